@@ -1,0 +1,31 @@
+"""Array types, and a few operations on them that every layer needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+
+def padded(rows: Sequence[Ints | Bools], fill: int = 0) -> Ints:
+    """Stack rows of different lengths into `[batch, longest]`."""
+    table = np.full((len(rows), max(map(len, rows))), fill, dtype=np.int64)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return table
+
+
+def length_mask(lengths: Sequence[int]) -> Bools:
+    """`[batch, longest]`, true where a row has content."""
+    return np.arange(max(lengths)) < np.asarray(lengths)[:, None]
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """Over the first axis, in double precision."""
+    shifted = logits.astype(np.float64) - logits.max(axis=0)
+    result: Floats = shifted - np.log(np.exp(shifted).sum(axis=0))
+    return result

@@ -1,0 +1,19 @@
+"""The one error type for mistakes that a user can mend."""
+
+from collections.abc import Iterable
+
+
+class CosyError(Exception):
+    """A problem with the user's input. The message names the place and the fix."""
+
+
+def listed(names: Iterable[object], most: int = 20) -> str:
+    """Names for a message, quoted and cut to a readable number."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -1,0 +1,81 @@
+"""Progress bars and notes, on standard error and only inside `shown()`."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+SECONDS_BETWEEN_LOG_LINES = 30
+
+_log = logging.getLogger("cosy")
+_console: ContextVar[Console | None] = ContextVar("console", default=None)
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    """Show progress in this thread. Elsewhere, as in a web service, nothing is printed."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    previous = _console.set(console)
+    try:
+        yield
+    finally:
+        _console.reset(previous)
+
+
+def note(message: str) -> None:
+    if console := _console.get():
+        console.print(message)
+    else:
+        _log.info(message)
+
+
+def warn(message: str) -> None:
+    if console := _console.get():
+        console.print(f"warning: {message}", style="yellow")
+    else:
+        _log.warning(message)
+
+
+@contextmanager
+def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the amount of work just done."""
+    console = _console.get()
+    if console is None or total == 0:
+        yield lambda amount: None
+    elif console.is_terminal or console.is_jupyter:
+        with Progress(
+            *Progress.get_default_columns(),
+            "left,",
+            TimeElapsedColumn(),
+            "spent",
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=2,
+            speed_estimate_period=300,
+        ) as progress:
+            task = progress.add_task(title, total=total)
+            yield lambda amount: progress.advance(task, amount)
+    else:
+        yield _log_lines(console, title, total)
+
+
+def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None]:
+    started = printed = time.monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, printed
+        done += amount
+        now = time.monotonic()
+        if now - printed >= SECONDS_BETWEEN_LOG_LINES and 0 < done < total:
+            left = timedelta(seconds=round((now - started) * (total - done) / done))
+            console.print(f"{title}: {done / total:.0%}, {left} left")
+            printed = now
+
+    return advance
