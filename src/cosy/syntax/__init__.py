@@ -1,0 +1,1 @@
+"""What a parse is, and how it reaches the tokens of an encoder."""

@@ -1,0 +1,97 @@
+"""CoNLL-U: reading it into parses over written tokens, and writing it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import conllu
+import numpy as np
+from conllu.exceptions import ParseException
+
+from cosy.errors import CosyError
+from cosy.syntax.inventory import relation_id, tag_id
+from cosy.syntax.parse import NO_HEAD, WORD, Parse
+
+_FIELDS_READ = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_LINE_BREAK_OR_TAB = re.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]")
+_SKIPPED = {name: lambda line, column: None for name in ("xpos", "feats", "deps")}
+
+
+def read_treebank(lines: Iterable[str], source: str) -> Iterator[Parse]:
+    """One parse for each sentence. A contraction takes the tag and arc of its top word."""
+    block: list[str] = []
+    for number, line in enumerate([*lines, ""], start=1):
+        if line.strip():
+            block.append(line.rstrip("\r\n"))
+        elif block:
+            try:
+                sentence = conllu.parse_token_and_metadata(
+                    "\n".join(block), fields=_FIELDS_READ, field_parsers=dict(_SKIPPED)
+                )
+                if sentence:
+                    yield _written_tokens(sentence)
+            except (ParseException, KeyError, ValueError) as error:
+                raise CosyError(
+                    f"{source}, line {number - len(block)}: this sentence is not a CoNLL-U "
+                    f"tree ({error}). Mend or remove it."
+                ) from None
+            block = []
+
+
+def _written_tokens(sentence: conllu.TokenList) -> Parse:
+    words = {token["id"]: token for token in sentence if isinstance(token["id"], int)}
+    written: list[tuple[conllu.Token, range]] = []
+    for token in sentence:
+        match token["id"]:
+            case (first, "-", last):
+                written.append((token, range(first, last + 1)))
+            case int(index) if not written or index not in written[-1][1]:
+                written.append((token, range(index, index + 1)))
+    owner = {index: at for at, (_, members) in enumerate(written) for index in members}
+    owner[0] = NO_HEAD
+
+    def depth(index: int) -> int:
+        for steps in range(len(words) + 1):
+            if index == 0:
+                return steps
+            index = words[index]["head"]
+        raise ValueError("its heads form a cycle")
+
+    text = sentence.metadata.get("text") or _joined(token for token, _ in written)
+    table = np.zeros(len(written), WORD)
+    end = 0
+    for at, (token, members) in enumerate(written):
+        start = text.find(token["form"], end)
+        if start < 0:
+            raise ValueError(f"{token['form']!r} is not in its `# text`")
+        end = start + len(token["form"])
+        top = words[min(members, key=depth)]
+        tag, relation = tag_id(top["upos"]), relation_id(top["deprel"])
+        table[at] = (start, end, owner[top["head"]], tag, relation, at == 0)
+    return Parse(text, table)
+
+
+def _joined(tokens: Iterable[conllu.Token]) -> str:
+    return "".join(
+        token["form"] + ("" if (token["misc"] or {}).get("SpaceAfter") == "No" else " ")
+        for token in tokens
+    ).rstrip()
+
+
+def to_conllu(parse: Parse, name: str) -> str:
+    """The text as a paragraph called `name`. A text with no words gives nothing."""
+    words = parse.words
+    lines = []
+    for number, sentence in enumerate(parse.sentences, start=1):
+        text = parse.text[words[sentence[0]].start : words[sentence[-1]].end]
+        lines += [f"# newpar id = {name}"] if number == 1 else []
+        lines += [f"# sent_id = {name}-{number}", f"# text = {_LINE_BREAK_OR_TAB.sub(' ', text)}"]
+        for index in sentence:
+            word = words[index]
+            head = 0 if word.head is None else word.head - sentence.start + 1
+            is_joined = index + 1 < len(words) and words[index + 1].start == word.end
+            misc = "SpaceAfter=No|" * is_joined + f"TokenRange={word.start}:{word.end}"
+            position = index - sentence.start + 1
+            columns = position, word.text, "_", word.tag, "_", "_", head, word.relation, "_", misc
+            lines.append("\t".join(map(str, columns)))
+        lines.append("")
+    return "".join(line + "\n" for line in lines)

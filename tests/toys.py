@@ -1,0 +1,138 @@
+"""Tiny encoders, a tiny grammar, and rows made from it."""
+
+import json
+import random
+import string
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from cosy.syntax.inventory import relation_id, tag_id
+from cosy.syntax.parse import NO_HEAD, WORD, Parse
+
+ANIMALS = ["dog", "cat", "fox", "owl"]
+VEHICLES = ["bus", "tram", "ship", "van"]
+COLOURS = ["red", "blue", "green"]
+VERBS = ["sees", "passes", "follows"]
+_WORDS = [*ANIMALS, *VEHICLES, *COLOURS, *VERBS, "The", "the", "What", "is"]
+_LETTERS = [*string.ascii_letters, *string.digits, *string.punctuation, *"éệήΑθνα猫在睡觉她住上海"]
+
+
+def wordpiece():
+    """Like mBERT's: cased, with Chinese characters apart."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS, *_LETTERS]
+    pieces += [f"##{letter}" for letter in _LETTERS]
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False, strip_accents=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(pieces[:5])
+    return tokenizer
+
+
+def unigram():
+    """Like XLM-R's: a normaliser that changes lengths, a lone `▁`, and pieces across words."""
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    pieces = [(piece, 0.0) for piece in special]
+    pieces += [(f"▁{word}", -2.0) for word in _WORDS] + [("在睡", -2.0), (").", -2.0)]
+    pieces += [(letter, -5.0) for letter in ["▁", *_LETTERS]]
+    tokenizer = Tokenizer(models.Unigram(pieces, unk_id=3))
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Nmt(), normalizers.NFKC()])
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+    )
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="<s> $A </s>",
+        pair="<s> $A </s> </s> $B </s>",
+        special_tokens=[("<s>", 0), ("</s>", 2)],
+    )
+    tokenizer.add_special_tokens(special)
+    return tokenizer
+
+
+def save_encoder(kind, folder, dtype=torch.float32):
+    tokenizer = unigram() if kind == "xlm-roberta" else wordpiece()
+    sizes = {
+        "bert": {"intermediate_size": 64},
+        "distilbert": {"hidden_dim": 64},
+        "xlm-roberta": {"intermediate_size": 64, "type_vocab_size": 1},
+    }
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=tokenizer.get_vocab_size(),
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        max_position_embeddings=66,
+        **sizes[kind],
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).to(dtype).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def parse_of(text, *words):
+    """One sentence from (form, tag, head, relation), with heads counted as in CoNLL-U."""
+    table = np.zeros(len(words), WORD)
+    end = 0
+    for at, (form, tag, head, relation) in enumerate(words):
+        start = text.index(form, end)
+        end = start + len(form)
+        governor = head - 1 if head else NO_HEAD
+        table[at] = (start, end, governor, tag_id(tag), relation_id(relation), at == 0)
+    return Parse(text, table)
+
+
+def sentence(draw, nouns=(*ANIMALS, *VEHICLES)):
+    """`The [colour] noun verb the noun.` with its tree."""
+    colour = [(draw.choice(COLOURS), "ADJ", 3, "amod")] * draw.randrange(2)
+    verb = 3 + len(colour)
+    words = [
+        ("The", "DET", verb - 1, "det"),
+        *colour,
+        (draw.choice(nouns), "NOUN", verb, "nsubj"),
+        (draw.choice(VERBS), "VERB", 0, "root"),
+        ("the", "DET", verb + 2, "det"),
+        (draw.choice(nouns), "NOUN", verb, "obj"),
+    ]
+    text = " ".join(form for form, *_ in words) + "."
+    return parse_of(text, *words, (".", "PUNCT", verb, "punct"))
+
+
+def rows(task, count, seed=0):
+    """Rows that a toy encoder can learn."""
+    draw = random.Random(seed)
+    make = {"classify": _classify_row, "nli": _nli_row, "qa": _qa_row}[task]
+    return [make(draw, index) for index in range(count)]
+
+
+def _classify_row(draw, index):
+    label, nouns = [("animal", ANIMALS), ("vehicle", VEHICLES)][index % 2]
+    return {"text": sentence(draw, nouns).text, "label": label}
+
+
+def _nli_row(draw, index):
+    return {
+        "premise": sentence(draw, ANIMALS).text.replace(" red", "").replace(" blue", ""),
+        "hypothesis": f"The {VEHICLES[index % 3]} {draw.choice(VERBS)} the {draw.choice(ANIMALS)}.",
+        "label": ["entailment", "neutral", "contradiction"][index % 3],
+    }
+
+
+def _qa_row(draw, index):
+    sentences = [sentence(draw, ANIMALS).text for _ in range(draw.randint(1, 8))]
+    answer = draw.choice(VEHICLES)
+    sentences.insert(draw.randint(0, len(sentences)), f"The {answer} passes the dog.")
+    context = " ".join(sentences)
+    answers = [{"text": answer, "answer_start": context.index(answer)}]
+    return {"context": context, "question": "What passes the dog?", "answers": answers}
+
+
+def write_rows(path, records):
+    lines = [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
