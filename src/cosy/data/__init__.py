@@ -1,0 +1,1 @@
+"""Examples: reading, sampling and batching them."""

@@ -1,0 +1,35 @@
+"""Batches of like length."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+# Sorting within pools, not the whole set, gives a row new batch mates in every epoch.
+_MOST_BATCHES_PER_POOL = 100
+_FEWEST_POOLS = 3
+
+
+def shuffled_batches(
+    lengths: Sequence[int], batch_size: int, random: np.random.Generator
+) -> list[list[int]]:
+    """One epoch: every index once, in `ceil(len / batch_size)` batches in random order."""
+    order = random.permutation(len(lengths)).tolist()
+    batches_per_pool = min(_MOST_BATCHES_PER_POOL, len(order) // (batch_size * _FEWEST_POOLS))
+    pool_size = batch_size * max(1, batches_per_pool)
+    batches = []
+    for first in range(0, len(order), pool_size):
+        pool = sorted(order[first : first + pool_size], key=lengths.__getitem__)
+        batches += [pool[at : at + batch_size] for at in range(0, len(pool), batch_size)]
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Indices, longest first, in groups that hold at most `budget` places once padded."""
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        if group and lengths[group[0]] * (len(group) + 1) > budget:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group

@@ -1,0 +1,104 @@
+"""What a task must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Generic, TypeAlias
+
+from cosy import progress
+from cosy.arrays import Floats
+from cosy.data.examples import Example, Gold
+from cosy.data.rows import Row
+from cosy.data.sampling import fixed_sample
+from cosy.data.sources import Source
+from cosy.errors import CosyError
+from cosy.settings import Settings
+from cosy.tasks.features import Features, Featurizer
+
+Prediction: TypeAlias = dict[str, Any]
+
+
+class Task(ABC, Generic[Gold]):
+    """Rows to examples, examples to features, logits to predictions, and those to scores."""
+
+    head: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]
+    main_metric: ClassVar[str]  # picks the best epoch
+    default_max_length: ClassVar[int]
+    default_label_smoothing: ClassVar[float] = 0.0
+
+    labels: tuple[str, ...] = ()
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @property
+    def max_length(self) -> int:
+        return self.settings.max_length or self.default_max_length
+
+    @abstractmethod
+    def texts(self, row: Row) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def gold(self, row: Row, *, training: bool) -> Gold | None:
+        """None for a row that has no gold answer."""
+
+    @abstractmethod
+    def learn_outputs(self, examples: Sequence[Example[Gold]]) -> None:
+        """Take from the training examples what the model can answer, such as its labels."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """What `learn_outputs` found besides the labels, as JSON."""
+
+    @abstractmethod
+    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def stratum(self, example: Example[Gold]) -> Hashable:
+        """The kind of example that a held-out sample must keep in proportion."""
+
+    @abstractmethod
+    def featurize(
+        self, examples: Sequence[Example[Gold]], featurizer: Featurizer, *, training: bool
+    ) -> list[Features]:
+        """At least one for each example, in order."""
+
+    @abstractmethod
+    def decode(
+        self,
+        example: Example[Gold],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None,
+    ) -> Prediction: ...
+
+    @abstractmethod
+    def score(
+        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction]
+    ) -> dict[str, float]:
+        """Each of `metrics`, as a percentage."""
+
+    def details(
+        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction], per_label: bool
+    ) -> dict[str, Any]:
+        """Further entries for a report, over all languages."""
+        return {}
+
+    def example(self, row: Row, gold: Gold | None = None) -> Example[Gold]:
+        return Example(row.id, row.lang, row.place, self.texts(row), gold)
+
+    def read_labelled(
+        self, sources: Sequence[Source], limit: int | None, *, training: bool = False
+    ) -> list[Example[Gold]]:
+        """Check every row, then keep `limit` from each source."""
+        examples = []
+        for source in sources:
+            found = [self.example(row, self.gold(row, training=training)) for row in source.rows]
+            labelled = [example for example in found if example.gold is not None]
+            if not labelled:
+                lack = "has no labelled rows" if found else "has no rows"
+                raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
+            if skipped := len(found) - len(labelled):
+                progress.warn(f"{source.name}: rows skipped for having no label: {skipped:,}.")
+            examples += fixed_sample(labelled, limit)
+        return examples

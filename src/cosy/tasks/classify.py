@@ -1,0 +1,145 @@
+"""Classification of one text or a pair."""
+
+import reprlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cosy import progress
+from cosy.arrays import Floats, log_softmax
+from cosy.data.examples import Example
+from cosy.data.rows import Row
+from cosy.errors import CosyError, listed
+from cosy.tasks.base import Prediction, Task
+from cosy.tasks.features import Features, Featurizer
+from cosy.tasks.label_scores import accuracy, label_scores, macro_f1
+
+NO_GOLD_MARKS = ("-", "-1")
+
+
+class Classify(Task[str]):
+    head = "label"
+    metrics = ("accuracy", "macro_f1")
+    main_metric = "accuracy"
+    default_max_length = 256
+
+    needs_pair = False
+
+    def texts(self, row: Row) -> tuple[str, ...]:
+        if self.needs_pair or row.optional("text_pair") is not None:
+            return row.text("text"), row.text("text_pair")
+        return (row.text("text"),)
+
+    def gold(self, row: Row, *, training: bool) -> str | None:
+        name = label_name(row)
+        return name if training or name is None else self.known_label(name, row)
+
+    def known_label(self, name: str, row: Row) -> str | None:
+        if name in self.labels:
+            return name
+        if name in NO_GOLD_MARKS:
+            return None
+        alike = [label for label in self.labels if label.casefold() == name.casefold()]
+        if len(alike) != 1:
+            raise row.error(f"unknown label {name!r}. The labels are {listed(self.labels)}.")
+        return alike[0]
+
+    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
+        self.labels = tuple(sorted({str(example.gold) for example in examples}))
+        self.needs_pair = all(len(example.texts) == 2 for example in examples)
+        if len(self.labels) < 2:
+            raise CosyError(
+                f"Every training row has the label {self.labels[0]!r}. At least two are needed."
+            )
+        spellings = Counter(label.casefold() for label in self.labels)
+        if alike := [label for label in self.labels if spellings[label.casefold()] > 1]:
+            progress.warn(f"These labels differ only in case, and stay apart: {listed(alike)}.")
+        if marks := [label for label in self.labels if label in NO_GOLD_MARKS]:
+            progress.warn(f"{listed(marks)} is learnt as a label. For no label, write null.")
+
+    def state(self) -> dict[str, Any]:
+        return {"needs_pair": self.needs_pair}
+
+    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
+        self.labels, self.needs_pair = tuple(labels), state["needs_pair"]
+
+    def stratum(self, example: Example[str]) -> str | None:
+        return example.gold
+
+    def featurize(
+        self, examples: Sequence[Example[str]], featurizer: Featurizer, *, training: bool
+    ) -> list[Features]:
+        tokens = featurizer.tokenize(text for example in examples for text in example.texts)
+        kept = []
+        for example in examples:
+            room = self.max_length - featurizer.tokenizer.special_count(len(example.texts))
+            counts = _fitted([len(tokens[text]) for text in example.texts], room)
+            kept.append(list(zip(example.texts, counts, strict=True)))
+        segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
+
+        label_ids = {label: index for index, label in enumerate(self.labels)}
+        result = []
+        for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
+            truncated = any(count < len(tokens[text]) for text, count in keys)
+            featurizer.losses[f"Rows cut to max_length={self.max_length}"] += truncated
+            row = featurizer.features(index, [segments[key] for key in keys], truncated=truncated)
+            result.append(replace(row, target=(label_ids[str(example.gold)],)) if training else row)
+        return result
+
+    def decode(
+        self,
+        example: Example[str],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None,
+    ) -> Prediction:
+        probabilities = np.exp(log_softmax(logits[0])).tolist()
+        ranked = sorted(zip(self.labels, probabilities, strict=True), key=lambda pair: -pair[1])
+        return {"label": ranked[0][0], "score": ranked[0][1], "scores": dict(ranked[:top_k])}
+
+    def score(
+        self, examples: Sequence[Example[str]], predictions: Sequence[Prediction]
+    ) -> dict[str, float]:
+        pairs = _pairs(examples, predictions)
+        return {"accuracy": accuracy(pairs), "macro_f1": macro_f1(pairs)}
+
+    def details(
+        self, examples: Sequence[Example[str]], predictions: Sequence[Prediction], per_label: bool
+    ) -> dict[str, Any]:
+        return {"labels": label_scores(_pairs(examples, predictions))} if per_label else {}
+
+
+def label_name(row: Row) -> str | None:
+    """Labels are text: 1, 1.0 and "1" are the same one."""
+    match row.required("label"):
+        case None:
+            return None
+        case str(name):
+            return name.strip() or None
+        case bool() | np.bool_() as truth:
+            return str(truth).lower()
+        case Real() as number:
+            return str(number).removesuffix(".0")
+        case other:
+            raise row.error(f"the label is {reprlib.repr(other)}. Give one name or number a row.")
+
+
+def _fitted(lengths: list[int], room: int) -> list[int]:
+    """How many tokens of each text to keep. In a pair, the longer text gives way first."""
+    if len(lengths) == 1:
+        return [min(lengths[0], room)]
+    second = min(lengths[1], max(room // 2, room - lengths[0]))
+    return [min(lengths[0], room - second), second]
+
+
+def _pairs(
+    examples: Sequence[Example[str]], predictions: Sequence[Prediction]
+) -> list[tuple[str, str]]:
+    return [
+        (str(example.gold), prediction["label"])
+        for example, prediction in zip(examples, predictions, strict=True)
+    ]

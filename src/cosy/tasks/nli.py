@@ -1,0 +1,33 @@
+"""Natural language inference: classification of a pair, with known labels."""
+
+from collections.abc import Sequence
+
+from cosy import progress
+from cosy.data.examples import Example
+from cosy.data.rows import Row
+from cosy.tasks.classify import Classify, label_name
+
+
+class Nli(Classify):
+    default_max_length = 128
+
+    labels = ("entailment", "neutral", "contradiction")
+    needs_pair = True
+    _has_explained_numbers = False
+
+    def texts(self, row: Row) -> tuple[str, ...]:
+        return row.text("premise"), row.text("hypothesis")
+
+    def gold(self, row: Row, *, training: bool) -> str | None:
+        name = label_name(row)
+        if name is None:
+            return None
+        if name in {"0", "1", "2"}:
+            if not self._has_explained_numbers:
+                self._has_explained_numbers = True
+                progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
+            return self.labels[int(name)]
+        return self.known_label("contradiction" if name.lower() == "contradictory" else name, row)
+
+    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
+        """The labels are known beforehand."""

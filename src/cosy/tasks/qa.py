@@ -1,0 +1,151 @@
+"""Extractive question answering."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cosy.arrays import Floats
+from cosy.data.examples import Example
+from cosy.data.rows import Row
+from cosy.errors import CosyError
+from cosy.tasks.base import Prediction, Task
+from cosy.tasks.features import Features, Featurizer, Segment
+from cosy.tasks.qa_answers import Answer, located, read_answers
+from cosy.tasks.qa_scorers import score_answer
+from cosy.tasks.qa_spans import NO_ANSWER, best_spans, covering, windows
+
+Answers = tuple[Answer, ...]
+
+
+class Qa(Task[Answers]):
+    head = "span"
+    metrics = ("exact_match", "f1")
+    main_metric = "f1"
+    default_max_length = 384
+    default_label_smoothing = 0.2
+
+    unanswerable = False
+
+    def texts(self, row: Row) -> tuple[str, ...]:
+        return row.text("context"), row.text("question")
+
+    def gold(self, row: Row, *, training: bool) -> Answers | None:
+        answers = read_answers(row)
+        if training and answers:
+            return (located(answers[0], row.text("context"), row), *answers[1:])
+        return answers
+
+    def learn_outputs(self, examples: Sequence[Example[Answers]]) -> None:
+        if not any(example.gold for example in examples):
+            raise CosyError("No training question has an answer. Check the 'answers' column.")
+        self.unanswerable = not all(example.gold for example in examples)
+
+    def state(self) -> dict[str, Any]:
+        return {"unanswerable": self.unanswerable}
+
+    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
+        self.unanswerable = state["unanswerable"]
+
+    def stratum(self, example: Example[Answers]) -> bool:
+        return bool(example.gold)
+
+    def featurize(
+        self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
+    ) -> list[Features]:
+        room = self.max_length - featurizer.tokenizer.special_count(2)
+        cap = min(self.settings.max_question_length, room // 2)
+        tokens = featurizer.tokenize(text for example in examples for text in example.texts)
+        kept = [
+            ((context, len(tokens[context])), (question, cap))
+            for context, question in (example.texts for example in examples)
+        ]
+        segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
+
+        result = []
+        for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
+            passage, question = (segments[key] for key in keys)
+            truncated = len(tokens[example.texts[1]]) > cap
+            featurizer.losses[f"Questions cut to {cap} tokens"] += truncated
+            parts = windows(
+                len(passage),
+                room - len(question),
+                self.settings.stride,
+                self.settings.max_answer_length,
+            )
+            rows = [
+                _with_choices(
+                    featurizer.features(index, [question, passage[part]], truncated=truncated)
+                )
+                for part in parts
+            ]
+            if training:
+                rows = list(_with_targets(rows, parts, passage, example.gold))
+            if training and example.gold:
+                unreachable = all(row.target == (NO_ANSWER, NO_ANSWER) for row in rows)
+                featurizer.losses["Answers that fit no window"] += unreachable
+                featurizer.losses["Answer offsets repaired"] += example.gold[0].repaired
+            result += rows
+        return result
+
+    def decode(
+        self,
+        example: Example[Answers],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None,
+    ) -> Prediction:
+        spans = best_spans(
+            features,
+            logits,
+            count=top_k or 1,
+            longest=self.settings.max_answer_length,
+            allow_none=self.unanswerable,
+        )
+        context = example.texts[0]
+        answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
+        return answers[0] | ({"answers": answers} if top_k else {})
+
+    def score(
+        self, examples: Sequence[Example[Answers]], predictions: Sequence[Prediction]
+    ) -> dict[str, float]:
+        scores = [
+            score_answer(
+                prediction["answer"],
+                [answer.text for answer in example.gold or ()],
+                example.lang,
+                self.settings.scorer,
+            )
+            for example, prediction in zip(examples, predictions, strict=True)
+        ]
+        return dict(zip(self.metrics, (100 * np.mean(scores, axis=0)).tolist(), strict=True))
+
+    def details(
+        self,
+        examples: Sequence[Example[Answers]],
+        predictions: Sequence[Prediction],
+        per_label: bool,
+    ) -> dict[str, Any]:
+        return {"scorer": self.settings.scorer}
+
+
+def _with_choices(window: Features) -> Features:
+    choices = np.zeros(len(window), bool)
+    choices[window.frame.offsets[-1] :][: len(window.last_text)] = True
+    choices[NO_ANSWER] = True
+    return replace(window, choices=choices)
+
+
+def _with_targets(
+    rows: list[Features], parts: list[slice], passage: Segment, answers: Answers | None
+) -> Iterator[Features]:
+    span = None
+    if answers and (start := answers[0].start) is not None:
+        span = covering(passage.tokens, start, start + len(answers[0].text))
+    for row, part in zip(rows, parts, strict=True):
+        if span and part.start <= span[0] and span[1] < part.stop:
+            shift = row.frame.offsets[-1] - part.start
+            yield replace(row, target=(span[0] + shift, span[1] + shift))
+        else:
+            yield replace(row, target=(NO_ANSWER, NO_ANSWER))

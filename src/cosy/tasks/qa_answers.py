@@ -1,0 +1,72 @@
+"""Gold answers, in the shapes that QA data sets give them."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+
+from cosy.data.rows import Row
+
+# An offset this near to one occurrence of the answer, and to no other, points at it.
+_NEAR = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    start: int | None
+    repaired: bool = False
+
+
+def read_answers(row: Row) -> tuple[Answer, ...] | None:
+    """Empty for a question that has no answer; None for one that nobody has answered."""
+    if row.fields.get("is_impossible") is True:
+        return ()
+    given = row.required("answers")
+    if given is None:
+        return None
+    answers = []
+    for item in _listed(given):
+        if isinstance(item, str):
+            answers.append(_answer(row, item, row.fields.get("answer_start")))
+        elif isinstance(item, Mapping) and "text" in item:
+            texts, starts = _listed(item["text"]), _listed(item.get("answer_start"))
+            starts += [None] * (len(texts) - len(starts))
+            answers += [_answer(row, *pair) for pair in zip(texts, starts, strict=False)]
+        else:
+            raise row.error(
+                f"an answer is {reprlib.repr(item)}, but must be text or look like "
+                '{"text": "...", "answer_start": 0}.'
+            )
+    return tuple(answer for answer in answers if answer.text.strip())
+
+
+def _listed(value: object) -> list[object]:
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return list(value) if is_list and isinstance(value, Iterable) else [value]
+
+
+def _answer(row: Row, text: object, start: object) -> Answer:
+    if not isinstance(text, str | Integral):
+        raise row.error(f"an answer's text is {reprlib.repr(text)}, but must be text.")
+    digits = str(start).removesuffix(".0")
+    return Answer(str(text), int(digits) if digits.isdecimal() else None)
+
+
+def located(answer: Answer, context: str, row: Row) -> Answer:
+    """The answer with an offset that slices to its text. Only training needs one."""
+    if answer.start is not None and context.startswith(answer.text, answer.start):
+        return answer
+    text = answer.text.strip()
+    places = [match.start() for match in re.finditer(f"(?={re.escape(text)})", context)]
+    near = [at for at in places if answer.start is not None and abs(at - answer.start) <= _NEAR]
+    for candidates in (places, near):
+        if len(candidates) == 1:
+            return Answer(text, candidates[0], repaired=True)
+    problem = (
+        f"occurs {len(places)} times in the context. Give the right answer_start"
+        if places
+        else "is not in the context. Copy it exactly"
+    )
+    raise row.error(f"the answer {reprlib.repr(text)} to question {row.id!r} {problem}.")

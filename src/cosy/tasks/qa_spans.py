@@ -1,0 +1,73 @@
+"""Windows over a passage, and the best spans across them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cosy.arrays import Floats, log_softmax
+from cosy.syntax.tokens import Tokens
+from cosy.tasks.features import Features
+
+# A window that does not hold the answer points at its first token.
+NO_ANSWER = 0
+
+
+class Span(NamedTuple):
+    """Characters of the passage. The empty span at 0 says that there is no answer."""
+
+    start: int
+    end: int
+    score: float
+
+
+def windows(tokens: int, room: int, stride: int, longest_answer: int) -> list[slice]:
+    """Every token lies in some window, and neighbours overlap even where room is short."""
+    stride = min(stride, max(1, room // 2, room - longest_answer))
+    return [slice(at, at + room) for at in range(0, max(0, tokens - room) + stride, stride)]
+
+
+def covering(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
+    """The first and last token that overlap those characters."""
+    overlaps = (tokens.ends > start) & (tokens.starts < end) & (tokens.ends > tokens.starts)
+    found = np.flatnonzero(overlaps)
+    return (int(found[0]), int(found[-1])) if len(found) else None
+
+
+def best_spans(
+    features: Sequence[Features],
+    logits: Sequence[Floats],
+    *,
+    count: int,
+    longest: int,
+    allow_none: bool,
+) -> list[Span]:
+    """Best first, each once, scored by P(start) · P(end) in the window that likes it most.
+
+    No answer is scored by the window that is surest of having one.
+    """
+    scores: dict[tuple[int, int], float] = {}
+    none_score = 1.0
+    for window, window_logits in zip(features, logits, strict=True):
+        probabilities = np.exp(log_softmax(window_logits))
+        none_score = min(none_score, float(probabilities[NO_ANSWER].prod()))
+        passage = window.last_text
+        starts, ends = probabilities[window.frame.offsets[-1] :][: len(passage)].T
+        visible = passage.ends > passage.starts
+        firsts, extents = np.nonzero(np.ones((len(passage), longest), bool))
+        lasts = firsts + extents
+        allowed = (lasts < len(passage)) & visible[firsts] & visible.take(lasts, mode="clip")
+        firsts, lasts = firsts[allowed], lasts[allowed]
+        products = starts[firsts] * ends[lasts]
+        # Several tokens can share one character, so different token spans may be one answer.
+        found: dict[tuple[int, int], float] = {}
+        for at in np.argsort(-products, kind="stable"):
+            characters = int(passage.starts[firsts[at]]), int(passage.ends[lasts[at]])
+            found.setdefault(characters, float(products[at]))
+            if len(found) == count:
+                break
+        scores |= {key: max(score, scores.get(key, 0.0)) for key, score in found.items()}
+    if allow_none or not scores:
+        scores[0, 0] = none_score
+    ranked = sorted(scores.items(), key=lambda entry: -entry[1])[:count]
+    return [Span(start, end, score) for (start, end), score in ranked]
