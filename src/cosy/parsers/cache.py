@@ -1,0 +1,81 @@
+"""Parses on disk, keyed by the parser's identity and a hash of the text."""
+
+import hashlib
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from cosy import progress
+from cosy.syntax.parse import WORD, Parse
+
+_FILE = "parses-1.sqlite"  # the number names the layout of `WORD`
+_SECONDS_TO_WAIT = 10
+_DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+
+
+def cache_folder() -> Path | None:
+    """`COSY_CACHE`, which may be `off`; else the user's cache folder."""
+    if chosen := os.environ.get("COSY_CACHE"):
+        return None if chosen.lower() == "off" else Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "cosy"
+
+
+class ParseCache:
+    """A fault here costs time and one warning, never the run."""
+
+    def __init__(self, folder: Path | None, identity: str) -> None:
+        self._path = folder / _FILE if folder else None
+        self._identity = identity
+
+    def get(self, texts: Iterable[str]) -> dict[str, Parse]:
+        found = {}
+
+        def select(database: sqlite3.Connection) -> None:
+            for text in texts:
+                query = "SELECT words FROM parses WHERE key = ?"
+                if row := database.execute(query, (self._key(text),)).fetchone():
+                    # zlib checks its data, which SQLite does not: a bad row is parsed again.
+                    with suppress(zlib.error):
+                        found[text] = Parse(text, np.frombuffer(zlib.decompress(row[0]), WORD))
+
+        if self._path and os.path.exists(self._path):
+            self._run(select)
+        return found
+
+    def put(self, parses: Sequence[Parse]) -> None:
+        rows = [(self._key(parse.text), zlib.compress(parse.table.tobytes())) for parse in parses]
+        query = "INSERT OR REPLACE INTO parses VALUES (?, ?)"
+        self._run(lambda database: database.executemany(query, rows))
+
+    def _key(self, text: str) -> bytes:
+        return hashlib.sha256(f"{self._identity}\n{text}".encode(errors="surrogatepass")).digest()
+
+    def _run(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        if (path := self._path) is None:
+            return
+        try:
+            try:
+                _transact(path, work)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode not in _DAMAGED:
+                    raise
+                progress.warn(f"The parse cache {path} is damaged, and is being rebuilt.")
+                path.unlink(missing_ok=True)
+                _transact(path, work)
+        except (sqlite3.Error, OSError) as error:
+            self._path = None
+            progress.warn(
+                f"Going on without the parse cache {path} ({error}). COSY_CACHE moves it."
+            )
+
+
+def _transact(path: Path, work: Callable[[sqlite3.Connection], object]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT)) as database, database:
+        database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, words BLOB)")
+        work(database)

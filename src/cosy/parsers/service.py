@@ -1,0 +1,76 @@
+"""Parsing many texts: each once, through the cache, and with no text lost to a failure."""
+
+import reprlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cosy import progress
+from cosy.data.batching import within_budget
+from cosy.errors import CosyError, first_line
+from cosy.parsers import open_parser
+from cosy.parsers.base import Parser
+from cosy.parsers.cache import ParseCache, cache_folder
+from cosy.syntax.parse import Parse
+
+# The cache is written after each chunk, so an interrupted run keeps what it has parsed.
+_CHARACTERS_PER_CHUNK = 100_000
+_PARSER_FAULTS = (ArithmeticError, LookupError, RuntimeError, ValueError)
+
+_last_used: dict[str, Parser] = {}
+
+
+class ParsingService:
+    def __init__(self, parser: Parser) -> None:
+        self.parser = parser
+        self._cache = ParseCache(cache_folder(), parser.identity)
+
+    def parse(self, texts: Sequence[str], *, store: bool = True) -> list[Parse]:
+        """A text that the parser fails on gets a parse with no words."""
+        distinct = dict.fromkeys(texts)
+        parses = self._cache.get(distinct)
+        missing = [text for text in distinct if text not in parses]
+        lengths = [len(text) for text in missing]
+        faults: list[Exception] = []
+        with progress.bar("Parsing", sum(lengths)) as advance:
+            for chunk in within_budget(lengths, _CHARACTERS_PER_CHUNK):
+                fresh = self._attempt([missing[index] for index in chunk], faults)
+                if store:
+                    self._cache.put(fresh)
+                parses.update((parse.text, parse) for parse in fresh)
+                advance(sum(lengths[index] for index in chunk))
+        if faults:
+            if len(faults) == len(missing) > 1:
+                raise CosyError(f"The parser failed on every text: {first_line(faults[0])}")
+            progress.warn(
+                f"Texts kept with no syntax because the parser failed: {len(faults):,} "
+                f"({first_line(faults[0])})."
+            )
+        return [parses.get(text) or Parse.empty(text) for text in texts]
+
+    def _attempt(self, texts: list[str], faults: list[Exception]) -> list[Parse]:
+        try:
+            return self.parser.parse(texts)
+        except _PARSER_FAULTS as fault:
+            if len(texts) == 1:
+                faults.append(fault)
+                return []
+        half = len(texts) // 2
+        return self._attempt(texts[:half], faults) + self._attempt(texts[half:], faults)
+
+
+def parse(texts: Iterable[str] | str, *, parser: str | Path = "builtin") -> list[Parse]:
+    """One parse for each text, in any language. A single string counts as one text."""
+    texts = [texts] if isinstance(texts, str) else list(texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise CosyError(f"texts[{index}] is {reprlib.repr(text)}, but must be a string.")
+    return ParsingService(_kept_open(str(parser))).parse(texts)
+
+
+def _kept_open(name: str) -> Parser:
+    """Calls in a row share one loaded parser, unless its files have changed."""
+    parser = open_parser(name)
+    kept = _last_used.get(parser.identity, parser)
+    _last_used.clear()
+    _last_used[parser.identity] = kept
+    return kept

@@ -1,0 +1,68 @@
+import pytest
+
+from cosy import CosyError
+from cosy.parsers.service import ParsingService
+from tests import toys
+
+
+class Recording:
+    """Makes each text one word, and fails on `bad`."""
+
+    def __init__(self, identity="one"):
+        self.identity, self.seen = identity, []
+
+    def parse(self, texts):
+        if any("bad" in text for text in texts):
+            raise RuntimeError("no luck")
+        self.seen += texts
+        return [toys.parse_of(text, (text, "NOUN", 0, "root")) for text in texts]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("COSY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def newly_parsed(texts, identity="one", store=True):
+    parser = Recording(identity)
+    parses = ParsingService(parser).parse(texts, store=store)
+    assert parses == Recording().parse(texts)
+    return sorted(parser.seen)
+
+
+def test_a_text_is_parsed_once_for_each_parser():
+    assert newly_parsed(["a", "b", "a"]) == ["a", "b"]
+    assert newly_parsed(["b", "c"]) == ["c"]
+    assert newly_parsed(["b", "c"], identity="other") == ["b", "c"]
+
+
+def test_nothing_is_written_unless_asked(cache):
+    assert newly_parsed(["a"], store=False) == ["a"]
+    assert not cache.exists()
+
+
+def test_a_damaged_cache_is_rebuilt(cache, caplog):
+    newly_parsed(["a"])
+    next(cache.iterdir()).write_bytes(b"rubbish" * 1000)
+    assert newly_parsed(["a"]) == ["a"]
+    assert newly_parsed(["a"]) == []
+    assert "being rebuilt" in caplog.text
+
+
+def test_an_unusable_cache_costs_one_warning(cache, caplog):
+    cache.write_text("a file where the folder should be")
+    service = ParsingService(Recording())
+    assert [service.parse([text])[0].words[0].text for text in "ab"] == ["a", "b"]
+    assert len(caplog.records) == 1
+
+
+def test_a_text_that_the_parser_fails_on_is_kept_without_syntax(caplog):
+    parses = ParsingService(Recording()).parse(["a", "bad", "c"])
+    assert [(parse.text, len(parse.words)) for parse in parses] == [("a", 1), ("bad", 0), ("c", 1)]
+    assert "parser failed: 1" in caplog.text
+
+
+def test_a_parser_that_always_fails_is_an_error():
+    with pytest.raises(CosyError, match="every text: no luck"):
+        ParsingService(Recording()).parse(["bad", "bad too"])
