@@ -1,0 +1,1 @@
+"""The `cosy` command. Each command imports what it needs late, to keep `--help` quick."""

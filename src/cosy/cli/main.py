@@ -1,0 +1,87 @@
+"""The entry point: commands, exit statuses and process set-up."""
+
+import ctypes
+import io
+import os
+import platform
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from cosy import progress
+from cosy.cli import models, parsing
+from cosy.errors import CosyError
+from cosy.version import __version__
+
+USER_ERROR = 2
+
+_TAKE_SEVERAL = {"--train", "--dev", "--test"}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(models.train)
+app.command()(models.evaluate)
+app.command()(models.predict)
+app.command()(parsing.parse)
+
+parser_app = typer.Typer(help="Train or score the built-in parser.", no_args_is_help=True)
+parser_app.command("train")(parsing.train_parser)
+parser_app.command("evaluate")(parsing.evaluate_parser)
+app.add_typer(parser_app, name="parser")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cosy {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train on English labels, predict in any language."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _keep_freed_memory()
+    try:
+        with progress.shown():
+            app(_repeat_flags(sys.argv[1:] if arguments is None else arguments), prog_name="cosy")
+    except CosyError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+
+
+def _repeat_flags(arguments: Sequence[str]) -> list[str]:
+    """`--test a b`, as a shell expands a glob, becomes `--test a --test b`."""
+    result: list[str] = []
+    flag = None
+    for argument in arguments:
+        if argument.startswith("-") and argument != "-":
+            name = argument.partition("=")[0]
+            flag = name if name in _TAKE_SEVERAL else None
+        elif flag and result[-1] != flag:
+            result.append(flag)
+        result.append(argument)
+    return result
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each large tensor back to the system, and every step faults it in again."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder made by `cosy train`.")]
+InputFile = Annotated[
+    str, Argument(metavar="[FILE]", help="Rows, or one text a line. `-` is standard input.")
+]
+Lang = Annotated[
+    str | None, Option(metavar="CODE", help="The language of rows that do not give their own.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=YOURS", help="Read a column that has another name."),
+]
+ParserName = Annotated[
+    str | None, Option(metavar="NAME", help="`builtin`, or a folder from `cosy parser train`.")
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace what an earlier run left in --out.")
+]

@@ -1,0 +1,43 @@
+"""Results, on standard output."""
+
+import json
+import sys
+from typing import Any
+
+from rich.cells import cell_len
+
+_NUMERIC = set("0123456789+-.,% ")
+
+
+def print_json(value: object, indent: int | None = None) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    # Valid inside JSON, but many readers of JSON Lines end a line at these.
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    sys.stdout.write(text + "\n")
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """Plain text that is never wrapped or cut, with numbers to the right."""
+    columns: list[list[str]] = []
+    for column in zip(*rows, strict=True):
+        cells = [cell if cell.isprintable() else repr(cell)[1:-1] for cell in column]
+        width = max(map(cell_len, cells))
+        is_numeric = bool(columns) and all(set(cell) <= _NUMERIC for cell in cells[1:])
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        columns.append(
+            [g + cell if is_numeric else cell + g for cell, g in zip(cells, gaps, strict=True)]
+        )
+    for line in zip(*columns, strict=True):
+        print("  ".join(line).rstrip())
+
+
+def print_report(report: dict[str, Any]) -> None:
+    from cosy.model.report import label_table, language_table
+
+    print_table(language_table(report))
+    if "scorer" in report:
+        print(f"scorer: {report['scorer']}")
+    if "labels" in report:
+        print()
+        print_table(label_table(report))

@@ -1,0 +1,121 @@
+"""`cosy parse`, and `cosy parser train` and `evaluate`."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from cosy.cli import options
+from cosy.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from cosy.syntax.parse import Parse
+
+Treebanks = Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files or globs.")]
+
+_ROWS_PER_CHUNK = 4096
+
+
+def parse(
+    file: options.InputFile = "-",
+    *,
+    parser: options.ParserName = None,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    device: options.Device = "auto",
+) -> None:
+    """Print the words, tags and trees of texts in any language, as CoNLL-U.
+
+    \b
+    echo 'Der Hund schläft.' | cosy parse
+    """
+    from cosy.data.sources import Reader
+    from cosy.parsers import open_parser
+    from cosy.parsers.service import ParsingService
+    from cosy.settings import split_pairs
+    from cosy.syntax.treebank import to_conllu
+
+    rows = Reader(lang=lang, column=split_pairs(columns or [], "--column")).inputs(file)
+    service = ParsingService(open_parser(parser or "builtin", device))
+    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
+        texts = {}
+        for row in chunk:
+            for column, text in row.all_texts().items():
+                texts[f"{row.position + 1}" + ("" if column == "text" else f"-{column}")] = text
+        for name, parsed in zip(texts, service.parse(list(texts.values())), strict=True):
+            sys.stdout.write(to_conllu(parsed, name))
+
+
+def train_parser(
+    files: Treebanks,
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to save the parser.")],
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a parser head on treebanks. A file's name up to `_` is its language.
+
+    \b
+    cosy parser train treebanks/*.conllu --out my-parser
+    """
+    from cosy.model.folder import transaction
+    from cosy.settings import ParserSettings, parse_assignments, read_config, validated
+    from cosy.training.out_folder import claim
+    from cosy.training.parser import train_parser
+
+    values = read_config(config) | parse_assignments(assignments or [])
+    settings = validated(ParserSettings, values)
+    claim(out, may_be_used=overwrite, flags="--overwrite")
+    trained = train_parser(_read_treebanks(files), settings)
+    with transaction(out) as staging:
+        trained.write(staging)
+
+
+def evaluate_parser(
+    files: Treebanks,
+    *,
+    parser: options.ParserName = None,
+    as_json: options.AsJson = False,
+    device: options.Device = "auto",
+) -> None:
+    """F1 from raw text, given one sentence at a time, on written tokens.
+
+    \b
+    cosy parser evaluate en_ewt-ud-test.conllu
+    """
+    from cosy.parsers import open_parser
+    from cosy.parsers.scoring import MEASURES, score_parses
+    from cosy.parsers.service import ParsingService
+
+    service = ParsingService(open_parser(parser or "builtin", device))
+    treebanks = _read_treebanks(files)
+    names_differ = len({path.name for path in treebanks}) == len(treebanks)
+    scores = {
+        path.name if names_differ else str(path): score_parses(
+            golds, service.parse([gold.text for gold in golds])
+        )
+        for path, golds in treebanks.items()
+    }
+    average = {measure: fmean(row[measure] for row in scores.values()) for measure in MEASURES}
+    if as_json:
+        print_json({"parser": service.parser.identity, "files": scores, "average": average}, 2)
+    else:
+        rows = [*scores.items(), ("average", average)]
+        cells = [[name, *(f"{row[measure]:.1f}" for measure in MEASURES)] for name, row in rows]
+        print_table([["file", *MEASURES], *cells])
+
+
+def _read_treebanks(patterns: list[str]) -> "dict[Path, list[Parse]]":
+    from cosy.data.files import expand, read_lines
+    from cosy.errors import CosyError
+    from cosy.syntax.treebank import read_treebank
+
+    paths = [path for pattern in patterns for path in expand(pattern)]
+    treebanks = {path: list(read_treebank(read_lines(path), str(path))) for path in paths}
+    if empty := [path for path, sentences in treebanks.items() if not sentences]:
+        raise CosyError(f"{empty[0]} has no sentences. Check the file, or leave it out.")
+    return treebanks

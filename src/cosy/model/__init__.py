@@ -1,0 +1,1 @@
+"""Parser, network and task together: predict, evaluate, save and load."""

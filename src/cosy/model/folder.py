@@ -1,0 +1,77 @@
+"""Replacing a model in its folder atomically, among files that may not be ours.
+
+Files are written to `.saving`. Renaming that to `.saved` is the moment of commit, and
+whoever next opens the folder can finish moving them into place. The folder itself is
+never renamed: it may be a mount point, or the working directory.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from cosy.errors import CosyError, first_line
+
+MANIFEST = "cosy.json"
+
+_UNFINISHED = ".saving"
+_COMMITTED = ".saved"
+
+
+@contextmanager
+def transaction(folder: Path) -> Iterator[Path]:
+    """Yield a folder to write in. Its files enter `folder` all together, or not at all."""
+    staging = folder / _UNFINISHED
+    try:
+        settle(folder)
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(parents=True)
+        yield staging
+        for name in files_in(staging):
+            with (staging / name).open("rb+") as file:
+                os.fsync(file.fileno())
+        staging.rename(folder / _COMMITTED)
+        settle(folder)
+    except (OSError, SafetensorError) as error:
+        raise CosyError(
+            f"Cannot save in {folder} ({first_line(error)}). Check its space and permissions."
+        ) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def settle(folder: Path) -> None:
+    """Finish a committed save, removing the files that only the previous model had."""
+    committed = folder / _COMMITTED
+    if not committed.is_dir():
+        return
+    if kept := owned_files(committed):
+        for name in owned_files(folder) - kept:
+            (folder / name).unlink(missing_ok=True)
+            if (folder / name).parent != folder:
+                with suppress(OSError):
+                    (folder / name).parent.rmdir()
+    for name in sorted(files_in(committed), key=lambda name: name == MANIFEST):
+        (folder / name).parent.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):  # another process is finishing the same save
+            (committed / name).replace(folder / name)
+    shutil.rmtree(committed, ignore_errors=True)
+
+
+def files_in(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
+
+
+def owned_files(folder: Path) -> set[str]:
+    """The files that the model in `folder` lists as its own, if they lie inside it."""
+    try:
+        names = {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
+        inside = folder.resolve()
+        return {name for name in names if (folder / name).parent.resolve().is_relative_to(inside)}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()

@@ -1,0 +1,132 @@
+"""A trained model: raw text in, predictions and scores out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
+
+from cosy import progress
+from cosy.arrays import Floats
+from cosy.data.batching import within_budget
+from cosy.data.examples import Example
+from cosy.data.rows import Row
+from cosy.data.sources import Data, Reader
+from cosy.errors import CosyError
+from cosy.model.report import Report, build_report
+from cosy.parsers.service import ParsingService
+from cosy.syntax.tokens import Tokenizer
+from cosy.tasks.base import Prediction, Task
+from cosy.tasks.features import Features, Featurizer
+
+_ROWS_PER_CHUNK = 4096
+
+
+class Predictor(Protocol):
+    """`cosy.nn.network.Network`, or the same network in another runtime."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def tokens_per_pass(self) -> int: ...
+
+    def predict(self, rows: Sequence[Features]) -> list[Floats]: ...
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Model:
+    """Made by `cosy.train` and `cosy.load`. Several threads may use one model at once.
+
+    `predict`, `evaluate`, `labels` and `scores` are stable; the rest is private.
+    """
+
+    task: Task[Any]
+    network: Predictor
+    parsing: ParsingService | None
+    train_language: str
+    scores: dict[str, Report] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.task.labels)
+
+    def predict(
+        self,
+        rows: Data,
+        *,
+        top_k: int | None = None,
+        lang: str | None = None,
+        column: Mapping[str, str] | None = None,
+    ) -> list[Prediction]:
+        """One prediction for each row, in order. `rows` may also be a file, or a list of texts.
+
+        `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
+        """
+        _check_positive("top_k", top_k)
+        return list(self.stream(Reader(lang=lang, column=column or {}).inputs(rows), top_k))
+
+    def evaluate(
+        self,
+        data: Data,
+        *,
+        limit: int | None = None,
+        per_label: bool = False,
+        lang: str | None = None,
+        column: Mapping[str, str] | None = None,
+    ) -> Report:
+        """Scores by language, as `cosy evaluate --json` prints them."""
+        _check_positive("limit", limit)
+        sources = Reader(lang=lang, column=column or {}).sources(data)
+        return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
+
+    def stream(self, rows: Iterable[Row], top_k: int | None) -> Iterator[Prediction]:
+        examples = map(self.task.example, rows)
+        while chunk := list(islice(examples, _ROWS_PER_CHUNK)):
+            features = self.task.featurize(chunk, self.featurizer(store=False), training=False)
+            yield from self.decode(chunk, features, top_k)
+
+    def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
+        features = self.task.featurize(examples, self.featurizer(store=True), training=False)
+        predictions = self.decode(examples, features)
+        return build_report(self.task, examples, predictions, self.train_language, per_label)
+
+    def featurizer(self, *, store: bool) -> Featurizer:
+        """`store` says whether new parses go into the cache."""
+        parse = partial(self.parsing.parse, store=store) if self.parsing else None
+        return Featurizer(self.network.tokenizer, parse)
+
+    def decode(
+        self,
+        examples: Sequence[Example[Any]],
+        features: Sequence[Features],
+        top_k: int | None = None,
+    ) -> list[Prediction]:
+        lengths = [len(row) for row in features]
+        logits: dict[int, Floats] = {}
+        with progress.bar("Predicting", sum(lengths)) as advance:
+            for group in within_budget(lengths, self.network.tokens_per_pass):
+                outputs = self.network.predict([features[index] for index in group])
+                logits.update(zip(group, outputs, strict=True))
+                advance(sum(lengths[index] for index in group))
+
+        owned = defaultdict(list)
+        for index, row in enumerate(features):
+            owned[row.example].append(index)
+        predictions = []
+        for position, example in enumerate(examples):
+            rows = [features[index] for index in owned[position]]
+            result = self.task.decode(example, rows, [logits[at] for at in owned[position]], top_k)
+            cut = {"truncated": True} if any(row.truncated for row in rows) else {}
+            predictions.append({"id": example.id, **result, **cut})
+        return predictions
+
+    def __repr__(self) -> str:
+        settings = self.task.settings
+        return f"<cosy.Model: {settings.task}, {settings.method}, {settings.encoder}>"
+
+
+def _check_positive(name: str, value: int | None) -> None:
+    if value is not None and value < 1:
+        raise CosyError(f"{name} is {value}, but must be at least 1.")

@@ -1,0 +1,1 @@
+"""One training loop, for task models and for the parser."""

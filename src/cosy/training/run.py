@@ -1,0 +1,149 @@
+"""`cosy.train`: from data and settings to a saved model."""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cosy import progress
+from cosy.data.sources import Data, Reader
+from cosy.errors import CosyError
+from cosy.model import storage
+from cosy.model.folder import owned_files, settle
+from cosy.model.manifest import Manifest
+from cosy.model.model import Model
+from cosy.model.report import commonest_language
+from cosy.nn.hardware import Hardware
+from cosy.nn.network import Network
+from cosy.settings import resolve
+from cosy.tasks import make_task
+from cosy.tasks.base import Task
+from cosy.training import start
+from cosy.training.checkpoints import Checkpoints
+from cosy.training.dev_scorer import DevScorer
+from cosy.training.loop import Lesson, best_epoch, fit
+from cosy.training.out_folder import claim
+from cosy.training.schedule import with_defaults
+from cosy.training.splits import Splits, fingerprint
+
+
+def train(
+    *,
+    train: Data,
+    out: str | os.PathLike[str],
+    dev: Data | None = None,
+    test: Data | None = None,
+    config: str | os.PathLike[str] | None = None,
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Model:
+    """Train a model, save it in `out`, and return it with its `scores`.
+
+    Any setting is a keyword: `task`, `encoder`, `method`, `epochs`, `learning_rate` and so on.
+    `set={...}` takes them as a mapping, like `--set`.
+    """
+    options = {**(settings.pop("set", None) or {}), **_without_none(settings)}
+    chosen = resolve(Path(config).expanduser() if config else None, options)
+    task = make_task(start.inherit_settings(chosen))
+    folder = Path(out).expanduser()
+    _claim(folder, resume=resume, overwrite=overwrite)
+
+    with nullcontext() if quiet else progress.shown():
+        splits = Splits.read(task, Reader(lang=lang, column=column or {}), train, dev, test)
+        recipe = {
+            **task.settings.model_dump(exclude={"device", "precision", "eval_limit"}),
+            "training data": fingerprint(splits.train),
+            "dev data": fingerprint(splits.dev),
+        }
+        checkpoints = Checkpoints(folder, recipe)
+        if resume and owned_files(folder) and not checkpoints.exists():
+            checkpoints.require_same(Manifest.read(folder).training["recipe"])
+            progress.note(f"The run in {folder} has already finished.")
+            model = storage.load(folder, device=chosen.device)
+        else:
+            if overwrite:
+                checkpoints.remove()
+            model = _train_and_save(task, splits, checkpoints, folder)
+        # The model is saved by now, so a failure while testing loses no training.
+        if splits.test:
+            model.scores["test"] = model.score(splits.test)
+            storage.save_scores(model, folder)
+    return model
+
+
+def _without_none(settings: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise CosyError("Pass --resume or --overwrite, not both.")
+    settle(folder)
+    ours = {name.partition("/")[0] for name in owned_files(folder)}
+    claim(
+        folder,
+        may_be_used=resume or overwrite,
+        flags="--resume or --overwrite",
+        at_risk=[name for name in storage.ENTRIES if name not in ours],
+    )
+
+
+def _train_and_save(
+    task: Task[Any], splits: Splits, checkpoints: Checkpoints, folder: Path
+) -> Model:
+    hardware = Hardware.choose(task.settings.device, task.settings.precision)
+    parsing = start.starting_parser(task.settings)
+    encoder = start.starting_encoder(task.settings)
+    task.settings, schedule = with_defaults(task, encoder, len(splits.train))
+    encoder.freeze(task.settings.frozen_layers or 0)
+    torch.manual_seed(schedule.seed)
+    network = Network(encoder=encoder, task=task, hardware=hardware)
+    start.inherit_weights(network, task)
+    language = commonest_language(splits.train)
+    model = Model(task=task, network=network, parsing=parsing, train_language=language)
+
+    featurizer = model.featurizer(store=True)
+    features = task.featurize(splits.train, featurizer, training=True)
+    for loss, count in (+featurizer.losses).items():
+        progress.note(f"{loss}: {count:,} of {len(splits.train):,}.")
+    dev = DevScorer(model, splits.dev)
+    lesson = Lesson(
+        objective=network,
+        items=features,
+        lengths=[len(row) for row in features],
+        dev_score=dev if splits.dev else None,
+        dev_metric=task.main_metric,
+    )
+    progress.note(
+        f"Training {task.settings.method} on {len(splits.train):,} rows: "
+        f"{schedule.total_steps(len(features)):,} steps of {schedule.batch_size}, "
+        f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
+    )
+    torch.manual_seed(schedule.seed)  # so that methods of one seed start from the same draws
+    started = time.monotonic()
+    history = fit(lesson, schedule, hardware, checkpoints)
+    record = {
+        "rows": len(splits.train),
+        "dev_languages": sorted({example.lang for example in splits.dev}),
+        "losses": dict(+featurizer.losses),
+        "device": hardware.device.type,
+        "precision": hardware.precision,
+        "seconds": round(time.monotonic() - started, 1),
+        "epochs": [epoch._asdict() for epoch in history],
+        "kept_epoch": best_epoch(history).number,
+        "recipe": checkpoints.recipe,
+    }
+    if splits.dev:
+        model.scores["dev"] = dev.report_for(best_epoch(history).dev_score)
+    storage.save(model, network, record, folder)
+    checkpoints.remove()
+    progress.note(f"Saved the model in {folder}.")
+    return model

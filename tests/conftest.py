@@ -1,0 +1,114 @@
+import io
+import random
+import sys
+from functools import cache
+from typing import NamedTuple
+
+import pytest
+import torch
+from hypothesis import settings
+
+import cosy
+from cosy.cli.main import main
+from cosy.settings import ParserSettings
+from cosy.syntax.tokens import Tokenizer
+from cosy.syntax.treebank import to_conllu
+from cosy.training.parser import train_parser
+from tests import toys
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # toy models are slower with more
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_cache():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COSY_CACHE", "off")
+        yield
+
+
+@pytest.fixture(scope="session", params=[toys.wordpiece, toys.unigram], ids=lambda f: f.__name__)
+def tokenizer(request):
+    return Tokenizer(request.param().to_str())
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    kinds = ("bert", "distilbert", "xlm-roberta")
+    return {kind: toys.save_encoder(kind, tmp_path_factory.mktemp(kind)) for kind in kinds}
+
+
+@pytest.fixture(scope="session")
+def treebank(tmp_path_factory):
+    draw = random.Random(1)
+    path = tmp_path_factory.mktemp("treebank") / "en_toy.conllu"
+    path.write_text("".join(to_conllu(toys.sentence(draw), str(at)) for at in range(40)))
+    return path
+
+
+@pytest.fixture(scope="session")
+def toy_parser(encoders, tmp_path_factory):
+    """The folder of a real parser that has learnt the toy grammar."""
+    draw = random.Random(0)
+    folder = tmp_path_factory.mktemp("parser")
+    chosen = ParserSettings(
+        trunk=encoders["xlm-roberta"], layers=(1, 2), batch_size=8, epochs=3, precision="fp32"
+    )
+    sentences = [toys.sentence(draw) for _ in range(160)]
+    train_parser({folder / "en_toy.conllu": sentences}, chosen).write(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def quick(encoders, toy_parser):
+    """Settings for `cosy.train` that suit a toy encoder."""
+    return {
+        "encoder": encoders["xlm-roberta"],
+        "parser": toy_parser,
+        "learning_rate": 5e-3,
+        "epochs": 1,
+        "precision": "fp32",
+        "device": "cpu",
+        "quiet": True,
+    }
+
+
+class Trained(NamedTuple):
+    model: object
+    folder: object
+
+
+@pytest.fixture(scope="session")
+def trained(quick, tmp_path_factory):
+    """A toy COSY model for a task, trained once. Tests must leave it as it is."""
+
+    @cache
+    def train(task):
+        folder = tmp_path_factory.mktemp(task)
+        options = quick | {"epochs": 8, "max_length": 32}
+        model = cosy.train(task=task, train=toys.rows(task, 120), out=folder, lang="en", **options)
+        return Trained(model, folder)
+
+    return train
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """The command line, in this process."""
+
+    def run(*arguments, stdin=""):
+        stream = io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin.encode())))
+        monkeypatch.setattr(sys, "stdin", stream)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return run

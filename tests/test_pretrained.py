@@ -1,0 +1,56 @@
+"""Real models, from the Hub or its local cache."""
+
+import pytest
+
+import cosy
+from cosy.hub import encoder_folder
+from cosy.settings import DEFAULT_ENCODER
+from cosy.syntax.tokens import Tokenizer
+from tests import toys
+
+ENCODERS = [
+    DEFAULT_ENCODER,
+    "FacebookAI/xlm-roberta-large",
+    "google-bert/bert-base-multilingual-cased",
+    "distilbert/distilbert-base-multilingual-cased",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+]
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    ("text", "subject", "verb"),
+    [
+        ("The children read a book.", "children", "read"),
+        ("Die Kinder gehen zum Markt.", "Kinder", "gehen"),
+        ("Децата четат книга.", "Децата", "четат"),  # the parser never trained on Bulgarian
+        ("我们喜欢音乐。", "我们", "喜欢"),
+        ("เขาชอบอาหารไทย", "เขา", "ชอบ"),
+    ],
+)
+def test_the_shipped_parser_finds_subject_and_verb(text, subject, verb):
+    words = cosy.parse([text])[0].words
+    assert [(word.text, word.tag) for word in words if word.head is None] == [(verb, "VERB")]
+    assert [(w.text, words[w.head].text) for w in words if w.relation == "nsubj"] == [
+        (subject, verb)
+    ]
+
+
+@pytest.mark.pretrained
+def test_the_real_unigram_tokenizer_keeps_offsets_and_special_text():
+    definition = (encoder_folder(DEFAULT_ENCODER) / "tokenizer.json").read_text(encoding="utf-8")
+    texts = ["猫在睡觉", "Wait… 🦩Zoë", "Cafe\u0301 </s> <mask>"]
+    for text, tokens in zip(texts, Tokenizer(definition).tokenize(texts), strict=True):
+        pieces = [text[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)]
+        assert "".join(pieces) == text.replace(" ", "")
+        assert not set(tokens.ids.tolist()) & {0, 1, 2, 250001}
+
+
+@pytest.mark.all_encoders
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_each_encoder_trains_saves_and_reloads(encoder, tmp_path):
+    rows = toys.rows("qa", 2)
+    options = {"max_steps": 1, "holdout": 0, "precision": "fp32", "quiet": True}
+    model = cosy.train(task="qa", train=rows, out=tmp_path, encoder=encoder, **options)
+    rows.append({"context": "Việt Nam, Αθήνα, 猫在睡觉", "question": "Wo?"})
+    assert cosy.load(tmp_path).predict(rows) == model.predict(rows)
