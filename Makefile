@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+TORCH := $(shell grep '^torch==' constraints.txt)
+
+.PHONY: setup demo test lint
+
+setup: $(READY)
+
+demo: $(READY)
+	$(BIN)/cosy train --task classify --train examples/support/train.en.jsonl \
+		--test 'examples/support/test.*.jsonl' --out runs/demo --overwrite \
+		--encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+	$(BIN)/python examples/route.py
+
+test: $(READY)
+	$(BIN)/pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# On Linux the usual torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's
+# own sources if they have it, else from PyTorch's index, which uv knows.
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'cosy needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
+		echo 'No GPU: installing the CPU build of $(TORCH).'; \
+		$(PIP) '$(TORCH)+cpu' 2>/dev/null || { $(PIP) uv && $(BIN)/uv pip install --quiet \
+			--python $(BIN)/python --constraint constraints.txt --torch-backend cpu '$(TORCH)'; }; \
+	fi
+	$(PIP) --editable '.[dev]'
+	touch $@
