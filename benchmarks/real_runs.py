@@ -61,7 +61,9 @@ RUNS = {
     ),
     **with_each_method(
         "qa",
-        f"--task qa --train DATA/squad/train.en.json.gz --limit 4000 {ONE_EPOCH}",
+        f"--task qa --train DATA/squad/train.en.json.gz --limit 4000 {ONE_EPOCH} "
+        # The default batch and rate would give one short epoch too few and too small steps.
+        "--set batch_size=16 --set learning_rate=1e-4",
         {
             "xquad": "'DATA/xquad/xquad.*.json.gz' --limit 200",
             "mlqa": "'DATA/mlqa/dev-*.json.gz' --limit 200",
