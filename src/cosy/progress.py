@@ -1,11 +1,13 @@
 """Progress bars and notes, on standard error and only inside `shown()`."""
 
 import logging
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
@@ -16,10 +18,16 @@ _log = logging.getLogger("cosy")
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
 
 
+def speaks() -> bool:
+    """Of the processes that a launcher starts, only the first prints."""
+    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
+
+
 @contextmanager
 def shown() -> Iterator[None]:
     """Show progress in this thread. Elsewhere, as in a web service, nothing is printed."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    plain: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
+    console = Console(stderr=True, soft_wrap=True, quiet=not speaks(), **plain)
     previous = _console.set(console)
     try:
         yield
@@ -39,6 +47,12 @@ def warn(message: str) -> None:
         console.print(f"warning: {message}", style="yellow")
     else:
         _log.warning(message)
+
+
+def warn_of(source: str, remarks: Mapping[str, int]) -> None:
+    """A remark with a count of zero is about the source as a whole."""
+    for remark, count in remarks.items():
+        warn(f"{source}: {remark}" + (f": {count:,}." if count else "."))
 
 
 @contextmanager

@@ -34,6 +34,10 @@ METHODS: dict[str, dict[str, object]] = {
 }
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class RunSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -66,6 +70,9 @@ class Settings(RunSettings):
     label_smoothing: Share | None = None
     frozen_layers: NonNegativeInt | None = None
     dropout: Share = 0.1
+    tokens_per_pass: PositiveInt | None = None
+    gradient_checkpointing: bool = False
+    trackers: Annotated[list[str], BeforeValidator(_as_list)] = []
 
     syntax: bool = True
     syntax_width: PositiveInt = 100
@@ -155,7 +162,7 @@ def parse_assignments(pairs: Iterable[str]) -> dict[str, object]:
     values: dict[str, object] = {}
     for key, value in split_pairs(pairs, "--set").items():
         if value.startswith("[") and value.endswith("]"):
-            values[key] = [item.strip() for item in value[1:-1].split(",")]
+            values[key] = [item.strip() for item in value[1:-1].split(",") if item.strip()]
         else:
             values[key] = None if value.lower() in {"null", "none"} else value
     return values

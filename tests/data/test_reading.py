@@ -76,7 +76,7 @@ def test_squad_gives_flat_rows(tmp_path):
     [
         (LINES.encode() + b'{"text": "cut', "rows.jsonl, line 3: not valid JSON"),
         (b'{"text": "cut\n' + LINES.encode(), "line 1"),
-        (LINES.encode() + b'{"text": "caf\xe9"}', "rows.jsonl, line 3: this is not UTF-8"),
+        (LINES.encode() + b'{"text": "caf\xe9"}', "rows.jsonl, line 3: the file is not UTF-8"),
         (LINES.encode() + b"7", "rows.jsonl, line 3: found 7"),
         (gzip.compress(LINES.encode())[:-6], "rows.jsonl is cut short"),
     ],

@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 import torch
@@ -51,6 +52,76 @@ def test_a_resumed_run_has_the_weights_of_an_unbroken_one(train, monkeypatch):
     assert len(steps) == 3 * 3 + 1
 
 
+@pytest.fixture
+def ctrl_c_in_first_step(monkeypatch):
+    forward = Network.forward
+
+    def interrupted(self, rows):
+        monkeypatch.setattr(Network, "forward", forward)
+        signal.raise_signal(signal.SIGINT)
+        return forward(self, rows)
+
+    monkeypatch.setattr(Network, "forward", interrupted)
+    # A shell starts background jobs with this signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, earlier) is signal.default_int_handler
+
+
+@pytest.mark.usefixtures("ctrl_c_in_first_step")
+def test_ctrl_c_saves_no_frozen_weight_and_a_new_precision_is_recorded(train, tmp_path, caplog):
+    with pytest.raises(KeyboardInterrupt):
+        train()
+    assert "Stopped at step 1 of 3" in caplog.text and "--resume" in caplog.text
+    saved = torch.load(tmp_path / "model/.checkpoint/state.pt")["state"]["weights"]
+    with pytest.raises(cosy.CosyError, match="differs from this one in: training data"):
+        train(resume=True, train=ROWS[1:])
+
+    model = train(resume=True, precision="bf16")
+    every = list(model.network.parameters())
+    assert len(saved) == sum(weight.requires_grad for weight in every) < len(every)
+    record = json.loads((tmp_path / "model/cosy.json").read_text())["training"]
+    assert record["precision"] == "fp32 then bf16"
+    assert not (tmp_path / "model/.checkpoint").exists()
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch, caplog):
+    store = checkpoints.Checkpoints(tmp_path, {})
+    assert store.save({"step": 1})
+
+    def full(descriptor):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(checkpoints.os, "fsync", full)
+    assert not store.save({"step": 2})
+    assert store.load() == {"step": 1} and "No space" in caplog.text
+
+
+def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypatch):
+    attention, calls = torch.nn.functional.scaled_dot_product_attention, []
+
+    def counted(*arguments, **options):
+        calls.append(1)
+        return attention(*arguments, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", counted)
+    options = {"method": "plain", "holdout": 0, "max_steps": 2}
+    usual = train("a", **options)
+    assert len(calls) == 2 * 3
+    torch.testing.assert_close(
+        weights(train("b", gradient_checkpointing=True, **options)), weights(usual)
+    )
+    assert len(calls) == 2 * 3 + 2 * (3 + 2)  # the frozen layer is not run again
+
+
+def test_tensorboard_gets_the_loss_and_the_dev_score(train, tmp_path):
+    train(trackers="tensorboard")
+    events = b"".join(path.read_bytes() for path in tmp_path.glob("model/logs/cosy/events*"))
+    assert b"epoch_loss" in events and b"dev_accuracy" in events
+    with pytest.raises(cosy.CosyError, match=r"no tracker 'board'.*'tensorboard'"):
+        train("other", trackers="board")
+
+
 def test_a_used_folder_is_refused_and_other_files_are_never_lost(train, tmp_path):
     train()
     (tmp_path / "model/notes.txt").write_text("mine")
@@ -96,9 +167,10 @@ def test_unanswerable_questions_are_learnt_and_saved(train, tmp_path):
     for row in rows[::2]:
         row["context"] = row["context"].replace(row["answers"][0]["text"], "cat")
         row["answers"] = []
-    train(task="qa", train=rows, epochs=10)
-    found = cosy.load(tmp_path / "model").predict(rows[:20])
-    assert [prediction["answer"] == "" for prediction in found] == [True, False] * 10
+    train(task="qa", train=rows, epochs=20, holdout=0, frozen_layers=0)
+    model = cosy.load(tmp_path / "model")
+    for kind in (rows[::2], rows[1::2]):
+        assert model.evaluate(kind)["average"]["exact_match"] > 75
 
 
 def test_init_keeps_what_was_learnt_and_can_change_task(train, trained):

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from cosy import progress
-from cosy.cli import models, parsing
+from cosy.cli import checking, models, parsing
 from cosy.errors import CosyError
 from cosy.version import __version__
 
@@ -31,6 +31,7 @@ app.command()(models.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(parsing.parse)
+app.command()(checking.check)
 
 parser_app = typer.Typer(help="Train or score the built-in parser.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)
@@ -63,6 +64,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except CosyError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)
+    finally:
+        _flush_quietly()
+
+
+def _flush_quietly() -> None:
+    """A reader that has seen enough, such as `head`, is no error."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _repeat_flags(arguments: Sequence[str]) -> list[str]:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import cosy
+from cosy import progress
 from cosy.cli import options
 from cosy.cli.output import print_json, print_report
 
@@ -74,6 +75,8 @@ def train(
         resume=resume,
         overwrite=overwrite,
     )
+    if not progress.speaks():
+        return
     if test:
         print_report(model.scores["test"])
     elif "dev" in model.scores:
@@ -83,7 +86,7 @@ def train(
 
 def evaluate(
     model: options.ModelFolder,
-    data: Annotated[list[str], Argument(metavar="DATA...", help="Labelled files or globs.")],
+    data: options.LabelledData,
     *,
     limit: Annotated[int | None, Option(metavar="N", help="A fixed sample of each file.")] = None,
     per_label: Annotated[
@@ -100,12 +103,15 @@ def evaluate(
     \b
     cosy evaluate model test.*.jsonl --per-label
     """
-    from cosy.settings import split_pairs
+    from cosy.nn.launch import launched_team
 
-    column = split_pairs(columns or [], "--column")
-    report = cosy.load(model, parser=parser, device=device).evaluate(
-        data, limit=limit, per_label=per_label, lang=lang, column=column
-    )
+    column = options.reader(lang, columns).column
+    with launched_team(device):
+        report = cosy.load(model, parser=parser, device=device).evaluate(
+            data, limit=limit, per_label=per_label, lang=lang, column=column
+        )
+    if not progress.speaks():
+        return
     if as_json:
         print_json(report, indent=2)
     else:
@@ -130,9 +136,6 @@ def predict(
     \b
     echo 'Wo bleibt mein Paket?' | cosy predict model
     """
-    from cosy.data.sources import Reader
-    from cosy.settings import split_pairs
-
-    rows = Reader(lang=lang, column=split_pairs(columns or [], "--column")).inputs(file)
+    rows = options.reader(lang, columns).inputs(file)
     for prediction in cosy.load(model, parser=parser, device=device).stream(rows, top_k):
         print_json(prediction)

@@ -1,10 +1,16 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+if TYPE_CHECKING:
+    from cosy.data.sources import Reader
+
+LabelledData = Annotated[
+    list[str], Argument(metavar="DATA...", help="Labelled files, globs, or hf:ID[:CONFIG[:SPLIT]].")
+]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder made by `cosy train`.")]
 InputFile = Annotated[
     str, Argument(metavar="[FILE]", help="Rows, or one text a line. `-` is standard input.")
@@ -28,3 +34,10 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table."
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what an earlier run left in --out.")
 ]
+
+
+def reader(lang: str | None, columns: list[str] | None) -> "Reader":
+    from cosy.data.sources import Reader
+    from cosy.settings import split_pairs
+
+    return Reader(lang=lang, column=split_pairs(columns or [], "--column"))

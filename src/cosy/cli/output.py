@@ -17,11 +17,16 @@ def print_json(value: object, indent: int | None = None) -> None:
     sys.stdout.write(text + "\n")
 
 
+def printable(text: str) -> str:
+    """A user's text must not move the cursor or start a line."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 def print_table(rows: list[list[str]]) -> None:
     """Plain text that is never wrapped or cut, with numbers to the right."""
     columns: list[list[str]] = []
     for column in zip(*rows, strict=True):
-        cells = [cell if cell.isprintable() else repr(cell)[1:-1] for cell in column]
+        cells = list(map(printable, column))
         width = max(map(cell_len, cells))
         is_numeric = bool(columns) and all(set(cell) <= _NUMERIC for cell in cells[1:])
         gaps = [" " * (width - cell_len(cell)) for cell in cells]

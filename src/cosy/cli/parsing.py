@@ -1,7 +1,6 @@
 """`cosy parse`, and `cosy parser train` and `evaluate`."""
 
 import sys
-from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from cosy.syntax.parse import Parse
 
 Treebanks = Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files or globs.")]
-
-_ROWS_PER_CHUNK = 4096
 
 
 def parse(
@@ -32,21 +29,21 @@ def parse(
     \b
     echo 'Der Hund schläft.' | cosy parse
     """
-    from cosy.data.sources import Reader
+    from cosy.data.batching import in_chunks
     from cosy.parsers import open_parser
     from cosy.parsers.service import ParsingService
-    from cosy.settings import split_pairs
     from cosy.syntax.treebank import to_conllu
 
-    rows = Reader(lang=lang, column=split_pairs(columns or [], "--column")).inputs(file)
+    rows = options.reader(lang, columns).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
-    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
-        texts = {}
-        for row in chunk:
-            for column, text in row.all_texts().items():
-                texts[f"{row.position + 1}" + ("" if column == "text" else f"-{column}")] = text
-        for name, parsed in zip(texts, service.parse(list(texts.values())), strict=True):
-            sys.stdout.write(to_conllu(parsed, name))
+    named_texts = (
+        (f"{row.position + 1}" + ("" if column == "text" else f"-{column}"), text)
+        for row in rows
+        for column, text in row.all_texts().items()
+    )
+    for chunk in in_chunks(named_texts, lambda named: len(named[1])):
+        names, texts = zip(*chunk, strict=True)
+        sys.stdout.writelines(map(to_conllu, service.parse(texts), names))
 
 
 def train_parser(
@@ -110,7 +107,8 @@ def evaluate_parser(
 
 
 def _read_treebanks(patterns: list[str]) -> "dict[Path, list[Parse]]":
-    from cosy.data.files import expand, read_lines
+    from cosy.data.files import expand
+    from cosy.data.lines import read_lines
     from cosy.errors import CosyError
     from cosy.syntax.treebank import read_treebank
 

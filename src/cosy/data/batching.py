@@ -1,9 +1,14 @@
 """Batches of like length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
+Item = TypeVar("Item")
+
+_MOST_ROWS_PER_CHUNK = 4096
+_MOST_CHARACTERS_PER_CHUNK = 2_000_000
 # Sorting within pools, not the whole set, gives a row new batch mates in every epoch.
 _MOST_BATCHES_PER_POOL = 100
 _FEWEST_POOLS = 3
@@ -33,3 +38,17 @@ def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
         group.append(index)
     if group:
         yield group
+
+
+def in_chunks(rows: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """A stream in order, in parts large enough to batch well and small enough to hold."""
+    chunk: list[Item] = []
+    size = 0
+    for row in rows:
+        chunk.append(row)
+        size += characters(row)
+        if len(chunk) == _MOST_ROWS_PER_CHUNK or size >= _MOST_CHARACTERS_PER_CHUNK:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

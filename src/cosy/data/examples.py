@@ -15,3 +15,8 @@ class Example(Generic[Gold]):
     place: str
     texts: tuple[str, ...]
     gold: Gold | None = None
+
+    @property
+    def group(self) -> str:
+        """Rows of one group must not lie on both sides of a split."""
+        return " ".join(self.texts[0].casefold().split())

@@ -1,17 +1,21 @@
-"""Finding files and decoding their lines."""
+"""Finding files, and opening them whether gzipped or not."""
 
-import codecs
 import glob
 import gzip
 import io
 import os
+import shutil
 import sys
+import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from cosy.data import limits
 from cosy.errors import CosyError, first_line
 
 STANDARD_INPUT = Path("-")
@@ -19,19 +23,39 @@ STANDARD_INPUT = Path("-")
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
+@dataclass(frozen=True)
+class OpenFile:
+    """`remarks` counts what a reader skipped, repaired or had to infer."""
+
+    name: str
+    suffix: str
+    stream: io.BufferedReader
+    remarks: Counter[str]
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        if self.stream.seekable():
+            yield self.stream
+        else:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(self.stream, copy)
+                copy.seek(0)
+                yield copy
+
+
 def expand(pattern: str | os.PathLike[str]) -> list[Path]:
     """The file of that name, else those that match it as a glob."""
     name = os.fspath(pattern)
-    path = Path(name).expanduser()
-    if path == STANDARD_INPUT or (path.exists() and not path.is_dir()):
-        return [path]
-    if name.startswith("hf:"):
-        raise CosyError(f"{name}: Hub data sets cannot be read yet. Save it as JSON Lines first.")
-    if path.is_dir():
+    path = Path(os.path.expanduser(name))
+    # Unlike those of Path, these tests do not raise on a name that is too long.
+    if os.path.isdir(path):
         raise CosyError(f"{name} is a folder. Name its files, as in '{path / '*.jsonl'}'.")
+    if path == STANDARD_INPUT or os.path.exists(path):
+        return [path]
     # Path.glob refuses absolute patterns.
     matches = sorted(map(Path, glob.glob(str(path), recursive=True)))
-    if files := [match for match in matches if not match.is_dir()]:
+    # Office keeps a lock file, `~$name`, beside an open workbook.
+    if files := [path for path in matches if not path.is_dir() and not path.name.startswith("~$")]:
         return files
     raise CosyError(f"No file is named or matches {name}. Check the path.")
 
@@ -40,42 +64,43 @@ def display_name(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def format_suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """Lines without their endings, from UTF-8 or marked UTF-16, gzipped or not."""
-    name = display_name(path)
-    number = 0
+@contextmanager
+def opened(path: Path, remarks: Counter[str]) -> Iterator[OpenFile]:
+    name, suffix = display_name(path), Path(path.name.lower().removesuffix(".gz")).suffix
     try:
         with ExitStack() as stack:
-            for number, line in enumerate(_open_text(path, stack), start=1):
-                try:
-                    line.encode()
-                except UnicodeEncodeError:
-                    raise CosyError(
-                        f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8."
-                    ) from None
-                # Files joined with `cat` carry a byte order mark on later lines too.
-                yield line.removesuffix("\n").removeprefix("\ufeff")
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise CosyError(
-            f"{name} is cut short or damaged after line {number} ({first_line(error)}). "
-            "Copy it again."
-        ) from None
+            is_file = path != STANDARD_INPUT
+            stream: Any = stack.enter_context(path.open("rb")) if is_file else sys.stdin.buffer
+            if stream.peek(2).startswith(_GZIP_MAGIC):
+                most = limits.most_expanded_bytes(path.stat().st_size if is_file else 0)
+                stream = io.BufferedReader(_Gunzipped(stream, name, most))
+            yield OpenFile(name, suffix, stream, remarks)
     except OSError as error:
         raise CosyError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _open_text(path: Path, stack: ExitStack) -> io.TextIOWrapper:
-    raw: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-    if raw.peek(2).startswith(_GZIP_MAGIC):
-        raw = stack.enter_context(gzip.GzipFile(fileobj=raw))
-    if raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = io.TextIOWrapper(raw, "utf-16")
-    else:
-        # Bad bytes are let through, to be reported with the number of their line.
-        text = io.TextIOWrapper(raw, "utf-8", errors="surrogateescape")
-    stack.callback(text.detach)  # leaves standard input open
-    return text
+class _Gunzipped(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], name: str, most_bytes: int) -> None:
+        self._file = gzip.GzipFile(fileobj=stream)
+        self._name, self._most_bytes = name, most_bytes
+        self._lines = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            chunk = self._file.read1(len(buffer))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise CosyError(
+                f"{self._name} is cut short or damaged after line {self._lines:,} "
+                f"({first_line(error)}). Copy it again."
+            ) from None
+        if self._file.tell() > self._most_bytes:
+            raise CosyError(
+                f"{self._name} expands to more than {self._most_bytes:,} bytes. "
+                "If that is right, unpack it first."
+            )
+        self._lines += chunk.count(b"\n")
+        buffer[: len(chunk)] = chunk
+        return len(chunk)

@@ -25,6 +25,12 @@ def base_language(code: str) -> str:
     return code.partition("-")[0]
 
 
+def language_of_config(config: str) -> str:
+    """`de`, `xquad.de`, or `MLQA.de.zh`, where the passage's language comes first."""
+    codes = [part for part in config.split(".") if _CODE.fullmatch(part)]
+    return standard_code(codes[0]) if codes and langcodes.tag_is_valid(codes[0]) else UNDETERMINED
+
+
 def language_of_file(path: Path) -> str:
     """A code between dots, or at the end of the name apart from `train`, `test` and the like."""
     if passage := _PASSAGE_LANGUAGE.search(path.name):

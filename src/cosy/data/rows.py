@@ -2,28 +2,67 @@
 
 import math
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from numbers import Integral
+from typing import Any
 
+from cosy.data import limits
 from cosy.data.languages import standard_code
 from cosy.errors import CosyError, listed
 
+Record = tuple[str, object]  # a row's place, and its content
+
 # Each column that some task reads, and the other names under which it is found.
 COLUMNS: dict[str, tuple[str, ...]] = {
-    "id": (),
+    "id": ("index_id", "pairID", "idx"),
     "lang": ("language",),
-    "label": ("gold_label",),
+    "label": ("gold_label", "category"),
     "premise": ("sentence1",),
     "hypothesis": ("sentence2",),
     "text": ("sentence1", "sentence"),
     "text_pair": ("sentence2",),
     "context": (),
     "question": (),
-    "answers": ("answer",),
+    "answers": ("answer", "answer_text", "answers.text"),
+    "answer_start": ("answers.answer_start",),
+    "is_impossible": (),
 }
 _TEXT_COLUMNS = (("text", "text_pair"), ("premise", "hypothesis"), ("context", "question"))
 
 _ABSENT = object()
+
+
+@lru_cache(maxsize=4096)
+def column_key(name: object) -> str:
+    """`Text pair ` and `text_pair` name the same column."""
+    return "_".join(str(name)[:200].lower().replace("-", " ").replace("\ufeff", "").split())
+
+
+def known_keys(renames: Mapping[str, str], columns: Iterable[str] = COLUMNS) -> set[str]:
+    """The keys under which those columns are looked for."""
+    return {column_key(name) for column in columns for name in _names(column, renames)}
+
+
+def text_keys(renames: Mapping[str, str]) -> set[str]:
+    return known_keys(renames, chain.from_iterable(_TEXT_COLUMNS))
+
+
+def _names(column: str, renames: Mapping[str, str]) -> tuple[str, ...]:
+    return (renames[column],) if column in renames else (column, *COLUMNS[column])
+
+
+@lru_cache(maxsize=1024)
+def _field_for(names: tuple[str, ...], fields: tuple[object, ...]) -> object:
+    for name in names:
+        if name in fields:
+            return name
+        for field in fields:
+            if column_key(field) == column_key(name):
+                return field
+    return _ABSENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +77,8 @@ class Row:
         return CosyError(f"{self.place}: {problem}")
 
     def _find(self, column: str) -> object:
-        names = (self.renames[column],) if column in self.renames else (column, *COLUMNS[column])
-        for name in names:
-            if name in self.fields:
-                return self.fields[name]
-            for key, value in self.fields.items():
-                if str(key).strip().lower() == name.strip().lower():
-                    return value
-        return _ABSENT
+        field: Any = _field_for(_names(column, self.renames), tuple(self.fields))
+        return _ABSENT if field is _ABSENT else self.fields[field]
 
     def required(self, column: str) -> object:
         """The value, which may be None; a missing column is an error."""
@@ -70,6 +103,10 @@ class Row:
         if not isinstance(value, str):
             found = "empty" if value is None else reprlib.repr(value)
             raise self.error(f"{column!r} is {found}, but must be text.")
+        if len(value) > limits.MOST_TEXT_CHARACTERS:
+            raise self.error(
+                f"{column!r} is longer than {limits.MOST_TEXT_CHARACTERS:,} characters. Split it."
+            )
         return value
 
     def all_texts(self) -> dict[str, str]:
@@ -83,7 +120,11 @@ class Row:
     @property
     def id(self) -> object:
         given = self.optional("id")
-        return self.position if given is None else given
+        if isinstance(given, Integral):
+            return int(given)
+        # An id is written back as JSON, which has no dates or bytes.
+        is_json = isinstance(given, str | float | list | dict)
+        return self.position if given is None or given == "" else given if is_json else str(given)
 
     @property
     def lang(self) -> str:

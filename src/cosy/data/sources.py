@@ -2,15 +2,17 @@
 
 import os
 import reprlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, TypeAlias
 
+from cosy import progress
 from cosy.data.files import display_name, expand
+from cosy.data.hub_data import HUB_PREFIX, dataset_rows, load_hub_data
 from cosy.data.languages import UNDETERMINED, language_of_file, standard_code
-from cosy.data.records import Record, read_records
-from cosy.data.rows import COLUMNS, Row
+from cosy.data.records import read_records
+from cosy.data.rows import COLUMNS, Record, Row
 from cosy.errors import CosyError, listed
 
 Data: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
@@ -18,10 +20,11 @@ Data: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 
 @dataclass(frozen=True)
 class Source:
-    """One file, or one collection of rows in memory. Its rows can be read once."""
+    """One file, or one collection of rows. Its rows can be read once, which fills `remarks`."""
 
     name: str
     rows: Iterator[Row]
+    remarks: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,32 +40,36 @@ class Reader:
                 f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not one of ours: "
                 f"{listed(COLUMNS)}."
             )
+        object.__setattr__(self, "column", {ours: str(name) for ours, name in self.column.items()})
 
-    def sources(self, data: Data) -> list[Source]:
-        """Files, globs or rows, or a list of those."""
+    def sources(self, data: Data, role: str = "test") -> list[Source]:
+        """Files, globs, Hub names or rows, or a list of those. `role` picks a Hub split."""
         if isinstance(data, str | os.PathLike):
-            return self._files(data, plain_text=False)
+            return self._named(data, role, plain_text=False)
         items = _items(data)
         if not items or any(isinstance(item, Mapping) for item in items):
             return [self._in_memory(items, plain_text=False)]
-        return [source for item in items for source in self.sources(item)]
+        return [source for item in items for source in self.sources(item, role)]
 
     def inputs(self, data: Data) -> Iterator[Row]:
         """Rows to predict or parse. Here a string in a list is a text, never a file."""
         if isinstance(data, str | os.PathLike):
-            return chain.from_iterable(s.rows for s in self._files(data, plain_text=True))
+            return _all_rows(self._named(data, "test", plain_text=True))
         return self._in_memory(_items(data), plain_text=True).rows
 
-    def _files(self, pattern: str | os.PathLike[str], *, plain_text: bool) -> list[Source]:
-        return [
-            Source(
-                display_name(path),
-                self._rows(
-                    read_records(path, plain_text=plain_text), language_of_file(path), plain_text
-                ),
-            )
-            for path in expand(pattern)
-        ]
+    def _named(self, data: str | os.PathLike[str], role: str, *, plain_text: bool) -> list[Source]:
+        if isinstance(data, str) and data.startswith(HUB_PREFIX):
+            dataset, lang = load_hub_data(data, role)
+            numbered = enumerate(dataset_rows(dataset), start=1)
+            rows = ((f"{data}, row {number}", row) for number, row in numbered)
+            return [Source(data, self._rows(rows, lang, plain_text))]
+        sources = []
+        for path in expand(data):
+            remarks: Counter[str] = Counter()
+            records = read_records(path, self.column, remarks, plain_text=plain_text)
+            in_file = self._rows(records, language_of_file(path), plain_text)
+            sources.append(Source(display_name(path), in_file, remarks))
+        return sources
 
     def _in_memory(self, items: list[Any], *, plain_text: bool) -> Source:
         records = ((f"rows[{index}]", item) for index, item in enumerate(items))
@@ -82,11 +89,25 @@ class Reader:
                 )
 
 
+def _all_rows(sources: list[Source]) -> Iterator[Row]:
+    for source in sources:
+        yield from source.rows
+        progress.warn_of(source.name, source.remarks)
+
+
 def _items(data: Any) -> list[Any]:
+    """Other libraries' tables are known by their methods, so that none need be installed."""
     if isinstance(data, Mapping):
+        if hasattr(data, "with_format"):
+            raise CosyError(f"This data set has the splits {listed(map(str, data))}. Pass one.")
         return [data]
-    if hasattr(data, "columns") and hasattr(data, "to_dict"):  # a pandas DataFrame
+    if hasattr(data, "features") and hasattr(data, "with_format"):
+        return list(dataset_rows(data))
+    for method in ("to_dicts", "to_pylist"):  # Polars and Arrow
+        if hasattr(data, method):
+            return list(getattr(data, method)())
+    if hasattr(data, "columns") and hasattr(data, "notna"):  # pandas
         return list(data.astype(object).where(data.notna(), None).to_dict("records"))
-    if not isinstance(data, Iterable):
+    if isinstance(data, bytes) or not isinstance(data, Iterable):
         raise CosyError(f"Expected a file, a glob or rows, but got {reprlib.repr(data)}.")
     return list(data)

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from typing import Any, Protocol
 
 from cosy import progress
 from cosy.arrays import Floats
-from cosy.data.batching import within_budget
+from cosy.data.batching import in_chunks, within_budget
 from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.data.sources import Data, Reader
@@ -19,8 +18,7 @@ from cosy.parsers.service import ParsingService
 from cosy.syntax.tokens import Tokenizer
 from cosy.tasks.base import Prediction, Task
 from cosy.tasks.features import Features, Featurizer
-
-_ROWS_PER_CHUNK = 4096
+from cosy.team import current_team
 
 
 class Predictor(Protocol):
@@ -83,7 +81,7 @@ class Model:
 
     def stream(self, rows: Iterable[Row], top_k: int | None) -> Iterator[Prediction]:
         examples = map(self.task.example, rows)
-        while chunk := list(islice(examples, _ROWS_PER_CHUNK)):
+        for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
             features = self.task.featurize(chunk, self.featurizer(store=False), training=False)
             yield from self.decode(chunk, features, top_k)
 
@@ -103,14 +101,7 @@ class Model:
         features: Sequence[Features],
         top_k: int | None = None,
     ) -> list[Prediction]:
-        lengths = [len(row) for row in features]
-        logits: dict[int, Floats] = {}
-        with progress.bar("Predicting", sum(lengths)) as advance:
-            for group in within_budget(lengths, self.network.tokens_per_pass):
-                outputs = self.network.predict([features[index] for index in group])
-                logits.update(zip(group, outputs, strict=True))
-                advance(sum(lengths[index] for index in group))
-
+        logits = current_team().share_out(self._logits, features)
         owned = defaultdict(list)
         for index, row in enumerate(features):
             owned[row.example].append(index)
@@ -121,6 +112,16 @@ class Model:
             cut = {"truncated": True} if any(row.truncated for row in rows) else {}
             predictions.append({"id": example.id, **result, **cut})
         return predictions
+
+    def _logits(self, features: Sequence[Features]) -> list[Floats]:
+        lengths = [len(row) for row in features]
+        logits: dict[int, Floats] = {}
+        with progress.bar("Predicting", sum(lengths)) as advance:
+            for group in within_budget(lengths, self.network.tokens_per_pass):
+                outputs = self.network.predict([features[index] for index in group])
+                logits.update(zip(group, outputs, strict=True))
+                advance(sum(lengths[index] for index in group))
+        return [logits[index] for index in range(len(features))]
 
     def __repr__(self) -> str:
         settings = self.task.settings

@@ -52,6 +52,15 @@ class Encoder(nn.Module):
         for module in self._frozen:
             module.requires_grad_(False).eval()
 
+    def recompute_activations(self) -> None:
+        """Gradient checkpointing, which trades time for memory."""
+        if not self.transformer.supports_gradient_checkpointing:
+            raise CosyError("This encoder has no gradient checkpointing. Lower tokens_per_pass.")
+        self.transformer.config.use_cache = False  # else it warns, though an encoder keeps none
+        self.transformer.activation_checkpointing_enable({"use_reentrant": False})
+        # That call asks for the gradient of the embeddings, which would undo the freezing's gain.
+        self.transformer.disable_input_require_grads()
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for module in self._frozen:

@@ -17,16 +17,16 @@ _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Hardware:
     device: torch.device
     precision: str
+    tokens_per_pass: int
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto") -> Self:
+    def choose(
+        cls, device: str = "auto", precision: str = "auto", tokens_per_pass: int | None = None
+    ) -> Self:
         chosen = _best_device() if device == "auto" else _named_device(device)
-        return cls(chosen, _best_precision(chosen) if precision == "auto" else precision)
-
-    @property
-    def tokens_per_pass(self) -> int:
-        """Larger passes gain nothing on a CPU, and cost memory and padding."""
-        return 1536 if self.device.type == "cpu" else 16384
+        precision = _best_precision(chosen) if precision == "auto" else precision
+        # Larger passes gain nothing on a CPU, and cost memory and padding.
+        return cls(chosen, precision, tokens_per_pass or (1536 if chosen.type == "cpu" else 16384))
 
     def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":

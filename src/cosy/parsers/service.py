@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from cosy import progress
@@ -11,6 +12,7 @@ from cosy.parsers import open_parser
 from cosy.parsers.base import Parser
 from cosy.parsers.cache import ParseCache, cache_folder
 from cosy.syntax.parse import Parse
+from cosy.team import current_team
 
 # The cache is written after each chunk, so an interrupted run keeps what it has parsed.
 _CHARACTERS_PER_CHUNK = 100_000
@@ -26,7 +28,12 @@ class ParsingService:
 
     def parse(self, texts: Sequence[str], *, store: bool = True) -> list[Parse]:
         """A text that the parser fails on gets a parse with no words."""
-        distinct = dict.fromkeys(texts)
+        distinct = list(dict.fromkeys(texts))
+        parses = current_team().share_out(partial(self._parse_distinct, store=store), distinct)
+        by_text = dict(zip(distinct, parses, strict=True))
+        return [by_text[text] for text in texts]
+
+    def _parse_distinct(self, distinct: Sequence[str], *, store: bool) -> list[Parse]:
         parses = self._cache.get(distinct)
         missing = [text for text in distinct if text not in parses]
         lengths = [len(text) for text in missing]
@@ -45,7 +52,7 @@ class ParsingService:
                 f"Texts kept with no syntax because the parser failed: {len(faults):,} "
                 f"({first_line(faults[0])})."
             )
-        return [parses.get(text) or Parse.empty(text) for text in texts]
+        return [parses.get(text) or Parse.empty(text) for text in distinct]
 
     def _attempt(self, texts: list[str], faults: list[Exception]) -> list[Parse]:
         try:

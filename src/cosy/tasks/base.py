@@ -1,7 +1,7 @@
 """What a task must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeAlias
 
 from cosy import progress
@@ -54,7 +54,7 @@ class Task(ABC, Generic[Gold]):
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None: ...
 
     @abstractmethod
-    def stratum(self, example: Example[Gold]) -> Hashable:
+    def stratum(self, example: Example[Gold]) -> str:
         """The kind of example that a held-out sample must keep in proportion."""
 
     @abstractmethod
@@ -93,12 +93,23 @@ class Task(ABC, Generic[Gold]):
         """Check every row, then keep `limit` from each source."""
         examples = []
         for source in sources:
-            found = [self.example(row, self.gold(row, training=training)) for row in source.rows]
-            labelled = [example for example in found if example.gold is not None]
-            if not labelled:
-                lack = "has no labelled rows" if found else "has no rows"
-                raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
-            if skipped := len(found) - len(labelled):
-                progress.warn(f"{source.name}: rows skipped for having no label: {skipped:,}.")
-            examples += fixed_sample(labelled, limit)
+            examples += fixed_sample(self.read_source(source, training=training), limit)
+            progress.warn_of(source.name, source.remarks)
         return examples
+
+    def read_source(self, source: Source, *, training: bool) -> list[Example[Gold]]:
+        """The labelled rows. What was skipped or repaired goes into the source's remarks."""
+        found = [self.example(row, self.gold(row, training=training)) for row in source.rows]
+        labelled = [example for example in found if example.gold is not None]
+        if not labelled:
+            lack = "has no labelled rows" if found else "has no rows"
+            raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
+        if skipped := len(found) - len(labelled):
+            source.remarks["rows skipped for having no label"] += skipped
+        source.remarks.update(remark for example in labelled for remark in self.remarks(example))
+        return labelled
+
+    def remarks(self, example: Example[Gold]) -> list[str]:
+        """What a user would want counted about a labelled row."""
+        is_blank = any(not text or text.isspace() for text in example.texts)
+        return ["rows kept with an empty text"] if is_blank else []

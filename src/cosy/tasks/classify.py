@@ -1,6 +1,7 @@
 """Classification of one text or a pair."""
 
 import reprlib
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +31,7 @@ class Classify(Task[str]):
     needs_pair = False
 
     def texts(self, row: Row) -> tuple[str, ...]:
-        if self.needs_pair or row.optional("text_pair") is not None:
+        if self.needs_pair or row.optional("text_pair") not in (None, ""):
             return row.text("text"), row.text("text_pair")
         return (row.text("text"),)
 
@@ -41,9 +42,9 @@ class Classify(Task[str]):
     def known_label(self, name: str, row: Row) -> str | None:
         if name in self.labels:
             return name
-        if name in NO_GOLD_MARKS:
+        if loosely(name) in NO_GOLD_MARKS:
             return None
-        alike = [label for label in self.labels if label.casefold() == name.casefold()]
+        alike = [label for label in self.labels if loosely(label) == loosely(name)]
         if len(alike) != 1:
             raise row.error(f"unknown label {name!r}. The labels are {listed(self.labels)}.")
         return alike[0]
@@ -55,9 +56,9 @@ class Classify(Task[str]):
             raise CosyError(
                 f"Every training row has the label {self.labels[0]!r}. At least two are needed."
             )
-        spellings = Counter(label.casefold() for label in self.labels)
-        if alike := [label for label in self.labels if spellings[label.casefold()] > 1]:
-            progress.warn(f"These labels differ only in case, and stay apart: {listed(alike)}.")
+        spellings = Counter(map(loosely, self.labels))
+        if alike := [label for label in self.labels if spellings[loosely(label)] > 1]:
+            progress.warn(f"These labels differ only in spelling, and stay apart: {listed(alike)}.")
         if marks := [label for label in self.labels if label in NO_GOLD_MARKS]:
             progress.warn(f"{listed(marks)} is learnt as a label. For no label, write null.")
 
@@ -67,8 +68,8 @@ class Classify(Task[str]):
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.labels, self.needs_pair = tuple(labels), state["needs_pair"]
 
-    def stratum(self, example: Example[str]) -> str | None:
-        return example.gold
+    def stratum(self, example: Example[str]) -> str:
+        return str(example.gold)
 
     def featurize(
         self, examples: Sequence[Example[str]], featurizer: Featurizer, *, training: bool
@@ -126,6 +127,11 @@ def label_name(row: Row) -> str | None:
             return str(number).removesuffix(".0")
         case other:
             raise row.error(f"the label is {reprlib.repr(other)}. Give one name or number a row.")
+
+
+def loosely(label: str) -> str:
+    """Without its case, Unicode form, or the `.0` that pandas gives a column with gaps."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
 
 
 def _fitted(lengths: list[int], room: int) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cosy import progress
 from cosy.data.examples import Example
 from cosy.data.rows import Row
-from cosy.tasks.classify import Classify, label_name
+from cosy.tasks.classify import Classify, label_name, loosely
 
 
 class Nli(Classify):
@@ -22,11 +22,11 @@ class Nli(Classify):
         name = label_name(row)
         if name is None:
             return None
-        if name in {"0", "1", "2"}:
+        if loosely(name) in {"0", "1", "2"}:
             if not self._has_explained_numbers:
                 self._has_explained_numbers = True
                 progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
-            return self.labels[int(name)]
+            return self.labels[int(loosely(name))]
         return self.known_label("contradiction" if name.lower() == "contradictory" else name, row)
 
     def learn_outputs(self, examples: Sequence[Example[str]]) -> None:

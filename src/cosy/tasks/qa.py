@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cosy import progress
 from cosy.arrays import Floats
 from cosy.data.examples import Example
 from cosy.data.rows import Row
@@ -40,7 +41,10 @@ class Qa(Task[Answers]):
     def learn_outputs(self, examples: Sequence[Example[Answers]]) -> None:
         if not any(example.gold for example in examples):
             raise CosyError("No training question has an answer. Check the 'answers' column.")
-        self.unanswerable = not all(example.gold for example in examples)
+        unanswerable = sum(not example.gold for example in examples)
+        self.unanswerable = unanswerable > 0
+        if self.unanswerable:
+            progress.note(f"The model may abstain: {unanswerable:,} questions have no answer.")
 
     def state(self) -> dict[str, Any]:
         return {"unanswerable": self.unanswerable}
@@ -48,8 +52,12 @@ class Qa(Task[Answers]):
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.unanswerable = state["unanswerable"]
 
-    def stratum(self, example: Example[Answers]) -> bool:
-        return bool(example.gold)
+    def stratum(self, example: Example[Answers]) -> str:
+        return "answerable" if example.gold else "unanswerable"
+
+    def remarks(self, example: Example[Answers]) -> list[str]:
+        is_repaired = any(answer.repaired for answer in example.gold or ())
+        return super().remarks(example) + ["answer offsets found or repaired"] * is_repaired
 
     def featurize(
         self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
@@ -85,7 +93,6 @@ class Qa(Task[Answers]):
             if training and example.gold:
                 unreachable = all(row.target == (NO_ANSWER, NO_ANSWER) for row in rows)
                 featurizer.losses["Answers that fit no window"] += unreachable
-                featurizer.losses["Answer offsets repaired"] += example.gold[0].repaired
             result += rows
         return result
 

@@ -1,8 +1,12 @@
 """Gold answers, in the shapes that QA data sets give them."""
 
+import ast
+import json
 import re
 import reprlib
+import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -21,16 +25,19 @@ class Answer:
 
 def read_answers(row: Row) -> tuple[Answer, ...] | None:
     """Empty for a question that has no answer; None for one that nobody has answered."""
-    if row.fields.get("is_impossible") is True:
+    if str(row.optional("is_impossible")).strip().lower() in {"true", "1"}:
         return ()
     given = row.required("answers")
     if given is None:
         return None
+    if isinstance(given, str) and given not in row.text("context"):
+        given = _from_cell(given)
+    if not any(isinstance(item, Mapping) for item in _listed(given)):
+        offsets = row.optional("answer_start")
+        given = {"text": given, "answer_start": _from_cell(offsets)}
     answers = []
     for item in _listed(given):
-        if isinstance(item, str):
-            answers.append(_answer(row, item, row.fields.get("answer_start")))
-        elif isinstance(item, Mapping) and "text" in item:
+        if isinstance(item, Mapping) and "text" in item:
             texts, starts = _listed(item["text"]), _listed(item.get("answer_start"))
             starts += [None] * (len(texts) - len(starts))
             answers += [_answer(row, *pair) for pair in zip(texts, starts, strict=False)]
@@ -42,6 +49,27 @@ def read_answers(row: Row) -> tuple[Answer, ...] | None:
     return tuple(answer for answer in answers if answer.text.strip())
 
 
+def _from_cell(cell: object) -> object:
+    """A table holds a list or mapping as its JSON, or as Python and NumPy print it."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(_ArraysToLists().visit(ast.parse(cell.strip(), mode="eval")))
+    if cell.lstrip().startswith(("{", "[{")):
+        return {"unreadable": cell}
+    return cell
+
+
+class _ArraysToLists(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        return node.args[0] if node.args else node
+
+
 def _listed(value: object) -> list[object]:
     is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     return list(value) if is_list and isinstance(value, Iterable) else [value]
@@ -50,8 +78,8 @@ def _listed(value: object) -> list[object]:
 def _answer(row: Row, text: object, start: object) -> Answer:
     if not isinstance(text, str | Integral):
         raise row.error(f"an answer's text is {reprlib.repr(text)}, but must be text.")
-    digits = str(start).removesuffix(".0")
-    return Answer(str(text), int(digits) if digits.isdecimal() else None)
+    digits = str(start).strip().removesuffix(".0")
+    return Answer(str(text), int(digits) if digits.isdecimal() and len(digits) < 20 else None)
 
 
 def located(answer: Answer, context: str, row: Row) -> Answer:

@@ -5,6 +5,7 @@ import pickle
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ import torch
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
+from cosy.team import current_team
 
 SECONDS_BETWEEN_CHECKPOINTS = 300
 
 _FOLDER = ".checkpoint"
+# On a tiny set, a checkpoint at each epoch could take longer than the epochs.
+_WORK_PER_SECOND_OF_SAVING = 5
 
 
 class Checkpoints:
@@ -25,20 +29,32 @@ class Checkpoints:
         self._out = out
         self._path = out / _FOLDER / "state.pt"
         self.recipe = dict(recipe)
+        self.precisions: list[str] = []  # each that the run has used, in order
         self._last_saved = time.monotonic()
+        self._seconds_to_save = 0.0
 
     def exists(self) -> bool:
         return self._path.is_file()
 
-    def is_due(self) -> bool:
-        return time.monotonic() - self._last_saved >= SECONDS_BETWEEN_CHECKPOINTS
+    def is_due(self, *, ends_epoch: bool) -> bool:
+        at_risk = time.monotonic() - self._last_saved
+        is_worth_it = at_risk >= _WORK_PER_SECOND_OF_SAVING * self._seconds_to_save
+        return at_risk >= SECONDS_BETWEEN_CHECKPOINTS or (ends_epoch and is_worth_it)
 
-    def save(self, state: dict[str, Any]) -> None:
+    def save(self, state: dict[str, Any]) -> bool:
+        started, team = time.monotonic(), current_team()
+        is_saved = team.each(lambda: team.is_leader and self._write(state))[0]
+        self._last_saved = time.monotonic()
+        self._seconds_to_save = self._last_saved - started
+        return is_saved
+
+    def _write(self, state: dict[str, Any]) -> bool:
         unfinished = self._path.with_suffix(".part")
+        saved = {"recipe": self.recipe, "precisions": self.precisions, "state": state}
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with unfinished.open("wb") as file:
-                torch.save({"recipe": self.recipe, "state": state}, file)
+                torch.save(saved, file)
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(self._path)
@@ -47,19 +63,30 @@ class Checkpoints:
             with suppress(OSError):
                 unfinished.unlink()
             progress.warn(f"No checkpoint could be saved in {self._out} ({first_line(error)}).")
-        self._last_saved = time.monotonic()
+            return False
+        return True
 
     def load(self) -> dict[str, Any] | None:
         self._last_saved = time.monotonic()
         if not self.exists():
             return None
+        saved = self._read(mapped=False)
+        self.precisions = [name for name, _ in groupby(saved["precisions"] + self.precisions)]
+        state: dict[str, Any] = saved["state"]
+        return state
+
+    def check(self) -> None:
+        """Refuse another run's checkpoint before any time is spent on parsing."""
+        if self.exists():
+            self._read(mapped=True)
+
+    def _read(self, *, mapped: bool) -> Any:
         try:
-            saved = torch.load(self._path, map_location="cpu", weights_only=True)
+            saved = torch.load(self._path, map_location="cpu", weights_only=True, mmap=mapped)
         except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
             raise CosyError(f"{self._path} is damaged. Start again with --overwrite.") from None
         self.require_same(saved["recipe"])
-        state: dict[str, Any] = saved["state"]
-        return state
+        return saved
 
     def require_same(self, earlier: Mapping[str, object]) -> None:
         changed = [key for key in earlier if self.recipe.get(key) != earlier[key]]

@@ -1,20 +1,23 @@
 """The training loop."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from cosy import progress
 from cosy.data.batching import shuffled_batches, within_budget
 from cosy.errors import CosyError
 from cosy.nn.hardware import Hardware
+from cosy.team import current_team
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.schedule import Schedule
+from cosy.training.stopping import HeldSignals
 
 Item = TypeVar("Item")
 
@@ -31,6 +34,7 @@ class Lesson(Generic[Item]):
     lengths: Sequence[int]
     dev_score: Callable[[], float] | None = None
     dev_metric: str = "score"
+    log: Callable[[dict[str, float], int], None] = lambda values, step: None
 
 
 class Epoch(NamedTuple):
@@ -45,6 +49,12 @@ def best_epoch(history: Iterable[Epoch]) -> Epoch:
     return max(history, key=lambda epoch: (epoch.dev_score or 0.0, epoch.number))
 
 
+def accelerator_for(hardware: Hardware, **options: Any) -> Accelerator:
+    """`hardware` holds device and precision, which Accelerate would fix for a whole process."""
+    is_cpu_team = current_team().size > 1 and hardware.device.type == "cpu"
+    return Accelerator(cpu=is_cpu_team, device_placement=False, mixed_precision="no", **options)
+
+
 def fit(
     lesson: Lesson[Item],
     schedule: Schedule,
@@ -56,14 +66,34 @@ def fit(
     if checkpoints and (state := checkpoints.load()):
         loop.restore(state)
         progress.note(f"Going on from step {loop.step:,} of {loop.total:,}.")
-    with progress.bar("Training", loop.total - loop.step) as advance:
-        while loop.step < loop.total:
-            for batch in loop.rest_of_epoch():
-                if checkpoints and checkpoints.is_due():
-                    checkpoints.save(loop.state())
+    signals = HeldSignals()
+
+    def keep_work(*, ends_epoch: bool = False) -> None:
+        if checkpoints:
+            wishes = loop.team.gather((signals.received, checkpoints.is_due(ends_epoch=ends_epoch)))
+            stop, is_due = map(max, zip(*wishes, strict=True))
+            is_saved = (stop or is_due) and checkpoints.save(loop.state())
+            if stop:
+                kept = "A checkpoint is saved" if is_saved else "Nothing new could be saved"
+                progress.warn(
+                    f"Stopped at step {loop.step:,} of {loop.total:,}. {kept}. "
+                    "To go on, run the same again with --resume (and no --overwrite)."
+                )
+                signals.release(stop)
+
+    with (
+        signals if checkpoints else nullcontext(),
+        progress.bar("Training", loop.total - loop.step) as advance,
+    ):
+        while loop.epoch_start < loop.total:
+            batches = loop.rest_of_epoch()
+            for batch in batches:
                 loop.take_step(batch)
                 advance(1)
+                # Before the dev rows are scored, which may take longer than a stop can wait.
+                keep_work(ends_epoch=batch is batches[-1])
             loop.end_epoch()
+        keep_work()
     if loop.best_weights:
         loop.set_weights(loop.best_weights)
         progress.note(f"Kept epoch {best_epoch(loop.history).number}, the best on dev.")
@@ -74,6 +104,7 @@ class _Loop(Generic[Item]):
     def __init__(self, lesson: Lesson[Item], schedule: Schedule, hardware: Hardware) -> None:
         self.lesson, self.schedule, self.hardware = lesson, schedule, hardware
         self.total = schedule.total_steps(len(lesson.items))
+        self.team = current_team()
         self.step = 0
         self.history: list[Epoch] = []
         self.epoch_loss = torch.zeros((), device=hardware.device)
@@ -89,11 +120,9 @@ class _Loop(Generic[Item]):
             weight_decay=schedule.weight_decay,
             fused=True,
         )
-        # Accelerate fixes its device and precision once a process, and one process may train
-        # several models. So `hardware` holds those two.
-        self.accelerator = Accelerator(device_placement=False, mixed_precision="no")
-        if self.accelerator.num_processes > 1:
-            raise CosyError("Training runs in one process. Start it without a launcher.")
+        self.accelerator = accelerator_for(
+            hardware, kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)]
+        )
         self.objective, self.optimizer = self.accelerator.prepare(lesson.objective, optimizer)
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
 
@@ -108,15 +137,11 @@ class _Loop(Generic[Item]):
         return batches[self.step - self.epoch_start : self.total - self.epoch_start]
 
     def take_step(self, batch: list[int]) -> None:
-        lengths = [self.lesson.lengths[index] for index in batch]
-        for part in within_budget(lengths, self.hardware.tokens_per_pass):
-            with self.hardware.autocast():
-                loss = self.objective([self.lesson.items[batch[at]] for at in part])
-            loss = loss * (len(part) / len(batch))
-            self.accelerator.backward(self.scaler.scale(loss))
-            self.epoch_loss += loss.detach()
+        loss = self._backward(batch)
+        self.epoch_loss += loss
+        rate = self.schedule.rate(self.step, self.total)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.schedule.rate(self.step, self.total)
+            group["lr"] = rate
         self.scaler.unscale_(self.optimizer)
         self.accelerator.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
         self.scaler.step(self.optimizer)
@@ -125,6 +150,26 @@ class _Loop(Generic[Item]):
         self.step += 1
         if self.step % _STEPS_BETWEEN_LOSS_CHECKS == 0:
             self._require_finite([self.epoch_loss])
+            self.lesson.log({"loss": float(loss), "learning_rate": rate}, self.step)
+
+    def _backward(self, batch: list[int]) -> Tensor:
+        """The gradient of the batch's mean loss, from however many passes and processes."""
+        own = batch[self.team.rank :: self.team.size]
+        # A process that the last batch leaves empty must still join in, with no weight.
+        rows, weight = (own, 1 / len(batch)) if own else (batch[:1], 0.0)
+        lengths = [self.lesson.lengths[index] for index in rows]
+        parts = list(within_budget(lengths, self.hardware.tokens_per_pass))
+        total = torch.zeros_like(self.epoch_loss)
+        for part in parts:
+            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(self.objective):
+                with self.hardware.autocast():
+                    loss = self.objective([self.lesson.items[rows[at]] for at in part])
+                loss = loss * (len(part) * weight)
+                # Gradients are averaged over the processes, and we want their sum.
+                self.accelerator.backward(self.scaler.scale(loss * self.team.size))
+            total += loss.detach()
+        summed: Tensor = self.accelerator.reduce(total, "sum")
+        return summed
 
     def end_epoch(self) -> None:
         self._require_finite([self.epoch_loss, *self.weights])
@@ -134,6 +179,8 @@ class _Loop(Generic[Item]):
         epoch = Epoch(len(self.history) + 1, self.step, loss, score)
         self.history.append(epoch)
         self.epoch_loss.zero_()
+        scores = {} if score is None else {f"dev_{self.lesson.dev_metric}": score}
+        self.lesson.log({"epoch_loss": loss, **scores}, self.step)
         dev = "" if score is None else f", dev {self.lesson.dev_metric} {score:.1f}"
         progress.note(f"Epoch {epoch.number}: loss {loss:.3f}{dev}")
         if best_epoch(self.history) is epoch:
@@ -162,7 +209,7 @@ class _Loop(Generic[Item]):
             "best_weights": self.best_weights,
             "optimizer": self.optimizer.state_dict(),
             "scaler": self.scaler.state_dict(),
-            "random": self.hardware.random_state(),
+            "random": self.team.gather(self.hardware.random_state()),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -174,4 +221,5 @@ class _Loop(Generic[Item]):
         self.optimizer.load_state_dict(state["optimizer"])
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
-        self.hardware.set_random_state(state["random"])
+        if self.team.rank < len(state["random"]):  # else there are more processes than before
+            self.hardware.set_random_state(state["random"][self.team.rank])

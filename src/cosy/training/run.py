@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from cosy.model.manifest import Manifest
 from cosy.model.model import Model
 from cosy.model.report import commonest_language
 from cosy.nn.hardware import Hardware
+from cosy.nn.launch import launched_team
 from cosy.nn.network import Network
 from cosy.settings import resolve
 from cosy.tasks import make_task
 from cosy.tasks.base import Task
+from cosy.team import current_team
 from cosy.training import start
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.dev_scorer import DevScorer
@@ -29,6 +32,11 @@ from cosy.training.loop import Lesson, best_epoch, fit
 from cosy.training.out_folder import claim
 from cosy.training.schedule import with_defaults
 from cosy.training.splits import Splits, fingerprint
+from cosy.training.trackers import check_trackers, tracking
+
+_MAY_CHANGE_ON_RESUME = {
+    "device", "precision", "tokens_per_pass", "gradient_checkpointing", "trackers", "eval_limit",
+}  # fmt: skip
 
 
 def train(
@@ -54,28 +62,33 @@ def train(
     chosen = resolve(Path(config).expanduser() if config else None, options)
     task = make_task(start.inherit_settings(chosen))
     folder = Path(out).expanduser()
+    check_trackers(chosen.trackers)
     _claim(folder, resume=resume, overwrite=overwrite)
 
-    with nullcontext() if quiet else progress.shown():
+    with launched_team(chosen.device), nullcontext() if quiet else progress.shown():
+        team = current_team()
         splits = Splits.read(task, Reader(lang=lang, column=column or {}), train, dev, test)
         recipe = {
-            **task.settings.model_dump(exclude={"device", "precision", "eval_limit"}),
+            **task.settings.model_dump(exclude=_MAY_CHANGE_ON_RESUME),
             "training data": fingerprint(splits.train),
             "dev data": fingerprint(splits.dev),
         }
         checkpoints = Checkpoints(folder, recipe)
-        if resume and owned_files(folder) and not checkpoints.exists():
+        team.on_leader(checkpoints.remove if overwrite else checkpoints.check)
+        is_finished = resume and bool(owned_files(folder)) and not checkpoints.exists()
+        view = recipe, is_finished, checkpoints.exists()
+        if any(other != view for other in team.gather(view)):
+            raise CosyError("The processes see different data or folders. Share them among all.")
+        if is_finished:
             checkpoints.require_same(Manifest.read(folder).training["recipe"])
             progress.note(f"The run in {folder} has already finished.")
             model = storage.load(folder, device=chosen.device)
         else:
-            if overwrite:
-                checkpoints.remove()
             model = _train_and_save(task, splits, checkpoints, folder)
         # The model is saved by now, so a failure while testing loses no training.
         if splits.test:
             model.scores["test"] = model.score(splits.test)
-            storage.save_scores(model, folder)
+            team.on_leader(lambda: storage.save_scores(model, folder))
     return model
 
 
@@ -99,11 +112,15 @@ def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
 def _train_and_save(
     task: Task[Any], splits: Splits, checkpoints: Checkpoints, folder: Path
 ) -> Model:
-    hardware = Hardware.choose(task.settings.device, task.settings.precision)
+    team, given = current_team(), task.settings
+    hardware = Hardware.choose(given.device, given.precision, given.tokens_per_pass)
+    checkpoints.precisions = [hardware.precision]
     parsing = start.starting_parser(task.settings)
     encoder = start.starting_encoder(task.settings)
     task.settings, schedule = with_defaults(task, encoder, len(splits.train))
     encoder.freeze(task.settings.frozen_layers or 0)
+    if given.gradient_checkpointing:
+        encoder.recompute_activations()
     torch.manual_seed(schedule.seed)
     network = Network(encoder=encoder, task=task, hardware=hardware)
     start.inherit_weights(network, task)
@@ -127,15 +144,18 @@ def _train_and_save(
         f"{schedule.total_steps(len(features)):,} steps of {schedule.batch_size}, "
         f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
     )
-    torch.manual_seed(schedule.seed)  # so that methods of one seed start from the same draws
+    # Methods of one seed start from the same draws, and processes from different ones.
+    torch.manual_seed(schedule.seed + (team.rank << 32))
     started = time.monotonic()
-    history = fit(lesson, schedule, hardware, checkpoints)
+    with tracking(task.settings, hardware, folder) as log:
+        history = fit(replace(lesson, log=log), schedule, hardware, checkpoints)
     record = {
         "rows": len(splits.train),
         "dev_languages": sorted({example.lang for example in splits.dev}),
         "losses": dict(+featurizer.losses),
         "device": hardware.device.type,
-        "precision": hardware.precision,
+        "processes": team.size,
+        "precision": " then ".join(checkpoints.precisions),
         "seconds": round(time.monotonic() - started, 1),
         "epochs": [epoch._asdict() for epoch in history],
         "kept_epoch": best_epoch(history).number,
@@ -143,7 +163,7 @@ def _train_and_save(
     }
     if splits.dev:
         model.scores["dev"] = dev.report_for(best_epoch(history).dev_score)
-    storage.save(model, network, record, folder)
-    checkpoints.remove()
+    team.on_leader(lambda: storage.save(model, network, record, folder))
+    team.on_leader(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")
     return model

@@ -25,13 +25,16 @@ class Splits:
     ) -> Self:
         """Also teaches `task` its outputs, which the dev and test rows are checked against."""
         settings = task.settings
-        by_source = [task.read_labelled([s], None, training=True) for s in reader.sources(train)]
+        sources = reader.sources(train, "train")
+        by_source = [task.read_labelled([source], None, training=True) for source in sources]
         # From every row, so that a rare label missed by `limit` is still a known one.
         task.learn_outputs([example for examples in by_source for example in examples])
         training = [e for examples in by_source for e in fixed_sample(examples, settings.limit)]
         dev_examples, test_examples = (
-            [] if data is None else task.read_labelled(reader.sources(data), settings.eval_limit)
-            for data in (dev, test)
+            task.read_labelled(
+                [] if data is None else reader.sources(data, role), settings.eval_limit
+            )
+            for role, data in (("dev", dev), ("test", test))
         )
         if dev is None and settings.holdout:
             training, dev_examples = _hold_out(task, training)
@@ -47,7 +50,7 @@ def fingerprint(examples: Examples) -> str:
 
 def _hold_out(task: Task[Any], examples: Examples) -> tuple[Examples, Examples]:
     chosen = held_out(
-        [" ".join(example.texts[0].casefold().split()) for example in examples],
+        [example.group for example in examples],
         [task.stratum(example) for example in examples],
         task.settings.holdout,
     )

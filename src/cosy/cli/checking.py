@@ -1,0 +1,54 @@
+"""`cosy check`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from cosy.cli import options
+from cosy.cli.output import print_json, print_table, printable
+
+
+def check(
+    data: options.LabelledData,
+    *,
+    task: Annotated[str, Option(metavar="nli|classify|qa", help="What the rows are for.")],
+    as_json: options.AsJson = False,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+) -> None:
+    """Show what would be read from labelled data. Loads no model.
+
+    \b
+    cosy check train.csv test.*.csv --task classify
+    """
+    from cosy.analysis.check import check_data
+    from cosy.settings import Settings
+    from cosy.tasks import make_task
+
+    checked_for = make_task(Settings(task=task))
+    found = check_data(checked_for, options.reader(lang, columns).sources(data, "train"))
+    if as_json:
+        print_json(found, indent=2)
+    else:
+        _print_findings(found)
+
+
+def _print_findings(found: dict[str, Any]) -> None:
+    counts = [[f["name"], f"{f['rows']:,}", f"{f['repeated_rows']:,}"] for f in found["files"]]
+    total = [["all", f"{found['rows']:,}", ""]] if len(counts) > 1 else []
+    print_table([["file", "rows", "repeated"], *counts, *total])
+    for title in ("language", "label"):
+        print()
+        print_table(
+            [[title, "rows"], *([name, f"{n:,}"] for name, n in found[f"{title}s"].items())]
+        )
+    lines = [
+        f"{file['name']}: {remark}" + (f": {count:,}." if count else ".")
+        for file in found["files"]
+        for remark, count in file["remarks"].items()
+    ]
+    lines += [
+        f"Texts in both {' and '.join(shared['files'])}: {shared['texts']:,}."
+        for shared in found["shared_texts"]
+    ]
+    print("", *map(printable, lines or ["Nothing was skipped, repaired or shared."]), sep="\n")

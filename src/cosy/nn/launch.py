@@ -1,0 +1,31 @@
+"""Joining the other processes of `torchrun` or `accelerate launch`."""
+
+import atexit
+import os
+from contextlib import AbstractContextManager, nullcontext
+from datetime import timedelta
+from typing import Any
+
+import torch
+
+from cosy.nn.hardware import Hardware
+from cosy.team import Team, working_in
+
+# One member may find its share of the parses in the cache, while another must parse all of its.
+_LONGEST_WAIT = timedelta(hours=12)
+
+
+def launched_team(device: str) -> AbstractContextManager[None]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return nullcontext()
+    from accelerate import PartialState
+
+    state = PartialState(cpu=Hardware.choose(device).device.type == "cpu", timeout=_LONGEST_WAIT)
+    atexit.register(state.destroy_process_group)
+    return working_in(Team(state.process_index, state.num_processes, _gather))
+
+
+def _gather(value: Any) -> list[Any]:
+    values = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(values, value)
+    return values

@@ -1,0 +1,39 @@
+"""TensorBoard and the other trackers of Accelerate."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
+
+from cosy.errors import CosyError, listed
+from cosy.nn.hardware import Hardware
+from cosy.settings import Settings
+from cosy.training.loop import accelerator_for
+
+_FOLDER = "logs"
+
+
+def check_trackers(names: list[str]) -> None:
+    for name in names:
+        if name not in LOGGER_TYPE_TO_CLASS:
+            known = listed(LOGGER_TYPE_TO_CLASS)
+            raise CosyError(f"There is no tracker {name!r}. Choose from {known}.")
+        if name not in map(str, get_available_trackers()):
+            raise CosyError(f"The tracker {name!r} is not installed: pip install {name}")
+
+
+@contextmanager
+def tracking(
+    settings: Settings, hardware: Hardware, out: Path
+) -> Iterator[Callable[[dict[str, float], int], None]]:
+    """Yield a function that logs values at a step."""
+    names = settings.trackers or None
+    accelerator = accelerator_for(hardware, log_with=names, project_dir=out / _FOLDER)
+    accelerator.init_trackers("cosy", settings.model_dump(exclude={"trackers"}, exclude_none=True))
+    try:
+        yield accelerator.log
+    finally:
+        # Accelerate's `end_training` would also close the process group.
+        for tracker in accelerator.trackers:
+            tracker.finish()

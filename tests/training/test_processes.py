@@ -1,0 +1,109 @@
+"""Real processes: several at once, and ones that are stopped."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+import torch
+import yaml
+from safetensors.torch import load_file
+
+import cosy
+from tests import toys
+
+PYTHON = sys.executable
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "COSY_CACHE": "off"}
+# The launcher's rendezvous stays on the loopback interface.
+TORCHRUN = [PYTHON, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+
+
+def job(tmp_path, quick, **settings):
+    """The flags of a run, and the same as keywords. 33 rows leave a last batch of one."""
+    files = {
+        name: str(toys.write_rows(tmp_path / f"{name}.jsonl", toys.rows("classify", count, count)))
+        for name, count in [("train", 33), ("dev", 5), ("test", 5)]
+    }
+    chosen = {key: str(value) for key, value in quick.items() if key != "quiet"}
+    chosen |= {"task": "classify", "batch_size": 8, **settings}
+    (tmp_path / "run.yaml").write_text(yaml.safe_dump(chosen))
+    options = files | {"config": str(tmp_path / "run.yaml")}
+    return ["-m", "cosy", "train", *(f"--{key}={value}" for key, value in options.items())], options
+
+
+def saved_weights(folder):
+    return load_file(folder / "weights.safetensors") | load_file(
+        folder / "encoder/model.safetensors"
+    )
+
+
+def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
+    # Processes draw their own dropout and counterfactuals, so the run must have none.
+    encoder = shutil.copytree(quick["encoder"], tmp_path / "encoder")
+    config = json.loads((encoder / "config.json").read_text())
+    config |= {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    (encoder / "config.json").write_text(json.dumps(config))
+    exact = {"encoder": str(encoder), "method": "san", "dropout": 0, "tokens_per_pass": 20}
+    flags, options = job(tmp_path, quick, epochs=2, **exact)
+
+    alone = cosy.train(out=tmp_path / "one", quiet=True, **options)
+    command = [*TORCHRUN, "--nproc-per-node=2", *flags, f"--out={tmp_path / 'two'}"]
+    result = subprocess.run(command, env=ONE_THREAD, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("average") == result.stderr.count("Epoch 1") == 1
+
+    together = cosy.load(tmp_path / "two")
+    assert together.scores == alone.scores
+    assert together.scores["test"]["languages"]["und"]["n"] == 5
+    one, two = (
+        json.loads((tmp_path / n / "cosy.json").read_text())["training"] for n in ("one", "two")
+    )
+    assert (one["processes"], two["processes"]) == (1, 2)
+    assert [e["loss"] for e in two["epochs"]] == pytest.approx(
+        [e["loss"] for e in one["epochs"]], abs=1e-4
+    )
+    torch.testing.assert_close(
+        load_file(tmp_path / "two/weights.safetensors"),
+        load_file(tmp_path / "one/weights.safetensors"),
+        atol=1e-3,
+        rtol=0,
+    )
+
+
+def test_a_run_that_is_stopped_and_then_killed_ends_as_an_unbroken_one(tmp_path, quick):
+    flags, options = job(tmp_path, quick, epochs=30)
+    command = [PYTHON, *flags, f"--out={tmp_path / 'broken'}", "--resume"]
+    for stop in (signal.SIGTERM, signal.SIGKILL):
+        with subprocess.Popen(
+            command, env=ONE_THREAD, stderr=subprocess.PIPE, text=True
+        ) as process:
+            assert any(line.startswith("Epoch") for line in process.stderr)
+            process.send_signal(stop)
+            assert ("--resume" in process.stderr.read()) == (stop == signal.SIGTERM)
+        assert process.returncode == -stop
+    assert not (tmp_path / "broken/cosy.json").exists()
+
+    cosy.train(out=tmp_path / "broken", resume=True, quiet=True, **options)
+    cosy.train(out=tmp_path / "unbroken", quiet=True, **options)
+    torch.testing.assert_close(
+        saved_weights(tmp_path / "broken"), saved_weights(tmp_path / "unbroken"), atol=0, rtol=0
+    )
+
+
+def test_predict_answers_before_its_input_ends_and_a_closed_pipe_ends_it_quietly(quick, tmp_path):
+    cosy.train(
+        task="classify", train=toys.rows("classify", 4), out=tmp_path, method="plain", **quick
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [PYTHON, "-m", "cosy", "predict", tmp_path], env=ONE_THREAD, **pipes
+    ) as process:
+        process.stdin.write(b"dog\n" * 5000)
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["id"] == 0
+        process.stdout.close()
+        process.stdin.close()
+        assert process.stderr.read() == b""
