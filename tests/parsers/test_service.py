@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from cosy import CosyError
+from cosy.parsers import cache as cache_module
 from cosy.parsers.service import ParsingService
 from tests import toys
 
@@ -66,3 +70,41 @@ def test_a_text_that_the_parser_fails_on_is_kept_without_syntax(caplog):
 def test_a_parser_that_always_fails_is_an_error():
     with pytest.raises(CosyError, match="every text: no luck"):
         ParsingService(Recording()).parse(["bad", "bad too"])
+
+
+def test_the_cache_stops_growing_and_keeps_the_newest(cache, monkeypatch):
+    monkeypatch.setattr(cache_module, "_MOST_BYTES", 100_000)
+    rounds = [[f"{first}-{second}" for second in range(200)] for first in range(30)]
+    for texts in rounds:
+        newly_parsed(texts)
+    assert next(cache.iterdir()).stat().st_size < 200_000
+    assert newly_parsed(rounds[-1]) == []
+    assert len(newly_parsed(rounds[0])) == 200
+
+
+WRITER = """
+import sys
+from cosy.parsers.cache import ParseCache, cache_folder
+from cosy.syntax.parse import Parse
+cache = ParseCache(cache_folder(), "one")
+for number in range(40):
+    cache.put([Parse.empty(f"{sys.argv[1]}{number}")])
+"""
+
+
+def test_several_processes_write_at_once(cache):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, name]) for name in "abc"]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    texts = [f"{name}{number}" for name in "abc" for number in range(40)]
+    assert len(cache_module.ParseCache(cache, "one").get(texts)) == 120
+
+
+def test_predict_writes_only_when_asked_and_a_command_clears(cache, trained, run):
+    folder = trained("classify").folder
+    run("parser", "clear-cache")
+    assert run("predict", folder, stdin="The dog").status == 0
+    assert list(cache.glob("*")) == []
+    run("predict", folder, "--cache", stdin="The dog")
+    assert len(list(cache.glob("*"))) == 1
+    assert run("parser", "clear-cache").status == 0
+    assert list(cache.glob("*")) == []

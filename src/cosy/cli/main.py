@@ -33,9 +33,10 @@ app.command()(models.predict)
 app.command()(parsing.parse)
 app.command()(checking.check)
 
-parser_app = typer.Typer(help="Train or score the built-in parser.", no_args_is_help=True)
+parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)
 parser_app.command("evaluate")(parsing.evaluate_parser)
+parser_app.command("clear-cache")(parsing.clear_cache)
 app.add_typer(parser_app, name="parser")
 
 

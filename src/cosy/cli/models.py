@@ -126,6 +126,7 @@ def predict(
         int | None,
         Option(metavar="N", min=1, help="Keep the N best scores, or add the N best answers."),
     ] = None,
+    cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
     parser: options.ParserName = None,
@@ -137,5 +138,6 @@ def predict(
     echo 'Wo bleibt mein Paket?' | cosy predict model
     """
     rows = options.reader(lang, columns).inputs(file)
-    for prediction in cosy.load(model, parser=parser, device=device).stream(rows, top_k):
+    loaded = cosy.load(model, parser=parser, device=device)
+    for prediction in loaded.stream(rows, top_k, store=cache):
         print_json(prediction)

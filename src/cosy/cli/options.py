@@ -23,7 +23,8 @@ Columns = Annotated[
     Option("--column", metavar="OURS=YOURS", help="Read a column that has another name."),
 ]
 ParserName = Annotated[
-    str | None, Option(metavar="NAME", help="`builtin`, or a folder from `cosy parser train`.")
+    str | None,
+    Option(metavar="NAME", help="builtin, a folder from `cosy parser train`, or a CoNLL-U file."),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
 Assignments = Annotated[

@@ -106,6 +106,13 @@ def evaluate_parser(
         print_table([["file", *MEASURES], *cells])
 
 
+def clear_cache() -> None:
+    """Remove every parse that is kept on disk."""
+    from cosy.parsers import cache
+
+    cache.clear_cache()
+
+
 def _read_treebanks(patterns: list[str]) -> "dict[Path, list[Parse]]":
     from cosy.data.files import expand
     from cosy.data.lines import read_lines

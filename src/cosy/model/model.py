@@ -55,15 +55,18 @@ class Model:
         rows: Data,
         *,
         top_k: int | None = None,
+        cache: bool = False,
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
     ) -> list[Prediction]:
         """One prediction for each row, in order. `rows` may also be a file, or a list of texts.
 
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
+        `cache` lets new parses be written to the cache on disk.
         """
         _check_positive("top_k", top_k)
-        return list(self.stream(Reader(lang=lang, column=column or {}).inputs(rows), top_k))
+        inputs = Reader(lang=lang, column=column or {}).inputs(rows)
+        return list(self.stream(inputs, top_k, store=cache))
 
     def evaluate(
         self,
@@ -79,10 +82,12 @@ class Model:
         sources = Reader(lang=lang, column=column or {}).sources(data)
         return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
 
-    def stream(self, rows: Iterable[Row], top_k: int | None) -> Iterator[Prediction]:
+    def stream(
+        self, rows: Iterable[Row], top_k: int | None, *, store: bool
+    ) -> Iterator[Prediction]:
         examples = map(self.task.example, rows)
         for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
-            features = self.task.featurize(chunk, self.featurizer(store=False), training=False)
+            features = self.task.featurize(chunk, self.featurizer(store=store), training=False)
             yield from self.decode(chunk, features, top_k)
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
@@ -92,8 +97,10 @@ class Model:
 
     def featurizer(self, *, store: bool) -> Featurizer:
         """`store` says whether new parses go into the cache."""
-        parse = partial(self.parsing.parse, store=store) if self.parsing else None
-        return Featurizer(self.network.tokenizer, parse)
+        if self.parsing is None:
+            return Featurizer(self.network.tokenizer, None)
+        parse = partial(self.parsing.parse, store=store)
+        return Featurizer(self.network.tokenizer, parse, self.parsing.parser.needs_whole_texts)
 
     def decode(
         self,

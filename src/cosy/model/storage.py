@@ -112,6 +112,9 @@ def saved_encoder(folder: Path) -> Encoder:
 
 
 def saved_parser(folder: Path, manifest: Manifest) -> Path:
+    """The model's copy of a built-in parser, or else the name that it was trained with."""
+    if not (manifest.parser or "").startswith("builtin-"):
+        return Path(manifest.settings.parser)
     if open_parser(folder / PARSER).identity != manifest.parser:
         raise CosyError(
             f"{folder / PARSER} is not the parser that the model was trained with. "

@@ -8,14 +8,18 @@ from cosy.parsers.base import Parser
 from cosy.parsers.builtin import BuiltinParser
 from cosy.parsers.decoding import Scorer
 from cosy.parsers.description import SHIPPED, ParserFiles
+from cosy.parsers.from_file import FileParser
 
 
 def open_parser(name: str | Path, device: str = "auto", precision: str = "auto") -> Parser:
-    """`builtin`, or a folder made by `cosy parser train`."""
+    """`builtin`, a folder made by `cosy parser train`, or a CoNLL-U file."""
     folder = SHIPPED if name == "builtin" else Path(name).expanduser()
+    if folder.exists() and not folder.is_dir():
+        return FileParser(folder)
     if not folder.is_dir():
         raise CosyError(
-            f"There is no parser {str(name)!r}. Use builtin or a folder from `cosy parser train`."
+            f"There is no parser {str(name)!r}. Give --parser a CoNLL-U file, a folder from "
+            "`cosy parser train`, or builtin."
         )
     files = ParserFiles.read(folder)
 

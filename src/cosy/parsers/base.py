@@ -8,6 +8,8 @@ from cosy.syntax.parse import Parse
 
 
 class Parser(Protocol):
+    needs_whole_texts: bool  # it cannot parse just the start of a text that is cut
+
     @property
     def identity(self) -> str:
         """Changes whenever the parses could."""

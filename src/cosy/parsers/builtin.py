@@ -46,6 +46,8 @@ class BuiltinParser:
     that fills a whole window is split there, at a word.
     """
 
+    needs_whole_texts = False
+
     def __init__(self, files: ParserFiles, load_scorer: Callable[[], Scorer]) -> None:
         self._files = files
         self._alphabet = files.description.alphabet

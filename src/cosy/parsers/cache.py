@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from cosy import progress
+from cosy.errors import CosyError
 from cosy.syntax.parse import WORD, Parse
 
 _FILE = "parses-1.sqlite"  # the number names the layout of `WORD`
+_MOST_BYTES = 1 << 30
 _SECONDS_TO_WAIT = 10
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
@@ -23,6 +25,16 @@ def cache_folder() -> Path | None:
     if chosen := os.environ.get("COSY_CACHE"):
         return None if chosen.lower() == "off" else Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "cosy"
+
+
+def clear_cache() -> None:
+    if (folder := cache_folder()) is None:
+        return
+    try:
+        for name in (_FILE, f"{_FILE}-journal"):
+            (folder / name).unlink(missing_ok=True)
+    except OSError as error:
+        raise CosyError(f"Cannot remove {error.filename}: {error.strerror}.") from None
 
 
 class ParseCache:
@@ -49,8 +61,12 @@ class ParseCache:
 
     def put(self, parses: Sequence[Parse]) -> None:
         rows = [(self._key(parse.text), zlib.compress(parse.table.tobytes())) for parse in parses]
-        query = "INSERT OR REPLACE INTO parses VALUES (?, ?)"
-        self._run(lambda database: database.executemany(query, rows))
+
+        def insert(database: sqlite3.Connection) -> None:
+            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
+            _drop_oldest(database)
+
+        self._run(insert)
 
     def _key(self, text: str) -> bytes:
         return hashlib.sha256(f"{self._identity}\n{text}".encode(errors="surrogatepass")).digest()
@@ -72,6 +88,17 @@ class ParseCache:
             progress.warn(
                 f"Going on without the parse cache {path} ({error}). COSY_CACHE moves it."
             )
+
+
+def _drop_oldest(database: sqlite3.Connection) -> None:
+    """Freed pages are used again, so the file stops growing."""
+    pages, free, page_size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    if (pages - free) * page_size > _MOST_BYTES:
+        oldest_quarter = "SELECT (3 * min(rowid) + max(rowid)) / 4 FROM parses"
+        database.execute(f"DELETE FROM parses WHERE rowid <= ({oldest_quarter})")
 
 
 def _transact(path: Path, work: Callable[[sqlite3.Connection], object]) -> None:

@@ -1,7 +1,7 @@
 """CoNLL-U: reading it into parses over written tokens, and writing it."""
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import conllu
 import numpy as np
@@ -12,7 +12,6 @@ from cosy.syntax.inventory import relation_id, tag_id
 from cosy.syntax.parse import NO_HEAD, WORD, Parse
 
 _FIELDS_READ = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_LINE_BREAK_OR_TAB = re.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]")
 _SKIPPED = {name: lambda line, column: None for name in ("xpos", "feats", "deps")}
 
 
@@ -78,18 +77,21 @@ def _joined(tokens: Iterable[conllu.Token]) -> str:
 
 
 def to_conllu(parse: Parse, name: str) -> str:
-    """The text as a paragraph called `name`. A text with no words gives nothing."""
+    """The text as a paragraph called `name`. A text with no words gives nothing.
+
+    Any gap between words is written as one space; `TokenRange` gives the true spans.
+    """
     words = parse.words
+    joined = [word.end == following.start for word, following in pairwise(words)] + [False]
     lines = []
     for number, sentence in enumerate(parse.sentences, start=1):
-        text = parse.text[words[sentence[0]].start : words[sentence[-1]].end]
+        text = "".join(words[index].text + " " * (not joined[index]) for index in sentence)
         lines += [f"# newpar id = {name}"] if number == 1 else []
-        lines += [f"# sent_id = {name}-{number}", f"# text = {_LINE_BREAK_OR_TAB.sub(' ', text)}"]
+        lines += [f"# sent_id = {name}-{number}", f"# text = {text.rstrip()}"]
         for index in sentence:
             word = words[index]
             head = 0 if word.head is None else word.head - sentence.start + 1
-            is_joined = index + 1 < len(words) and words[index + 1].start == word.end
-            misc = "SpaceAfter=No|" * is_joined + f"TokenRange={word.start}:{word.end}"
+            misc = "SpaceAfter=No|" * joined[index] + f"TokenRange={word.start}:{word.end}"
             position = index - sentence.start + 1
             columns = position, word.text, "_", word.tag, "_", "_", head, word.relation, "_", misc
             lines.append("\t".join(map(str, columns)))

@@ -53,6 +53,7 @@ class Featurizer:
 
     tokenizer: Tokenizer
     parse: ParseTexts | None
+    parses_whole_texts: bool = False
     losses: Counter[str] = field(default_factory=Counter)
 
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
@@ -66,6 +67,12 @@ class Featurizer:
         kept = {(text, count): tokens[text][:count] for text, count in dict.fromkeys(starts)}
         if self.parse is None:
             return {key: Segment(part, None) for key, part in kept.items()}
+        if self.parses_whole_texts:
+            wholes = self.parse([text for text, _ in kept])
+            return {
+                (text, count): Segment(tokens[text], align(whole, tokens[text]))[:count]
+                for (text, count), whole in zip(kept, wholes, strict=True)
+            }
         parses = self.parse(
             [
                 text if count >= len(tokens[text]) else text[: part.ends.max(initial=0)]
