@@ -10,6 +10,7 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.heads import SpanHead
 from cosy.nn.network import Network
 from cosy.parsers import open_parser
+from cosy.parsers.service import ParsingService
 from cosy.settings import METHODS, resolve
 from cosy.tasks import TASKS, make_task
 from cosy.tasks.features import Batch, Featurizer
@@ -31,7 +32,8 @@ def build(encoders, toy_parser):
         for name, weight in network.named_parameters():
             if not name.startswith("encoder."):  # large enough for every effect to show
                 torch.nn.init.normal_(weight, std=0.2)
-        featurizer = Featurizer(encoder.tokenizer, parser.parse if task.settings.syntax else None)
+        parse = ParsingService(parser).parse if task.settings.syntax else None
+        featurizer = Featurizer(encoder.tokenizer, parse)
         return network.eval(), task.featurize(examples, featurizer, training=True)
 
     return build

@@ -5,12 +5,15 @@ import pytest
 
 from cosy import CosyError
 from cosy.parsers import cache as cache_module
+from cosy.parsers.base import Parser
 from cosy.parsers.service import ParsingService
 from tests import toys
 
 
-class Recording:
+class Recording(Parser):
     """Makes each text one word, and fails on `bad`."""
+
+    identity = None
 
     def __init__(self, identity="one"):
         self.identity, self.seen = identity, []
@@ -30,7 +33,7 @@ def cache(tmp_path, monkeypatch):
 
 def newly_parsed(texts, identity="one", store=True):
     parser = Recording(identity)
-    parses = ParsingService(parser).parse(texts, store=store)
+    parses = ParsingService(parser).parse(texts, ["en"] * len(texts), store=store)
     assert parses == Recording().parse(texts)
     return sorted(parser.seen)
 
@@ -57,19 +60,19 @@ def test_a_damaged_cache_is_rebuilt(cache, caplog):
 def test_an_unusable_cache_costs_one_warning(cache, caplog):
     cache.write_text("a file where the folder should be")
     service = ParsingService(Recording())
-    assert [service.parse([text])[0].words[0].text for text in "ab"] == ["a", "b"]
+    assert [service.parse([text], ["en"])[0].words[0].text for text in "ab"] == ["a", "b"]
     assert len(caplog.records) == 1
 
 
 def test_a_text_that_the_parser_fails_on_is_kept_without_syntax(caplog):
-    parses = ParsingService(Recording()).parse(["a", "bad", "c"])
+    parses = ParsingService(Recording()).parse(["a", "bad", "c"], ["en"] * 3)
     assert [(parse.text, len(parse.words)) for parse in parses] == [("a", 1), ("bad", 0), ("c", 1)]
     assert "parser failed: 1" in caplog.text
 
 
 def test_a_parser_that_always_fails_is_an_error():
     with pytest.raises(CosyError, match="every text: no luck"):
-        ParsingService(Recording()).parse(["bad", "bad too"])
+        ParsingService(Recording()).parse(["bad", "bad too"], ["en"] * 2)
 
 
 def test_the_cache_stops_growing_and_keeps_the_newest(cache, monkeypatch):
@@ -86,9 +89,9 @@ WRITER = """
 import sys
 from cosy.parsers.cache import ParseCache, cache_folder
 from cosy.syntax.parse import Parse
-cache = ParseCache(cache_folder(), "one")
+cache = ParseCache(cache_folder())
 for number in range(40):
-    cache.put([Parse.empty(f"{sys.argv[1]}{number}")])
+    cache.put("one", [Parse.empty(f"{sys.argv[1]}{number}")])
 """
 
 
@@ -96,7 +99,7 @@ def test_several_processes_write_at_once(cache):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, name]) for name in "abc"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     texts = [f"{name}{number}" for name in "abc" for number in range(40)]
-    assert len(cache_module.ParseCache(cache, "one").get(texts)) == 120
+    assert len(cache_module.ParseCache(cache).get("one", texts)) == 120
 
 
 def test_predict_writes_only_when_asked_and_a_command_clears(cache, trained, run):

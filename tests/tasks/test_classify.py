@@ -39,7 +39,7 @@ def test_the_longer_text_is_cut_first_and_only_what_is_kept_is_parsed(tokenizer,
     row = {"text": " ".join(["dog"] * words[0]), "text_pair": " ".join(["cat"] * words[1])}
     parsed = []
 
-    def parse(texts):
+    def parse(texts, langs):
         parsed.extend(texts)
         return [Parse.empty(text) for text in texts]
 

@@ -104,8 +104,9 @@ def evaluate(
     cosy evaluate model test.*.jsonl --per-label
     """
     from cosy.nn.launch import launched_team
+    from cosy.settings import split_pairs
 
-    column = options.reader(lang, columns).column
+    column = split_pairs(columns or [], "--column")
     with launched_team(device):
         report = cosy.load(model, parser=parser, device=device).evaluate(
             data, limit=limit, per_label=per_label, lang=lang, column=column

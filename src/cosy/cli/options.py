@@ -24,7 +24,9 @@ Columns = Annotated[
 ]
 ParserName = Annotated[
     str | None,
-    Option(metavar="NAME", help="builtin, a folder from `cosy parser train`, or a CoNLL-U file."),
+    Option(
+        metavar="NAME", help="builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file."
+    ),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
 Assignments = Annotated[

@@ -37,13 +37,13 @@ def parse(
     rows = options.reader(lang, columns).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
     named_texts = (
-        (f"{row.position + 1}" + ("" if column == "text" else f"-{column}"), text)
+        (f"{row.position + 1}" + ("" if column == "text" else f"-{column}"), text, row.lang)
         for row in rows
         for column, text in row.all_texts().items()
     )
     for chunk in in_chunks(named_texts, lambda named: len(named[1])):
-        names, texts = zip(*chunk, strict=True)
-        sys.stdout.writelines(map(to_conllu, service.parse(texts), names))
+        names, texts, langs = zip(*chunk, strict=True)
+        sys.stdout.writelines(map(to_conllu, service.parse(texts, langs), names))
 
 
 def train_parser(
@@ -76,6 +76,9 @@ def evaluate_parser(
     files: Treebanks,
     *,
     parser: options.ParserName = None,
+    running_text: Annotated[
+        bool, Option("--running-text", help="Give each file as one text, with no sentence breaks.")
+    ] = False,
     as_json: options.AsJson = False,
     device: options.Device = "auto",
 ) -> None:
@@ -84,19 +87,21 @@ def evaluate_parser(
     \b
     cosy parser evaluate en_ewt-ud-test.conllu
     """
+    from cosy.data.languages import language_of_treebank
     from cosy.parsers import open_parser
     from cosy.parsers.scoring import MEASURES, score_parses
     from cosy.parsers.service import ParsingService
+    from cosy.syntax.parse import Parse
 
     service = ParsingService(open_parser(parser or "builtin", device))
     treebanks = _read_treebanks(files)
     names_differ = len({path.name for path in treebanks}) == len(treebanks)
-    scores = {
-        path.name if names_differ else str(path): score_parses(
-            golds, service.parse([gold.text for gold in golds])
-        )
-        for path, golds in treebanks.items()
-    }
+    scores = {}
+    for path, sentences in treebanks.items():
+        golds = [Parse.running_text(sentences)] if running_text else sentences
+        langs = [language_of_treebank(path)] * len(golds)
+        found = service.parse([gold.text for gold in golds], langs)
+        scores[path.name if names_differ else str(path)] = score_parses(golds, found)
     average = {measure: fmean(row[measure] for row in scores.values()) for measure in MEASURES}
     if as_json:
         print_json({"parser": service.parser.identity, "files": scores, "average": average}, 2)

@@ -31,6 +31,11 @@ def language_of_config(config: str) -> str:
     return standard_code(codes[0]) if codes and langcodes.tag_is_valid(codes[0]) else UNDETERMINED
 
 
+def language_of_treebank(path: Path) -> str:
+    """Universal Dependencies names a file by its language: `en_ewt-ud-test.conllu`."""
+    return standard_code(re.split(r"[_.]", path.name)[0])
+
+
 def language_of_file(path: Path) -> str:
     """A code between dots, or at the end of the name apart from `train`, `test` and the like."""
     if passage := _PASSAGE_LANGUAGE.search(path.name):

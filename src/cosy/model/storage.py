@@ -17,7 +17,7 @@ from cosy.model.model import Model
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.network import Network
-from cosy.parsers import open_parser
+from cosy.parsers import open_parser, reopen_parser
 from cosy.parsers.service import ParsingService
 from cosy.settings import Precision, RunSettings, validated
 from cosy.tasks import make_task
@@ -84,9 +84,11 @@ def load(
     task.restore(manifest.labels, manifest.task_state)
 
     parsing = None
-    if manifest.settings.syntax:
-        chosen = open_parser(parser or saved_parser(folder, manifest), run.device, run.precision)
-        parsing = ParsingService(chosen)
+    if manifest.parser and parser:
+        parsing = ParsingService(open_parser(parser, run.device, run.precision))
+    elif manifest.parser:
+        saved = manifest.settings.parser, manifest.parser, folder / PARSER
+        parsing = ParsingService(reopen_parser(*saved, run.device, run.precision))
     with torch.random.fork_rng(devices=[]):
         network = Network(
             encoder=saved_encoder(folder),
@@ -109,18 +111,6 @@ def load(
 
 def saved_encoder(folder: Path) -> Encoder:
     return Encoder(folder / ENCODER, name=str(folder / ENCODER))
-
-
-def saved_parser(folder: Path, manifest: Manifest) -> Path:
-    """The model's copy of a built-in parser, or else the name that it was trained with."""
-    if not (manifest.parser or "").startswith("builtin-"):
-        return Path(manifest.settings.parser)
-    if open_parser(folder / PARSER).identity != manifest.parser:
-        raise CosyError(
-            f"{folder / PARSER} is not the parser that the model was trained with. "
-            "Copy the model again, or choose a parser with --parser."
-        )
-    return folder / PARSER
 
 
 def saved_weights(folder: Path) -> dict[str, torch.Tensor]:

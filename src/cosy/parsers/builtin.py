@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cosy.data.batching import within_budget
+from cosy.parsers.base import Parser
 from cosy.parsers.decoding import Scorer, attach, find_sentences
 from cosy.parsers.description import ParserFiles
 from cosy.syntax.letters import LetterBatch, Letters, find_letters
@@ -39,14 +40,12 @@ class _Text:
         return self.letters[self.letters_done : end]
 
 
-class BuiltinParser:
+class BuiltinParser(Parser):
     """Reads a long text a window at a time.
 
     The sentence that a window cuts is read again at the start of the next. A sentence
     that fills a whole window is split there, at a word.
     """
-
-    needs_whole_texts = False
 
     def __init__(self, files: ParserFiles, load_scorer: Callable[[], Scorer]) -> None:
         self._files = files

@@ -40,17 +40,16 @@ def clear_cache() -> None:
 class ParseCache:
     """A fault here costs time and one warning, never the run."""
 
-    def __init__(self, folder: Path | None, identity: str) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._path = folder / _FILE if folder else None
-        self._identity = identity
 
-    def get(self, texts: Iterable[str]) -> dict[str, Parse]:
+    def get(self, identity: str, texts: Iterable[str]) -> dict[str, Parse]:
         found = {}
 
         def select(database: sqlite3.Connection) -> None:
             for text in texts:
                 query = "SELECT words FROM parses WHERE key = ?"
-                if row := database.execute(query, (self._key(text),)).fetchone():
+                if row := database.execute(query, (_key(identity, text),)).fetchone():
                     # zlib checks its data, which SQLite does not: a bad row is parsed again.
                     with suppress(zlib.error):
                         found[text] = Parse(text, np.frombuffer(zlib.decompress(row[0]), WORD))
@@ -59,17 +58,14 @@ class ParseCache:
             self._run(select)
         return found
 
-    def put(self, parses: Sequence[Parse]) -> None:
-        rows = [(self._key(parse.text), zlib.compress(parse.table.tobytes())) for parse in parses]
+    def put(self, identity: str, parses: Sequence[Parse]) -> None:
+        rows = [(_key(identity, new.text), zlib.compress(new.table.tobytes())) for new in parses]
 
         def insert(database: sqlite3.Connection) -> None:
             database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
             _drop_oldest(database)
 
         self._run(insert)
-
-    def _key(self, text: str) -> bytes:
-        return hashlib.sha256(f"{self._identity}\n{text}".encode(errors="surrogatepass")).digest()
 
     def _run(self, work: Callable[[sqlite3.Connection], object]) -> None:
         if (path := self._path) is None:
@@ -88,6 +84,10 @@ class ParseCache:
             progress.warn(
                 f"Going on without the parse cache {path} ({error}). COSY_CACHE moves it."
             )
+
+
+def _key(identity: str, text: str) -> bytes:
+    return hashlib.sha256(f"{identity}\n{text}".encode(errors="surrogatepass")).digest()
 
 
 def _drop_oldest(database: sqlite3.Connection) -> None:

@@ -12,6 +12,7 @@ from cosy.errors import CosyError
 
 DESCRIPTION_FILE = "parser.json"
 WEIGHTS_FILE = "head.safetensors"
+IDENTITY_PREFIX = "builtin-"
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -66,4 +67,4 @@ class ParserFiles:
         fields = [described.trunk, described.revision, described.layers, described.window]
         digest = hashlib.sha256("\n".join(map(str, [*fields, *described.letters])).encode())
         digest.update(self.weights)
-        return f"builtin-{digest.hexdigest()[:16]}"
+        return IDENTITY_PREFIX + digest.hexdigest()[:16]

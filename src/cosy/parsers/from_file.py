@@ -11,6 +11,7 @@ import regex
 from cosy.arrays import Ints
 from cosy.data.lines import read_lines
 from cosy.errors import CosyError
+from cosy.parsers.base import Parser
 from cosy.syntax.parse import Parse, WordTable
 from cosy.syntax.treebank import read_treebank
 
@@ -19,8 +20,11 @@ _OPENING = 8
 _QUOTED_CHARACTERS = 80
 
 
-class FileParser:
-    """A text is one or more of the file's sentences, with any white space in and between them."""
+class FileParser(Parser):
+    """A text is one or more of the file's sentences, with any white space in and between them.
+
+    The file holds the user's texts, so a model saves no copy.
+    """
 
     needs_whole_texts = True
 
@@ -38,10 +42,11 @@ class FileParser:
             if visible and self._tables.setdefault(visible, table) is table:
                 self._lengths[visible[:_OPENING]].add(len(visible))
                 digest.update(visible.encode() + table.tobytes())
-        self.identity = f"conllu-{digest.hexdigest()[:16]}"
+        self._identity = f"conllu-{digest.hexdigest()[:16]}"
 
-    def save(self, folder: Path) -> None:
-        """The file holds the user's texts, so a model keeps no copy."""
+    @property
+    def identity(self) -> str:
+        return self._identity
 
     def parse(self, texts: Sequence[str]) -> list[Parse]:
         return [self._parse(text) for text in texts]

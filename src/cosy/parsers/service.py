@@ -1,12 +1,14 @@
 """Parsing many texts: each once, through the cache, and with no text lost to a failure."""
 
 import reprlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from cosy import progress
 from cosy.data.batching import within_budget
+from cosy.data.languages import UNDETERMINED, standard_code
 from cosy.errors import CosyError, first_line
 from cosy.parsers import open_parser
 from cosy.parsers.base import Parser
@@ -24,25 +26,33 @@ _last_used: dict[str, Parser] = {}
 class ParsingService:
     def __init__(self, parser: Parser) -> None:
         self.parser = parser
-        self._cache = ParseCache(cache_folder(), parser.identity)
+        self._cache = ParseCache(cache_folder())
 
-    def parse(self, texts: Sequence[str], *, store: bool = True) -> list[Parse]:
+    def parse(
+        self, texts: Sequence[str], langs: Sequence[str], *, store: bool = True
+    ) -> list[Parse]:
         """A text that the parser fails on gets a parse with no words."""
-        distinct = list(dict.fromkeys(texts))
-        parses = current_team().share_out(partial(self._parse_distinct, store=store), distinct)
-        by_text = dict(zip(distinct, parses, strict=True))
-        return [by_text[text] for text in texts]
+        parsers = [self.parser.for_language(lang) for lang in langs]
+        wanted: dict[Parser, list[str]] = defaultdict(list)
+        for parser, text in dict.fromkeys(zip(parsers, texts, strict=True)):
+            wanted[parser].append(text)
+        parses = {}
+        for parser, distinct in wanted.items():
+            work = partial(self._parse_distinct, parser, store=store)
+            for parse in current_team().share_out(work, distinct):
+                parses[parser, parse.text] = parse
+        return [parses[key] for key in zip(parsers, texts, strict=True)]
 
-    def _parse_distinct(self, distinct: Sequence[str], *, store: bool) -> list[Parse]:
-        parses = self._cache.get(distinct)
+    def _parse_distinct(self, parser: Parser, distinct: Sequence[str], store: bool) -> list[Parse]:
+        parses = self._cache.get(parser.identity, distinct)
         missing = [text for text in distinct if text not in parses]
         lengths = [len(text) for text in missing]
         faults: list[Exception] = []
         with progress.bar("Parsing", sum(lengths)) as advance:
             for chunk in within_budget(lengths, _CHARACTERS_PER_CHUNK):
-                fresh = self._attempt([missing[index] for index in chunk], faults)
+                fresh = _attempt(parser, [missing[index] for index in chunk], faults)
                 if store:
-                    self._cache.put(fresh)
+                    self._cache.put(parser.identity, fresh)
                 parses.update((parse.text, parse) for parse in fresh)
                 advance(sum(lengths[index] for index in chunk))
         if faults:
@@ -54,24 +64,31 @@ class ParsingService:
             )
         return [parses.get(text) or Parse.empty(text) for text in distinct]
 
-    def _attempt(self, texts: list[str], faults: list[Exception]) -> list[Parse]:
-        try:
-            return self.parser.parse(texts)
-        except _PARSER_FAULTS as fault:
-            if len(texts) == 1:
-                faults.append(fault)
-                return []
-        half = len(texts) // 2
-        return self._attempt(texts[:half], faults) + self._attempt(texts[half:], faults)
+
+def _attempt(parser: Parser, texts: list[str], faults: list[Exception]) -> list[Parse]:
+    try:
+        return parser.parse(texts)
+    except _PARSER_FAULTS as fault:
+        if len(texts) == 1:
+            faults.append(fault)
+            return []
+    half = len(texts) // 2
+    return _attempt(parser, texts[:half], faults) + _attempt(parser, texts[half:], faults)
 
 
-def parse(texts: Iterable[str] | str, *, parser: str | Path = "builtin") -> list[Parse]:
-    """One parse for each text, in any language. A single string counts as one text."""
+def parse(
+    texts: Iterable[str] | str, *, parser: str | Path = "builtin", lang: str | None = None
+) -> list[Parse]:
+    """One parse for each text, in any language. A single string counts as one text.
+
+    Only `parser="stanza"` needs `lang`.
+    """
     texts = [texts] if isinstance(texts, str) else list(texts)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise CosyError(f"texts[{index}] is {reprlib.repr(text)}, but must be a string.")
-    return ParsingService(_kept_open(str(parser))).parse(texts)
+    langs = [standard_code(lang) if lang else UNDETERMINED] * len(texts)
+    return ParsingService(_kept_open(str(parser))).parse(texts, langs)
 
 
 def _kept_open(name: str) -> Parser:

@@ -1,5 +1,6 @@
 """A parse: the words of a text, with character spans, tags and a tree for each sentence."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -10,6 +11,7 @@ from cosy.arrays import Ints
 from cosy.syntax.inventory import RELATIONS, TAGS
 
 NO_HEAD = -1
+_FULL_WIDTH_STOPS = tuple("。！？")
 
 # One record for each word. `head` indexes the words of the whole text.
 WORD = np.dtype(
@@ -59,6 +61,21 @@ class Parse:
             table["opens_sentence"][first] = True
             first += len(sentence)
         return cls(text, table)
+
+    @classmethod
+    def running_text(cls, sentences: Iterable["Parse"]) -> Self:
+        """Sentences end to end, with a space between them unless the script has none."""
+        parts: list[str] = []
+        tables, length = [], 0
+        for sentence in sentences:
+            gap = " " if parts and not parts[-1].endswith(_FULL_WIDTH_STOPS) else ""
+            table = sentence.table.copy()
+            table["start"] += length + len(gap)
+            table["end"] += length + len(gap)
+            tables.append(table)
+            parts.append(gap + sentence.text)
+            length += len(parts[-1])
+        return cls.from_sentences("".join(parts), tables)
 
     @property
     def words(self) -> list[Word]:

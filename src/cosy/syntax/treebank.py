@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import conllu
-import numpy as np
 from conllu.exceptions import ParseException
 
 from cosy.errors import CosyError
-from cosy.syntax.inventory import relation_id, tag_id
-from cosy.syntax.parse import NO_HEAD, WORD, Parse
+from cosy.syntax.contractions import SyntacticWord, WrittenToken, written_table
+from cosy.syntax.parse import Parse
 
 _FIELDS_READ = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _SKIPPED = {name: lambda line, column: None for name in ("xpos", "feats", "deps")}
@@ -37,7 +36,11 @@ def read_treebank(lines: Iterable[str], source: str) -> Iterator[Parse]:
 
 
 def _written_tokens(sentence: conllu.TokenList) -> Parse:
-    words = {token["id"]: token for token in sentence if isinstance(token["id"], int)}
+    words = {
+        token["id"]: SyntacticWord(token["head"], token["upos"], token["deprel"])
+        for token in sentence
+        if isinstance(token["id"], int)
+    }
     written: list[tuple[conllu.Token, range]] = []
     for token in sentence:
         match token["id"]:
@@ -45,28 +48,16 @@ def _written_tokens(sentence: conllu.TokenList) -> Parse:
                 written.append((token, range(first, last + 1)))
             case int(index) if not written or index not in written[-1][1]:
                 written.append((token, range(index, index + 1)))
-    owner = {index: at for at, (_, members) in enumerate(written) for index in members}
-    owner[0] = NO_HEAD
-
-    def depth(index: int) -> int:
-        for steps in range(len(words) + 1):
-            if index == 0:
-                return steps
-            index = words[index]["head"]
-        raise ValueError("its heads form a cycle")
 
     text = sentence.metadata.get("text") or _joined(token for token, _ in written)
-    table = np.zeros(len(written), WORD)
-    end = 0
-    for at, (token, members) in enumerate(written):
+    tokens, end = [], 0
+    for token, members in written:
         start = text.find(token["form"], end)
         if start < 0:
             raise ValueError(f"{token['form']!r} is not in its `# text`")
         end = start + len(token["form"])
-        top = words[min(members, key=depth)]
-        tag, relation = tag_id(top["upos"]), relation_id(top["deprel"])
-        table[at] = (start, end, owner[top["head"]], tag, relation, at == 0)
-    return Parse(text, table)
+        tokens.append(WrittenToken(start, end, members))
+    return Parse(text, written_table(tokens, words))
 
 
 def _joined(tokens: Iterable[conllu.Token]) -> str:

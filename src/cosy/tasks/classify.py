@@ -16,7 +16,7 @@ from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.errors import CosyError, listed
 from cosy.tasks.base import Prediction, Task
-from cosy.tasks.features import Features, Featurizer
+from cosy.tasks.features import Features, Featurizer, Opening
 from cosy.tasks.label_scores import accuracy, label_scores, macro_f1
 
 NO_GOLD_MARKS = ("-", "-1")
@@ -79,13 +79,14 @@ class Classify(Task[str]):
         for example in examples:
             room = self.max_length - featurizer.tokenizer.special_count(len(example.texts))
             counts = _fitted([len(tokens[text]) for text in example.texts], room)
-            kept.append(list(zip(example.texts, counts, strict=True)))
+            sized = zip(example.texts, counts, strict=True)
+            kept.append([Opening(text, size, example.lang) for text, size in sized])
         segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
 
         label_ids = {label: index for index, label in enumerate(self.labels)}
         result = []
         for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
-            truncated = any(count < len(tokens[text]) for text, count in keys)
+            truncated = any(key.size < len(tokens[key.text]) for key in keys)
             featurizer.losses[f"Rows cut to max_length={self.max_length}"] += truncated
             row = featurizer.features(index, [segments[key] for key in keys], truncated=truncated)
             result.append(replace(row, target=(label_ids[str(example.gold)],)) if training else row)

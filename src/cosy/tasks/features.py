@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,15 @@ from cosy.syntax.inventory import NO_TAG
 from cosy.syntax.parse import Parse
 from cosy.syntax.tokens import Frame, Tokenizer, Tokens
 
-ParseTexts = Callable[[Sequence[str]], list[Parse]]
+ParseTexts = Callable[[Sequence[str], Sequence[str]], list[Parse]]  # texts, and their languages
+
+
+class Opening(NamedTuple):
+    """The first `size` tokens of a text."""
+
+    text: str
+    size: int
+    lang: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,27 +69,26 @@ class Featurizer:
         return dict(zip(distinct, self.tokenizer.tokenize(distinct), strict=True))
 
     def segments(
-        self, tokens: dict[str, Tokens], starts: Iterable[tuple[str, int]]
-    ) -> dict[tuple[str, int], Segment]:
-        """The first so many tokens of each text. Only the part that is kept is parsed."""
-        kept = {(text, count): tokens[text][:count] for text, count in dict.fromkeys(starts)}
+        self, tokens: dict[str, Tokens], openings: Iterable[Opening]
+    ) -> dict[Opening, Segment]:
+        """Only the part of a text that is kept is parsed, if the parser allows."""
+        kept = {key: tokens[key.text][: key.size] for key in dict.fromkeys(openings)}
         if self.parse is None:
             return {key: Segment(part, None) for key, part in kept.items()}
+        langs = [key.lang for key in kept]
         if self.parses_whole_texts:
-            wholes = self.parse([text for text, _ in kept])
+            wholes = self.parse([key.text for key in kept], langs)
             return {
-                (text, count): Segment(tokens[text], align(whole, tokens[text]))[:count]
-                for (text, count), whole in zip(kept, wholes, strict=True)
+                key: Segment(tokens[key.text], align(whole, tokens[key.text]))[: key.size]
+                for key, whole in zip(kept, wholes, strict=True)
             }
-        parses = self.parse(
-            [
-                text if count >= len(tokens[text]) else text[: part.ends.max(initial=0)]
-                for (text, count), part in kept.items()
-            ]
-        )
+        texts = [
+            text if size >= len(tokens[text]) else text[: part.ends.max(initial=0)]
+            for (text, size, _), part in kept.items()
+        ]
         return {
             key: Segment(part, align(parse, part))
-            for (key, part), parse in zip(kept.items(), parses, strict=True)
+            for (key, part), parse in zip(kept.items(), self.parse(texts, langs), strict=True)
         }
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:

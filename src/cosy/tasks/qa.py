@@ -12,7 +12,7 @@ from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.errors import CosyError
 from cosy.tasks.base import Prediction, Task
-from cosy.tasks.features import Features, Featurizer, Segment
+from cosy.tasks.features import Features, Featurizer, Opening, Segment
 from cosy.tasks.qa_answers import Answer, located, read_answers
 from cosy.tasks.qa_scorers import score_answer
 from cosy.tasks.qa_spans import NO_ANSWER, best_spans, covering, windows
@@ -66,8 +66,8 @@ class Qa(Task[Answers]):
         cap = min(self.settings.max_question_length, room // 2)
         tokens = featurizer.tokenize(text for example in examples for text in example.texts)
         kept = [
-            ((context, len(tokens[context])), (question, cap))
-            for context, question in (example.texts for example in examples)
+            (Opening(context, len(tokens[context]), lang), Opening(question, cap, lang))
+            for (context, question), lang in ((example.texts, example.lang) for example in examples)
         ]
         segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
 

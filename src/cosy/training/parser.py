@@ -9,6 +9,7 @@ import safetensors.torch
 import torch
 
 from cosy import progress
+from cosy.data.languages import language_of_treebank
 from cosy.errors import CosyError
 from cosy.hub import encoder_folder
 from cosy.nn.encoder import Encoder
@@ -51,7 +52,7 @@ def prepare(
 
     by_language: dict[str, list[Parse]] = defaultdict(list)
     for path, sentences in sorted(treebanks.items()):
-        by_language[path.name.partition("_")[0]] += passages_of(sentences, trunk, window, random)
+        by_language[language_of_treebank(path)] += passages_of(sentences, trunk, window, random)
     train: list[Parse] = []
     dev: list[Parse] = []
     for passages in by_language.values():

@@ -19,7 +19,6 @@ from cosy.syntax.tokens import Tokens
 
 # Sentences are read alone and in running text, as users' texts will be.
 _PASSAGE_SIZES = (1, 1, 1, 1, 2, 2, 3, 5, 8)
-_FULL_WIDTH_STOPS = "。！？"
 _FEWEST_SIGHTINGS = 3
 
 
@@ -52,24 +51,12 @@ def passages_of(
             continue
         if len(run) >= wanted or len(pieces) > room:
             if run:
-                yield _joined(run)
+                yield Parse.running_text(run)
             run, room, wanted = [], most_tokens, random.choice(_PASSAGE_SIZES)
         run.append(sentence)
         room -= len(pieces) + 2
     if run:
-        yield _joined(run)
-
-
-def _joined(sentences: list[Parse]) -> Parse:
-    text, tables = "", []
-    for sentence in sentences:
-        text += " " if text and text[-1] not in _FULL_WIDTH_STOPS else ""
-        table = sentence.table.copy()
-        table["start"] += len(text)
-        table["end"] += len(text)
-        tables.append(table)
-        text += sentence.text
-    return Parse.from_sentences(text, tables)
+        yield Parse.running_text(run)
 
 
 @torch.no_grad()

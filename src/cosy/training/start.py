@@ -10,7 +10,7 @@ from cosy.model import storage
 from cosy.model.manifest import Manifest
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
-from cosy.parsers import open_parser
+from cosy.parsers import open_parser, saved_name
 from cosy.parsers.service import ParsingService
 from cosy.settings import Settings
 from cosy.tasks.base import Task
@@ -28,8 +28,9 @@ def inherit_settings(settings: Settings) -> Settings:
     for key, value in inherited.items():
         if key in settings.model_fields_set and getattr(settings, key) != value:
             raise CosyError(f"The model in {folder} has {key}={value}. With --init, leave it out.")
-    if "syntax_width" in inherited and "parser" not in settings.model_fields_set:
-        inherited["parser"] = str(storage.saved_parser(folder, manifest))
+    if manifest.parser and settings.syntax and "parser" not in settings.model_fields_set:
+        copy = folder / storage.PARSER
+        inherited["parser"] = saved_name(manifest.settings.parser, manifest.parser, copy)
     return settings.model_copy(update=inherited)
 
 
