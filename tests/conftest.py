@@ -56,7 +56,8 @@ def toy_parser(encoders, tmp_path_factory):
         trunk=encoders["xlm-roberta"], layers=(1, 2), batch_size=8, epochs=3, precision="fp32"
     )
     sentences = [toys.sentence(draw) for _ in range(160)]
-    train_parser({folder / "en_toy.conllu": sentences}, chosen).write(folder)
+    files, _ = train_parser({folder / "en_toy.conllu": sentences}, chosen)
+    files.write(folder)
     return folder
 
 

@@ -91,12 +91,12 @@ class ParserSettings(RunSettings):
 
     trunk: Name = DEFAULT_ENCODER
     layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (3, 5, 7)
-    words_per_language: PositiveInt = 40_000
+    words_per_language: PositiveInt = 60_000
     holdout: Share = 0.02
-    epochs: PositiveInt = 4
+    epochs: PositiveInt = 10
     batch_size: PositiveInt = 48
     learning_rate: PositiveFloat = 2.5e-3
-    dropout: Share = 0.2
+    dropout: Share = 0.25
 
 
 Kind = TypeVar("Kind", bound=BaseModel)

@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import conllu
 import pytest
 
+from cosy.training.parser_objective import ParserObjective
 from tests import toys
 
 
@@ -64,12 +66,31 @@ def test_parse_prints_conllu(run, toy_parser):
     ]  # fmt: skip
 
 
-def test_a_parser_is_trained_and_scored(run, treebank, encoders):
+@pytest.fixture
+def parser_training(treebank, encoders):
     settings = [f"trunk={encoders['bert']}", "layers=[2]", "batch_size=4", "epochs=4"]
-    flags = [word for setting in settings for word in ("--set", setting)]
-    assert run("parser", "train", treebank, "--out", "mine", *flags).status == 0
-    scores = json.loads(run("parser", "evaluate", treebank, "--parser", "mine", "--json").out)
-    assert scores["average"]["las"] > 90
+    return ["parser", "train", treebank, *(f"--set={setting}" for setting in settings)]
+
+
+def test_a_parser_is_trained_and_scored(run, treebank, parser_training):
+    assert run(*parser_training, "--out", "mine").status == 0
+    for layout in ([], ["--running-text"]):
+        outcome = run("parser", "evaluate", treebank, "--parser", "mine", "--json", *layout)
+        assert json.loads(outcome.out)["average"]["las"] > 90
+
+
+def test_a_stopped_parser_run_ends_as_an_unbroken_one(run, parser_training, monkeypatch):
+    parser_training.append("--set=holdout=0.2")
+    run(*parser_training, "--out", "unbroken")
+    with monkeypatch.context() as patch:
+        patch.setattr(ParserObjective, "attachment_score", lambda *_: sys.exit(9))
+        assert run(*parser_training, "--out", "broken").status == 9
+    resume = [*parser_training, "--out", "broken", "--resume"]
+    assert "in: seed" in run(*resume, "--set=seed=1").err
+    assert "Going on from step" in run(*resume).err
+    assert len({Path(out, "head.safetensors").read_bytes() for out in ("broken", "unbroken")}) == 1
+    assert "already finished" in run(*resume).err
+    assert "in: seed" in run(*resume, "--set=seed=1").err
 
 
 @pytest.mark.parametrize(

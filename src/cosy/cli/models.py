@@ -44,7 +44,7 @@ def train(
     columns: options.Columns = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    resume: options.Resume = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labelled rows, and save it.

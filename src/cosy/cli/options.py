@@ -25,7 +25,8 @@ Columns = Annotated[
 ParserName = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file."
+        metavar="NAME",
+        help="builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file.",
     ),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
@@ -34,6 +35,7 @@ Assignments = Annotated[
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what an earlier run left in --out.")
 ]

@@ -52,6 +52,7 @@ def train_parser(
     out: Annotated[Path, Option(metavar="DIR", help="Where to save the parser.")],
     config: options.Config = None,
     assignments: options.Assignments = None,
+    resume: options.Resume = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a parser head on treebanks. A file's name up to `_` is its language.
@@ -59,17 +60,12 @@ def train_parser(
     \b
     cosy parser train treebanks/*.conllu --out my-parser
     """
-    from cosy.model.folder import transaction
     from cosy.settings import ParserSettings, parse_assignments, read_config, validated
-    from cosy.training.out_folder import claim
-    from cosy.training.parser import train_parser
+    from cosy.training.parser_run import train_and_save_parser
 
     values = read_config(config) | parse_assignments(assignments or [])
     settings = validated(ParserSettings, values)
-    claim(out, may_be_used=overwrite, flags="--overwrite")
-    trained = train_parser(_read_treebanks(files), settings)
-    with transaction(out) as staging:
-        trained.write(staging)
+    train_and_save_parser(_read_treebanks(files), settings, out, resume=resume, overwrite=overwrite)
 
 
 def evaluate_parser(

@@ -4,6 +4,7 @@ import atexit
 import os
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import torch
@@ -25,7 +26,13 @@ def launched_team(device: str) -> AbstractContextManager[None]:
     return working_in(Team(state.process_index, state.num_processes, _gather))
 
 
+@cache
+def _cpu_group() -> Any:
+    """Messages sent over the GPUs' own group would wait for the GPUs, at every step."""
+    return torch.distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+
+
 def _gather(value: Any) -> list[Any]:
     values = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(values, value)
+    torch.distributed.all_gather_object(values, value, group=_cpu_group())
     return values

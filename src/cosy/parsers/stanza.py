@@ -88,7 +88,7 @@ def _model_name(lang: str, catalogue: dict[str, Any]) -> str | None:
     script = langcodes.get(lang).maximize().script if langcodes.tag_is_valid(lang) else None
     for name in (lang.lower(), f"{base}-{script}".lower(), base):
         if isinstance(entry := catalogue.get(name), dict):
-            name = entry.get("alias", name)
+            name = str(entry.get("alias", name))
             if "depparse" in catalogue[name].get("packages", {}).get("default", {}):
                 return name
     return None

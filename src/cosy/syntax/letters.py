@@ -5,7 +5,7 @@ Chinese words), so word boundaries cannot be marked on tokens.
 """
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,29 +58,30 @@ def graphemes(text: str) -> list[str]:
 
 
 def find_letters(text: str, tokens: Tokens, alphabet: Mapping[str, int]) -> Letters:
-    rows: list[tuple[int, ...]] = []
+    rows = np.fromiter(_describe_letters(text, alphabet), np.dtype((np.int32, 6)))
+    starts, ends, ids, categories, gaps, hard_gaps = rows.T
+    holders = np.maximum(np.searchsorted(tokens.starts, starts, side="right") - 1, 0)
+    opens_token = np.diff(holders, prepend=-1) != 0
+    shapes = categories * 4 + gaps * 2 + opens_token
+    return Letters(starts, ends, ids, shapes, holders, hard_gaps.astype(bool))
+
+
+def _describe_letters(text: str, alphabet: Mapping[str, int]) -> Iterator[tuple[int, ...]]:
     previous_end = 0
     for match in _LETTER.finditer(text):
         start, end = match.span()
         between = text[previous_end:start]
         letter = unicodedata.normalize("NFC", match[0])
         category = unicodedata.category(letter[0])
-        rows.append(
-            (
-                start,
-                end,
-                alphabet.get(letter, UNKNOWN_LETTER),
-                _CATEGORIES.index(category) if category in _CATEGORIES else len(_CATEGORIES),
-                not rows or (bool(between) and bool(_GAP.search(between))),
-                bool(between) and bool(_HARD_GAP.search(between)),
-            )
+        yield (
+            start,
+            end,
+            alphabet.get(letter, UNKNOWN_LETTER),
+            _CATEGORIES.index(category) if category in _CATEGORIES else len(_CATEGORIES),
+            previous_end == 0 or (bool(between) and bool(_GAP.search(between))),
+            bool(between) and bool(_HARD_GAP.search(between)),
         )
         previous_end = end
-    starts, ends, ids, categories, gaps, hard_gaps = np.array(rows, np.int32).reshape(-1, 6).T
-    holders = np.maximum(np.searchsorted(tokens.starts, starts, side="right") - 1, 0)
-    opens_token = np.diff(holders, prepend=-1) != 0
-    shapes = categories * 4 + gaps * 2 + opens_token
-    return Letters(starts, ends, ids, shapes, holders, hard_gaps.astype(bool))
 
 
 @dataclass(frozen=True, slots=True)

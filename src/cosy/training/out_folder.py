@@ -7,11 +7,15 @@ from pathlib import Path
 from cosy.errors import CosyError
 
 
-def claim(out: Path, *, may_be_used: bool, flags: str, at_risk: Iterable[str] = ()) -> None:
+def claim(out: Path, *, resume: bool, overwrite: bool, at_risk: Iterable[str] = ()) -> None:
     """`at_risk` names entries that the run would write, and that are not ours if present."""
+    if resume and overwrite:
+        raise CosyError("Pass --resume or --overwrite, not both.")
     try:
-        if out.is_dir() and any(out.iterdir()) and not may_be_used:
-            raise CosyError(f"{out} is not empty. Choose another --out, or pass {flags}.")
+        if out.is_dir() and any(out.iterdir()) and not (resume or overwrite):
+            raise CosyError(
+                f"{out} is not empty. Choose another --out, or pass --resume or --overwrite."
+            )
         for name in at_risk:
             if (out / name).exists():
                 raise CosyError(

@@ -18,7 +18,8 @@ from cosy.nn.parser_head import ParserHead
 from cosy.parsers.description import Description, ParserFiles
 from cosy.settings import ParserSettings
 from cosy.syntax.parse import Parse
-from cosy.training.loop import Lesson, fit
+from cosy.training.checkpoints import Checkpoints
+from cosy.training.loop import Epoch, Lesson, fit
 from cosy.training.parser_examples import (
     SentenceExample,
     alphabet_of,
@@ -33,14 +34,37 @@ _SENTENCES_FOR_STATISTICS = 1000
 
 
 def train_parser(
-    treebanks: Mapping[Path, Sequence[Parse]], settings: ParserSettings
-) -> ParserFiles:
+    treebanks: Mapping[Path, Sequence[Parse]],
+    settings: ParserSettings,
+    checkpoints: Checkpoints | None = None,
+) -> tuple[ParserFiles, list[Epoch]]:
     hardware = Hardware.choose(settings.device, settings.precision)
-    description, train, dev = prepare(treebanks, settings, hardware)
-    return fit_head(description, train, dev, settings, hardware)
+    description, train, dev = _prepare(treebanks, settings, hardware)
+    head = _new_head(description, train, settings).to(hardware.device)
+    objective = ParserObjective(head, hardware)
+    lesson = Lesson(
+        objective=objective,
+        items=train,
+        lengths=[len(example.words) for example in train],
+        dev_score=(lambda: objective.attachment_score(dev)) if dev else None,
+        dev_metric="LAS on gold words",
+    )
+    schedule = Schedule(
+        epochs=settings.epochs,
+        batch_size=settings.batch_size,
+        learning_rate=settings.learning_rate,
+        warmup=0.03,
+        weight_decay=0.05,
+        max_grad_norm=5.0,
+        seed=settings.seed,
+        betas=(0.9, 0.98),
+    )
+    history = fit(lesson, schedule, hardware, checkpoints)
+    weights = {name: weight.to("cpu", torch.float16) for name, weight in head.state_dict().items()}
+    return ParserFiles(description, safetensors.torch.save(weights)), history
 
 
-def prepare(
+def _prepare(
     treebanks: Mapping[Path, Sequence[Parse]], settings: ParserSettings, hardware: Hardware
 ) -> tuple[Description, list[SentenceExample], list[SentenceExample]]:
     """Balance the languages, hold out a share, and run the trunk once over everything."""
@@ -83,13 +107,9 @@ def prepare(
     return description, encoded[0], encoded[1]
 
 
-def fit_head(
-    description: Description,
-    train: list[SentenceExample],
-    dev: list[SentenceExample],
-    settings: ParserSettings,
-    hardware: Hardware,
-) -> ParserFiles:
+def _new_head(
+    description: Description, train: list[SentenceExample], settings: ParserSettings
+) -> ParserHead:
     torch.manual_seed(settings.seed)
     sample = train[:: max(1, len(train) // _SENTENCES_FOR_STATISTICS)]
     states = torch.cat([example.states for example in sample]).float()
@@ -101,24 +121,4 @@ def fit_head(
     )
     head.centre.copy_(states.mean(dim=0))
     head.spread.copy_(states.std(dim=0, correction=0).clamp(min=1e-3))
-    objective = ParserObjective(head.to(hardware.device), hardware)
-    lesson = Lesson(
-        objective=objective,
-        items=train,
-        lengths=[len(example.words) for example in train],
-        dev_score=(lambda: objective.attachment_score(dev)) if dev else None,
-        dev_metric="LAS on gold words",
-    )
-    schedule = Schedule(
-        epochs=settings.epochs,
-        batch_size=settings.batch_size,
-        learning_rate=settings.learning_rate,
-        warmup=0.03,
-        weight_decay=0.05,
-        max_grad_norm=5.0,
-        seed=settings.seed,
-        betas=(0.9, 0.98),
-    )
-    fit(lesson, schedule, hardware)
-    weights = {name: weight.to("cpu", torch.float16) for name, weight in head.state_dict().items()}
-    return ParserFiles(description, safetensors.torch.save(weights))
+    return head

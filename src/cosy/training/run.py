@@ -97,16 +97,10 @@ def _without_none(settings: Mapping[str, object]) -> dict[str, object]:
 
 
 def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
-    if resume and overwrite:
-        raise CosyError("Pass --resume or --overwrite, not both.")
     settle(folder)
     ours = {name.partition("/")[0] for name in owned_files(folder)}
-    claim(
-        folder,
-        may_be_used=resume or overwrite,
-        flags="--resume or --overwrite",
-        at_risk=[name for name in storage.ENTRIES if name not in ours],
-    )
+    at_risk = [name for name in storage.ENTRIES if name not in ours]
+    claim(folder, resume=resume, overwrite=overwrite, at_risk=at_risk)
 
 
 def _train_and_save(

@@ -28,8 +28,10 @@ def tracking(
     settings: Settings, hardware: Hardware, out: Path
 ) -> Iterator[Callable[[dict[str, float], int], None]]:
     """Yield a function that logs values at a step."""
-    names = settings.trackers or None
-    accelerator = accelerator_for(hardware, log_with=names, project_dir=out / _FOLDER)
+    if not settings.trackers:
+        yield lambda values, step: None
+        return
+    accelerator = accelerator_for(hardware, log_with=settings.trackers, project_dir=out / _FOLDER)
     accelerator.init_trackers("cosy", settings.model_dump(exclude={"trackers"}, exclude_none=True))
     try:
         yield accelerator.log
