@@ -6,24 +6,18 @@ An interrupted one goes on from its checkpoint in runs/.
 
 import argparse
 import json
-import os
-import platform
 import shlex
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
-RESULTS = Path(__file__).parent / "results"
+from measuring import record_missing
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILBERT = "distilbert/distilbert-base-multilingual-cased"
-TREEBANKS = (
-    "en_ewt", "fr_gsd", "es_gsd", "de_gsd", "el_gdt", "bg_btb",
-    "ru_gsd", "tr_boun", "vi_vtb", "zh_gsdsimp", "ur_udtb", "ro_rrt",
-)  # fmt: skip
 METHODS = ("cosy", "plain")
 
 SIB200 = "--task classify --train DATA/sib200/train.en.jsonl"
@@ -49,9 +43,10 @@ def with_each_method(name: str, flags: str, tests: dict[str, str]) -> dict[str, 
     return runs
 
 
-UD_TEST = " ".join(f"DATA/ud/test/{name}.conllu.gz" for name in TREEBANKS)
+UD_TEST = "parser evaluate 'DATA/ud/test/*.conllu.gz' --json"
 RUNS = {
-    "parser": Run(None, {"ud": f"parser evaluate {UD_TEST} --json"}),
+    "parser": Run(None, {"ud": UD_TEST}),
+    "parser-running-text": Run(None, {"ud": f"{UD_TEST} --running-text"}),
     **with_each_method("sib200-minilm", f"{SIB200} --encoder {MINILM}", SIB200_TEST),
     **task_run("sib200-default", SIB200, SIB200_TEST),
     **with_each_method(
@@ -80,19 +75,10 @@ def cosy(command: str, data: Path) -> str:
     ).stdout
 
 
-def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores"
-
-
 def measure(name: str, run: Run, data: Path) -> dict[str, object]:
     started = time.monotonic()
     result: dict[str, object] = {
         "commands": [f"cosy {line}" for line in (run.train, *run.scores.values()) if line],
-        "hardware": hardware(),
-        "versions": {package: version(package) for package in ("torch", "transformers")},
     }
     if run.train:
         folder = Path("runs", name)
@@ -109,13 +95,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(RUNS)}")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in RUNS]:
-        parser.error(f"there is no run {unknown[0]!r}; choose from {', '.join(RUNS)}")
-    RESULTS.mkdir(exist_ok=True)
-    for name in arguments.names or RUNS:
-        if not (path := RESULTS / f"{name}.json").exists():
-            result = measure(name, RUNS[name], arguments.data)
-            path.write_text(json.dumps(result, indent=1) + "\n")
+    measures = {name: partial(measure, name, run, arguments.data) for name, run in RUNS.items()}
+    record_missing(measures, arguments.names)
 
 
 if __name__ == "__main__":

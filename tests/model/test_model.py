@@ -58,6 +58,12 @@ def test_languages_weigh_the_same_and_the_gap_is_to_the_training_language(traine
     assert report["gap"]["accuracy"] == -75
 
 
+def test_rows_with_one_id_are_all_scored(trained):
+    row = {"id": "q", "context": "The tram passes the dog.", "question": "What passes the dog?"}
+    report = trained("qa").model.evaluate([row | {"answers": text} for text in ("tram", "dog")])
+    assert report["languages"]["und"] == {"n": 2, "exact_match": 50, "f1": 50, "truncated": 0}
+
+
 def test_a_label_stays_text_in_the_card(trained, monkeypatch):
     model = trained("classify").model
     monkeypatch.setattr(model.task, "labels", ("<b>x</b>", "[a](b)\n# c"))

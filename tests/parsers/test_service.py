@@ -1,12 +1,18 @@
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+from safetensors.torch import load_file, save_file
 
+import cosy
 from cosy import CosyError
 from cosy.parsers import cache as cache_module
 from cosy.parsers.base import Parser
 from cosy.parsers.service import ParsingService
+from cosy.syntax.inventory import TAGS
 from tests import toys
 
 
@@ -62,6 +68,25 @@ def test_an_unusable_cache_costs_one_warning(cache, caplog):
     service = ParsingService(Recording())
     assert [service.parse([text], ["en"])[0].words[0].text for text in "ab"] == ["a", "b"]
     assert len(caplog.records) == 1
+
+
+def test_a_locked_cache_costs_one_warning(cache, caplog, monkeypatch):
+    monkeypatch.setattr(cache_module, "_SECONDS_TO_WAIT", 0)
+    newly_parsed(["a"])
+    with closing(sqlite3.connect(next(cache.iterdir()))) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        assert newly_parsed(["a", "b"]) == ["a", "b"]
+    assert len(caplog.records) == 1
+    assert newly_parsed(["a"]) == []
+
+
+def test_another_parser_under_the_same_name_gets_no_old_parses(toy_parser, tmp_path):
+    folder, text = shutil.copytree(toy_parser, tmp_path / "parser"), "The dog sees the cat."
+    assert cosy.parse(text, parser=folder)[0].words[0].tag == "DET"
+    weights = load_file(folder / "head.safetensors")
+    weights["tag.bias"][TAGS.index("SYM")] = 1000
+    save_file(weights, folder / "head.safetensors")
+    assert cosy.parse(text, parser=folder)[0].words[0].tag == "SYM"
 
 
 def test_a_text_that_the_parser_fails_on_is_kept_without_syntax(caplog):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
@@ -71,6 +72,36 @@ def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
         atol=1e-3,
         rtol=0,
     )
+
+
+def test_two_processes_resume_with_their_own_draws(tmp_path, quick):
+    flags, _ = job(tmp_path, quick, epochs=25)
+    command = [*TORCHRUN, "--nproc-per-node=2", *flags, "--resume", "--out"]
+    with subprocess.Popen(
+        [*command, tmp_path / "broken"], env=ONE_THREAD, stderr=subprocess.PIPE, text=True
+    ) as launcher:
+        assert any(line.startswith("Epoch") for line in launcher.stderr)
+        launcher.terminate()
+        assert "A checkpoint is saved" in launcher.stderr.read()
+    for name in ("broken", "unbroken"):
+        subprocess.run([*command, tmp_path / name], env=ONE_THREAD, check=True, timeout=300)
+    torch.testing.assert_close(
+        saved_weights(tmp_path / "broken"), saved_weights(tmp_path / "unbroken"), atol=0, rtol=0
+    )
+
+
+def test_accelerate_launch_scores_five_rows_on_two_processes_as_one_does(tmp_path, trained):
+    model, folder = trained("qa")
+    rows = toys.write_rows(tmp_path / "test.en.jsonl", toys.rows("qa", 5, seed=3))
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    command = [PYTHON, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    command += [f"--main_process_port={port}", "-m", "cosy", "evaluate", folder, rows, "--json"]
+    result = subprocess.run(
+        [*command, "--device=cpu"], env=ONE_THREAD, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout) == model.evaluate(rows)
 
 
 def test_a_run_that_is_stopped_and_then_killed_ends_as_an_unbroken_one(tmp_path, quick):

@@ -52,6 +52,14 @@ def test_a_resumed_run_has_the_weights_of_an_unbroken_one(train, monkeypatch):
     assert len(steps) == 3 * 3 + 1
 
 
+@pytest.mark.parametrize("left", [".checkpoint/state.part", ".saving/weights.safetensors"])
+def test_a_run_killed_in_its_first_save_starts_again(train, tmp_path, left):
+    (tmp_path / "model" / left).parent.mkdir(parents=True)
+    (tmp_path / "model" / left).write_text("half")
+    assert torch.equal(weights(train(resume=True)), weights(train("unbroken")))
+    assert list((tmp_path / "model").glob(".*")) == []
+
+
 @pytest.fixture
 def ctrl_c_in_first_step(monkeypatch):
     forward = Network.forward

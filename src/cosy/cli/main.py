@@ -58,7 +58,7 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    _keep_freed_memory()
+    keep_freed_memory()
     try:
         with progress.shown():
             app(_repeat_flags(sys.argv[1:] if arguments is None else arguments), prog_name="cosy")
@@ -91,7 +91,7 @@ def _repeat_flags(arguments: Sequence[str]) -> list[str]:
     return result
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc gives each large tensor back to the system, and every step faults it in again."""
     if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         mallopt = ctypes.CDLL(None).mallopt
