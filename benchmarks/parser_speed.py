@@ -2,10 +2,11 @@
 
 import argparse
 import random
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -110,11 +111,12 @@ def growth(data: Path) -> dict[str, object]:
 
 
 def million_words(data: Path) -> dict[str, object]:
-    """All in one text, which is the worst case: a file of many lines is read in parts."""
-    words = " ".join(passages(data)).split()
+    """Punctuation marks count, as in a treebank. All are in one text, the worst case."""
+    words = re.finditer(r"\w+|[^\w\s]", text := " ".join(passages(data)))
+    last = next(islice(words, 1_000_000, None))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "text.txt")
-        path.write_text(" ".join(islice(cycle(words), 1_000_000)), encoding="utf-8")
+        path.write_text(text[: last.start()], encoding="utf-8")
         return dict(cost_of("parse", path))
 
 

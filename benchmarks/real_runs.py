@@ -43,10 +43,14 @@ def with_each_method(name: str, flags: str, tests: dict[str, str]) -> dict[str, 
     return runs
 
 
-UD_TEST = "parser evaluate 'DATA/ud/test/*.conllu.gz' --json"
+MAIN_TREEBANKS = (
+    "en_ewt", "fr_gsd", "es_gsd", "de_gsd", "el_gdt", "bg_btb",
+    "ru_gsd", "tr_boun", "vi_vtb", "zh_gsdsimp", "ur_udtb", "ro_rrt",
+)  # fmt: skip
+UD_MAIN = " ".join(f"DATA/ud/test/{name}.conllu.gz" for name in MAIN_TREEBANKS)
 RUNS = {
-    "parser": Run(None, {"ud": UD_TEST}),
-    "parser-running-text": Run(None, {"ud": f"{UD_TEST} --running-text"}),
+    "parser": Run(None, {"ud": "parser evaluate 'DATA/ud/test/*.conllu.gz' --json"}),
+    "parser-running-text": Run(None, {"ud": f"parser evaluate {UD_MAIN} --running-text --json"}),
     **with_each_method("sib200-minilm", f"{SIB200} --encoder {MINILM}", SIB200_TEST),
     **task_run("sib200-default", SIB200, SIB200_TEST),
     **with_each_method(

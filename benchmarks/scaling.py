@@ -111,12 +111,12 @@ def train_small_model(folder: Path) -> None:
 
 
 def streaming(folder: Path) -> dict[str, object]:
-    """Every row is a different text."""
+    """One row in five is a new text."""
     apart(train_small_model, folder)
     result = {}
     for count in (10_000, 1_000_000):
         path = folder / "texts.jsonl"
-        write_lines(path, ({"text": f"{at:06}"} for at in range(count)))
+        write_lines(path, ({"text": f"{at // 5:06}"} for at in range(count)))
         result[f"parse, {count} rows"] = cost_of("parse", path, "--parser", folder / "parser")
         result[f"predict, {count} rows"] = cost_of("predict", folder / "model", path)
     return dict(result)

@@ -54,6 +54,7 @@ def test_what_is_written_reads_back():
         [line(1, "a")],
         ["# text = b", line(1, "a", "X", 0, "root")],
         ["not a treebank"],
+        [line("1-" + "9" * 20, "a"), line(1, "a", "X", 0, "root")],
     ],
 )
 def test_a_broken_sentence_is_named_by_its_line(broken):

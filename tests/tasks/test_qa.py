@@ -143,3 +143,11 @@ def test_an_answer_that_cannot_be_placed_names_its_question(tokenizer, answer, p
 )
 def test_scorers_follow_their_rules(answer, golds, lang, scorer, expected):
     assert score_answer(answer, golds, lang, scorer) == pytest.approx(expected)
+
+
+def test_a_row_with_no_passage_question_or_answer_is_no_unanswerable_question():
+    blank = {"id": "Total", "context": "", "question": " ", "answers": ""}
+    (source,) = Reader().sources([blank | {"context": "Al ran", "question": "Why?"}, blank])
+    examples = make_task(Settings(task="qa")).read_source(source, training=True)
+    assert [(example.texts[0], example.gold) for example in examples] == [("Al ran", ())]
+    assert source.remarks == {"rows skipped for having no label": 1}

@@ -45,6 +45,8 @@ def _written_tokens(sentence: conllu.TokenList) -> Parse:
     for token in sentence:
         match token["id"]:
             case (first, "-", last):
+                if first not in words or last > len(words):
+                    raise ValueError(f"it has no words {first} to {last}")
                 written.append((token, range(first, last + 1)))
             case int(index) if not written or index not in written[-1][1]:
                 written.append((token, range(index, index + 1)))

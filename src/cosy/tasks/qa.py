@@ -34,6 +34,8 @@ class Qa(Task[Answers]):
 
     def gold(self, row: Row, *, training: bool) -> Answers | None:
         answers = read_answers(row)
+        if not answers and not "".join(self.texts(row)).strip():
+            return None  # a table's row of totals or units must not teach the model to abstain
         if training and answers:
             return (located(answers[0], row.text("context"), row), *answers[1:])
         return answers
