@@ -6,11 +6,13 @@ import platform
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 RESULTS = Path(__file__).parent / "results"
+COSY = (sys.executable, "-m", "cosy")
 
 
 def machine() -> dict[str, object]:
@@ -29,20 +31,26 @@ def seconds_for(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def cost_of(*arguments: object) -> dict[str, float]:
-    """Run `cosy` with no parse cache, for its time and its peak resident memory."""
-    command = [sys.executable, "-m", "cosy", *map(str, arguments)]
-    environment = os.environ | {"COSY_CACHE": "off"}
+def run_measured(command: Sequence[object], cache: Path | None) -> tuple[dict[str, float], str]:
+    """A command's time and peak resident memory, and the last line that it printed."""
+    environment = os.environ | {"COSY_CACHE": str(cache or "off")}
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment)
+    last_line = b"".join(deque(process.stdout, maxlen=1))
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return {
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+    cost = {
         "seconds": round(time.perf_counter() - started, 1),
         "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
         "peak_mb": round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6),
     }
+    return cost, last_line.decode()
+
+
+def cost_of(*arguments: object) -> dict[str, float]:
+    """Of a `cosy` command, with no parse cache."""
+    return run_measured([*COSY, *arguments], None)[0]
 
 
 def record_missing(
