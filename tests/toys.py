@@ -57,6 +57,7 @@ def save_encoder(kind, folder, dtype=torch.float32):
     tokenizer = unigram() if kind == "xlm-roberta" else wordpiece()
     sizes = {
         "bert": {"intermediate_size": 64},
+        "electra": {"intermediate_size": 64},
         "distilbert": {"hidden_dim": 64},
         "xlm-roberta": {"intermediate_size": 64, "type_vocab_size": 1},
     }

@@ -2,6 +2,7 @@ import math
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,11 +42,20 @@ def test_an_epoch_has_every_row_once(lengths, size):
     assert len(batches) == math.ceil(len(lengths) / size)
 
 
-def test_batches_need_little_padding():
+@pytest.mark.parametrize(("labels", "most"), [(None, 1.05), ("abcd" * 1600, 1.1)])
+def test_batches_need_little_padding(labels, most):
     random = np.random.default_rng(0)
     sizes = random.integers(5, 128, 6400)
-    padded = sum(len(b) * sizes[b].max() for b in shuffled_batches(sizes.tolist(), 32, random))
-    assert padded < 1.05 * sizes.sum()
+    batches = shuffled_batches(sizes.tolist(), 32, random, labels)
+    assert sum(len(batch) * sizes[batch].max() for batch in batches) < most * sizes.sum()
+
+
+@pytest.mark.parametrize("extra_length", [0, 200], ids=["sorted by label", "length tells label"])
+def test_each_batch_has_its_share_of_each_label(extra_length):
+    random, labels = np.random.default_rng(0), "a" * 4800 + "b" * 1600
+    sizes = [random.integers(5, 20) + extra_length * (label == "b") for label in labels]
+    for batch in shuffled_batches(sizes, 32, random, labels):
+        assert 5 <= sum(labels[at] == "b" for at in batch) <= 11
 
 
 @given(lengths=lengths, budget=st.integers(1, 200))

@@ -5,8 +5,10 @@ import torch
 import transformers
 
 from cosy import CosyError
+from cosy.arrays import length_mask
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
+from cosy.nn.packing import Packing
 from tests import toys
 
 
@@ -18,10 +20,15 @@ def test_half_precision_weights_load_as_fp32(tmp_path):
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
 def test_the_longest_input_fits_and_no_longer(encoders, kind):
     encoder = Encoder(encoders[kind], name=kind)
-    ids = torch.full((1, encoder.max_tokens + 1), 9)
-    assert encoder(ids[:, 1:], ids[:, 1:] * 0, ids[:, 1:] > 0).shape[1] == encoder.max_tokens
+    encoder.skip_padding()
+
+    def encode(length):
+        ids = torch.full((1, length), 9)
+        return encoder(ids, ids * 0, Packing.of(length_mask([length]), Hardware.choose("cpu")))
+
+    assert encode(encoder.max_tokens).shape[1] == encoder.max_tokens
     with pytest.raises((IndexError, RuntimeError)):
-        encoder(ids, ids * 0, ids > 0)
+        encode(encoder.max_tokens + 1)
 
 
 def test_the_lower_layers_alone_give_the_states_of_the_whole(encoders):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from cosy.data.sources import Reader
 from cosy.nn.encoder import Encoder
@@ -14,6 +15,8 @@ from cosy.parsers.service import ParsingService
 from cosy.settings import METHODS, resolve
 from cosy.tasks import TASKS, make_task
 from cosy.tasks.features import Batch, Featurizer
+from cosy.training.loop import Lesson, _Loop
+from cosy.training.schedule import with_defaults
 from tests import toys
 
 
@@ -112,6 +115,35 @@ def test_bf16_gives_nearly_the_same_loss(build, task):
             losses.append(network(rows))
         losses[-1].backward()
     assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.05)
+
+
+class HostReads(TorchDispatchMode):
+    """Lists the operators whose result, or its shape, depends on a value held by the device."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        indices = args[1] if operator.__name__.startswith(("index.", "index_put")) else []
+        has_mask = any(index is not None and index.dtype == torch.bool for index in indices)
+        reads = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+        if has_mask or (not indices and reads.intersection(operator.tags)):
+            self.found.append(operator)
+        return operator(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("task", ["nli", "qa"])
+def test_a_training_step_reads_nothing_back_from_the_device(build, task):
+    network, rows = build(task)
+    _, schedule = with_defaults(make_task(network.settings), network.encoder, len(rows))
+    lesson = Lesson(objective=network, items=rows, lengths=list(map(len, rows)))
+    loop = _Loop(lesson, schedule, network.hardware)
+    with HostReads() as reads:
+        loop.take_step(loop.rest_of_epoch()[0])
+        assert reads.found == []
+        loop.epoch_loss.item()
+        assert len(reads.found) == 1
 
 
 def test_label_smoothing_equals_that_of_torch_and_skips_padding():

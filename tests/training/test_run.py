@@ -31,6 +31,19 @@ def test_a_seed_fixes_the_weights(train):
     assert not torch.equal(weights(first), weights(other))
 
 
+def test_batches_mix_the_labels_when_length_gives_them_away(train, monkeypatch):
+    rows = [{"text": "The dog." * (1 + at // 48), "label": str(at // 48)} for at in range(96)]
+    forward, batches = Network.forward, []
+
+    def watched(self, rows):
+        batches.append({row.target for row in rows})
+        return forward(self, rows)
+
+    monkeypatch.setattr(Network, "forward", watched)
+    train(train=rows, batch_size=8, holdout=0)
+    assert [len(labels) for labels in batches] == [2] * 12
+
+
 def test_a_resumed_run_has_the_weights_of_an_unbroken_one(train, monkeypatch):
     unbroken = train("unbroken", epochs=3)
     forward, steps = Network.forward, []

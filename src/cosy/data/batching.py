@@ -1,5 +1,6 @@
 """Batches of like length."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -15,7 +16,10 @@ _FEWEST_POOLS = 3
 
 
 def shuffled_batches(
-    lengths: Sequence[int], batch_size: int, random: np.random.Generator
+    lengths: Sequence[int],
+    batch_size: int,
+    random: np.random.Generator,
+    labels: Sequence[str] | None = None,
 ) -> list[list[int]]:
     """One epoch: every index once, in `ceil(len / batch_size)` batches in random order."""
     order = random.permutation(len(lengths)).tolist()
@@ -23,9 +27,27 @@ def shuffled_batches(
     pool_size = batch_size * max(1, batches_per_pool)
     batches = []
     for first in range(0, len(order), pool_size):
-        pool = sorted(order[first : first + pool_size], key=lengths.__getitem__)
+        pool = _short_to_long(order[first : first + pool_size], lengths, labels)
         batches += [pool[at : at + batch_size] for at in range(0, len(pool), batch_size)]
     return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _short_to_long(
+    pool: list[int], lengths: Sequence[int], labels: Sequence[str] | None
+) -> list[int]:
+    """A row is ranked among those of its own label, so every stretch has each label's share.
+
+    Sorting by length alone would make batches of one label wherever length gives the label away.
+    """
+    by_label = defaultdict(list)
+    for index in sorted(pool, key=lengths.__getitem__):
+        by_label[labels[index] if labels else None].append(index)
+    ranks = {
+        index: (rank + 0.5) / len(group)
+        for group in by_label.values()
+        for rank, index in enumerate(group)
+    }
+    return sorted(pool, key=ranks.__getitem__)
 
 
 def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

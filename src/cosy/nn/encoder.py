@@ -9,13 +9,19 @@ from typing import Any, Self
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from cosy.errors import CosyError, first_line, listed
+from cosy.nn.packing import Packing, packed_attention
 from cosy.syntax.tokens import Tokenizer
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
+# Tokens of these meet only in attention, and take their positions from `position_ids` alone.
+_PACKABLE = {"bert", "distilbert", "xlm-roberta"}
+_PACKED = "cosy_packed"
+
+AttentionInterface.register(_PACKED, packed_attention)
 
 
 class Encoder(nn.Module):
@@ -40,11 +46,17 @@ class Encoder(nn.Module):
         self.pad_id: int = config.pad_token_id or 0
         # RoBERTa's positions count from just after the padding index.
         reserved = getattr(self.transformer.embeddings, "padding_idx", None)
-        self.max_tokens: int = config.max_position_embeddings - (
-            0 if reserved is None else reserved + 1
-        )
+        self._first_position = 0 if reserved is None else reserved + 1
+        self.max_tokens: int = config.max_position_embeddings - self._first_position
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._frozen: list[nn.Module] = []
+        self._is_packed = False
+
+    def skip_padding(self) -> None:
+        """Have `forward` work on real tokens alone, if we know that this kind allows it."""
+        self._is_packed = self.transformer.config.model_type in _PACKABLE
+        if self._is_packed:
+            self.transformer.set_attn_implementation(_PACKED)
 
     def freeze(self, layers: int) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
@@ -67,11 +79,18 @@ class Encoder(nn.Module):
             module.eval()
         return self
 
-    def forward(self, ids: Tensor, type_ids: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
-        types = {"token_type_ids": type_ids} if self._has_token_types else {}
-        states: Tensor = self.transformer(input_ids=ids, attention_mask=mask, **types)[0]
-        return states
+        inputs = {"input_ids": ids} | (
+            {"token_type_ids": type_ids} if self._has_token_types else {}
+        )
+        if not self._is_packed:
+            states: Tensor = self.transformer(**inputs, attention_mask=packing.mask)[0]
+            return states
+        inputs = {name: packing.pack(values)[None] for name, values in inputs.items()}
+        positions = packing.positions[None] + self._first_position
+        states = self.transformer(**inputs, position_ids=positions, packing=packing)[0]
+        return packing.unpack(states[0])
 
     def layer_states(self, ids: Tensor, mask: Tensor, layers: tuple[int, ...]) -> Tensor:
         """`[batch, tokens]` to `[batch, tokens, layers, width]`. The lowest layer is 1."""

@@ -34,7 +34,9 @@ class Hardware:
         return torch.autocast(self.device.type, _DTYPES[self.precision])
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
+        if self.device.type == "cuda":  # only a copy from pinned memory does not wait
+            return torch.from_numpy(array).pin_memory().to(self.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device)
 
     def random_state(self) -> dict[str, Tensor]:
         state = {"cpu": torch.get_rng_state()}

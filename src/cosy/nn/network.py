@@ -14,6 +14,7 @@ from cosy.nn.fusion import Fusion
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
 from cosy.nn.heads import HEADS
+from cosy.nn.packing import Packing
 from cosy.tasks.base import Task
 from cosy.tasks.features import Batch, Features
 
@@ -26,6 +27,7 @@ class Network(nn.Module):
         self.settings = settings = task.settings
         self.hardware = hardware
         self.encoder = encoder
+        encoder.skip_padding()
         self.tokenizer = encoder.tokenizer
         self.tokens_per_pass = hardware.tokens_per_pass
         width = encoder.width
@@ -64,7 +66,8 @@ class Network(nn.Module):
     def features(self, batch: Batch, *, counterfactual: bool) -> tuple[Tensor, list[Tensor]]:
         """F from the black branch, and from the red and blue ones. The encoder runs once."""
         tensor = self.hardware.tensor
-        hidden = self.encoder(tensor(batch.ids), tensor(batch.type_ids), tensor(batch.mask))
+        packing = Packing.of(batch.mask, self.hardware)
+        hidden = self.encoder(tensor(batch.ids), tensor(batch.type_ids), packing)
         if not self.settings.syntax:
             return hidden, []
         assert batch.edges is not None and batch.tags is not None

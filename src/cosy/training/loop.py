@@ -32,6 +32,7 @@ class Lesson(Generic[Item]):
     objective: nn.Module
     items: Sequence[Item]
     lengths: Sequence[int]
+    labels: Sequence[str] | None = None  # to keep mixed in each batch
     dev_score: Callable[[], float] | None = None
     dev_metric: str = "score"
     log: Callable[[dict[str, float], int], None] = lambda values, step: None
@@ -114,7 +115,8 @@ class _Loop(Generic[Item]):
             {"params": [weight for weight in self.weights if weight.ndim > 1]},
             {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0},
         ]
-        optimizer = torch.optim.AdamW(
+        # Not wrapped by Accelerate: the fp16 scaler waits for the device unless it sees `fused`.
+        self.optimizer = torch.optim.AdamW(
             groups,
             betas=schedule.betas,
             weight_decay=schedule.weight_decay,
@@ -123,7 +125,7 @@ class _Loop(Generic[Item]):
         self.accelerator = accelerator_for(
             hardware, kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)]
         )
-        self.objective, self.optimizer = self.accelerator.prepare(lesson.objective, optimizer)
+        self.objective = self.accelerator.prepare(lesson.objective)
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
 
     @property
@@ -133,7 +135,8 @@ class _Loop(Generic[Item]):
     def rest_of_epoch(self) -> list[list[int]]:
         self.objective.train()
         random = np.random.default_rng([self.schedule.seed, len(self.history) + 1])
-        batches = shuffled_batches(self.lesson.lengths, self.schedule.batch_size, random)
+        lesson = self.lesson
+        batches = shuffled_batches(lesson.lengths, self.schedule.batch_size, random, lesson.labels)
         return batches[self.step - self.epoch_start : self.total - self.epoch_start]
 
     def take_step(self, batch: list[int]) -> None:

@@ -130,6 +130,7 @@ def _train_and_save(
         objective=network,
         items=features,
         lengths=[len(row) for row in features],
+        labels=[task.stratum(splits.train[row.example]) for row in features],
         dev_score=dev if splits.dev else None,
         dev_metric=task.main_metric,
     )

@@ -1,0 +1,59 @@
+"""A batch's real tokens end to end, so that the encoder's linear layers do no work on padding."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from torch import Tensor, nn
+
+from cosy.arrays import Bools
+from cosy.nn.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class Packing:
+    """Moves values between `[batch, tokens, ...]` and `[real tokens, ...]`."""
+
+    mask: Tensor  # [batch, tokens]
+    padded_places: Tensor  # [real tokens]
+    packed_places: Tensor  # [batch * tokens]
+
+    @classmethod
+    def of(cls, mask: Bools, hardware: Hardware) -> Self:
+        """Worked out on the host, since counting tokens on the device would wait for it."""
+        return cls(*map(hardware.tensor, (mask, np.flatnonzero(mask), mask.cumsum() - 1)))
+
+    @property
+    def positions(self) -> Tensor:
+        """Each real token's place in its own row."""
+        return self.padded_places % self.mask.shape[1]
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.padded_places)
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        """Padding repeats its row's last token."""
+        return packed.index_select(0, self.packed_places).view(*self.mask.shape, *packed.shape[1:])
+
+
+def packed_attention(
+    layer: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    no_mask: None,
+    *,
+    packing: Packing,
+    dropout: float,
+    scaling: float,
+    **unused: object,
+) -> tuple[Tensor, None]:
+    """Attention within each row: `[1, heads, real tokens, width]` to `[1, real tokens, heads,
+    width]`, as `transformers.AttentionInterface` lays it down."""
+    query, key, value = (
+        packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
+    )
+    mixed = nn.functional.scaled_dot_product_attention(
+        query, key, value, packing.mask[:, None, None, :], dropout_p=dropout, scale=scaling
+    )
+    return packing.pack(mixed.transpose(1, 2))[None], None
