@@ -34,6 +34,8 @@ class Tokens:
         return len(self.ids)
 
     def __getitem__(self, part: slice) -> Self:
+        if part.indices(len(self)) == (0, len(self), 1):
+            return self  # for a short text, three more views would be half as much memory again
         return type(self)(self.ids[part], self.starts[part], self.ends[part])
 
 
