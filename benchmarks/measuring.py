@@ -59,7 +59,7 @@ def record_missing(
     """Take each named measure (by default, all) that has no result file yet."""
     if unknown := [name for name in names if name not in measures]:
         sys.exit(f"There is no {unknown[0]!r}. Choose from {', '.join(measures)}.")
-    RESULTS.mkdir(exist_ok=True)
+    RESULTS.mkdir(parents=True, exist_ok=True)
     for name in names or measures:
         if not (path := RESULTS / f"{name}.json").exists():
             path.write_text(json.dumps({**machine(), **measures[name]()}, indent=1) + "\n")

@@ -1,0 +1,172 @@
+"""Speed against the usual tools: `python benchmarks/speed.py DATA [NAME...]`, or `make bench`.
+
+Each arm of a comparison is a process of its own, and the arms take turns. Run it on an idle
+machine. A comparison that has a file in the results folder is not run again.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import measuring
+from measuring import COSY, record_missing, run_measured
+
+from cosy.data.sampling import fixed_sample
+from cosy.data.sources import Reader
+
+ARMS = Path(__file__).parent / "arms"
+MBERT = "google-bert/bert-base-multilingual-cased"
+
+Command = list[object]
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    source: str
+    rows: int
+    steps: int
+    max_length: int
+    whole_rows: int
+
+
+JOBS = (
+    Job("nli", "mnli/train.en.jsonl.gz", rows=1280, steps=8, max_length=128, whole_rows=392_702),
+    Job("qa", "squad/train.en.json.gz", rows=320, steps=2, max_length=384, whole_rows=87_599),
+)
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, job: Job, folder: Path) -> None:
+        self.options, self.job, self.folder = options, job, folder
+        self.rows = folder / f"{job.task}.jsonl"
+        self.model = folder / f"{job.task}-model"
+        self.max_length = min(job.max_length, options.max_length)
+        self.shared = ["--task", job.task, "--encoder", options.encoder]
+
+    def source_rows(self) -> list[dict[str, object]]:
+        return [dict(row.fields) for row in Reader().inputs(self.options.data / self.job.source)]
+
+    def prepare(self) -> None:
+        """Write the rows, and train one step, which fills the parse cache and leaves a model."""
+        if self.rows.exists():
+            return
+        sample = fixed_sample(self.source_rows(), round(self.job.rows * self.options.scale))
+        self.rows.write_text("".join(json.dumps(row) + "\n" for row in sample))
+        run_measured([*self.our_training(self.model), "--set=max_steps=1"], self.folder)
+        training = json.loads((self.model / "cosy.json").read_bytes())["training"]
+        self.hardware = {key: training[key] for key in ("device", "precision")}
+
+    def compare(self, arms: Mapping[str, Command], *, cached: bool = True) -> dict[str, object]:
+        figures: dict[str, list[dict[str, float]]] = {name: [] for name in arms}
+        for turn in range(self.options.rounds):
+            for name in list(arms)[:: -1 if turn % 2 else 1]:
+                cost, output = run_measured(arms[name], self.folder if cached else None)
+                is_steps = ARMS / "steps.py" in arms[name]
+                figures[name].append(cost | (json.loads(output) if is_steps else {}))
+        rows = round(self.job.rows * self.options.scale)
+        return {**self.hardware, "encoder": self.options.encoder, "rows": rows, "arms": figures}
+
+    def our_training(self, out: Path) -> Command:
+        settings = ["batch_size=32", "holdout=0", f"max_length={self.max_length}"]
+        flags = ["--train", self.rows, "--parser", self.options.parser, "--out", out, "--overwrite"]
+        return [*COSY, "train", *self.shared, *flags, *(f"--set={pair}" for pair in settings)]
+
+    def arm(self, script: str, action: str, *flags: object) -> Command:
+        command = [sys.executable, ARMS / script, action, self.rows, *self.shared]
+        return [*command, "--max-length", self.max_length, *flags]
+
+    def steps(self, arms: tuple[str, ...] = ("cosy", "plain"), *flags: object) -> dict[str, object]:
+        self.prepare()
+        flags = ("--parser", self.options.parser, "--steps", self.job.steps, *flags)
+        return self.compare({arm: self.arm("steps.py", arm, *flags) for arm in arms})
+
+    def training(self) -> dict[str, object]:
+        self.prepare()
+        flags = [f"--{key}={value}" for key, value in self.hardware.items()]
+        stock = self.arm("stock.py", "train", *flags, "--epochs=1", "--out", self.folder / "stock")
+        ours = [*self.our_training(self.folder / "ours"), "--epochs=1"]
+        return self.compare({"cosy": ours, "Trainer": stock, "grouped": [*stock, "--grouped"]})
+
+    def prediction(self) -> dict[str, object]:
+        self.prepare()
+        stock = self.arm("stock.py", "predict", "--device", self.hardware["device"])
+        ours = [*COSY, "predict", self.model, self.rows]
+        return self.compare({"cosy": ours, "stock loop": stock}, cached=False)
+
+    def preparation(self) -> dict[str, object]:
+        """The whole training set, and a tenth. Rows that are repeated to fill it get new texts."""
+        rows, path, costs = self.source_rows(), self.folder / "whole.jsonl", {}
+        for share in (0.1, 1):
+            count = round(self.job.whole_rows * self.options.scale * share)
+            with path.open("w") as file:
+                for at, row in enumerate(islice(cycle(rows), count)):
+                    texts = ("premise", "hypothesis") if at >= len(rows) else ()
+                    print(json.dumps(row | {key: f"{row[key]} {at}" for key in texts}), file=file)
+            command = [sys.executable, ARMS / "preparation.py", path, *self.shared]
+            costs[f"{count} rows"] = run_measured(command, self.folder / f"cache-{count}")[0]
+        return {"encoder": self.options.encoder, "costs": costs}
+
+
+def spread(values: list[float]) -> str:
+    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
+def report(name: str) -> None:
+    """Ratios are ours over theirs, taken within each round."""
+    result = json.loads((measuring.RESULTS / f"{name}.json").read_bytes())
+    facts = [result[key] for key in ("hardware", "device", "precision") if key in result]
+    print(f"\n{name}: {', '.join(facts)}")
+    if "costs" in result:
+        for size, cost in result["costs"].items():
+            print(f"  {size}: {cost['cpu_seconds']} s of processor time; {cost['peak_mb']:,} MB")
+        return
+    ours = result["arms"]["cosy"]
+    for arm, rounds in result["arms"].items():
+        facts = [f"{spread([r['seconds'] for r in rounds])} s"]
+        facts.append(f"{max(r['peak_mb'] for r in rounds):,.0f} MB")
+        if "useful_share" in rounds[0]:
+            facts.append(f"useful FLOP/s {spread([r['useful_share'] for r in rounds])} of peak")
+        for key, title in {"seconds": "time", "peak_mb": "memory"}.items():
+            ratios = [a[key] / b[key] for a, b in zip(ours, rounds, strict=True)]
+            facts += [f"cosy takes {spread(ratios)} of the {title}"] * (arm != "cosy")
+        print(f"  {arm}: {'; '.join(facts)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--encoder", default=MBERT)
+    parser.add_argument("--parser", default="builtin")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
+    parser.add_argument("--max-length", type=int, default=512, help="for a shorter encoder")
+    parser.add_argument("--results", type=Path, default=measuring.RESULTS)
+    options = parser.parse_args()
+    if missing := [job.source for job in JOBS if not (options.data / job.source).exists()]:
+        sys.exit(f"{options.data} has no {missing[0]}. Name the folder: make bench DATA=FOLDER")
+    measuring.RESULTS = options.results
+    with tempfile.TemporaryDirectory() as folder:
+        measures = {}
+        for job in JOBS:
+            bench = Bench(options, job, Path(folder))
+            measures[f"speed-{job.task}-step"] = bench.steps
+            measures[f"speed-{job.task}-train"] = bench.training
+            measures[f"speed-{job.task}-predict"] = bench.prediction
+            measures[f"speed-{job.task}-prepare"] = bench.preparation
+        measures["speed-dense"] = partial(bench.steps, ("cosy", "dense"), "--full-windows=4")
+        record_missing(measures, options.names)
+    for name in options.names or measures:
+        report(name)
+
+
+if __name__ == "__main__":
+    main()
