@@ -73,7 +73,8 @@ def test_threads_get_the_results_of_serial_calls(english):
 
 def test_each_language_gets_its_parser_or_one_warning(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("COSY_CACHE", str(tmp_path))
-    text, langs = stanza_models.CONTRACTED, ["en", "sw", "en-GB", "my", "und", "sw", "url"]
+    monkeypatch.setattr(stanza_parser, "MOST_SENTENCE_WORDS", 2)  # so that the two parsers differ
+    text, langs = "The dog sees the cat.", ["en", "sw", "en-GB", "my", "und", "sw", "url"]
     (ours,), (theirs,) = cosy.parse(text), cosy.parse(text, parser="stanza", lang="EN")
     assert ours != theirs
     service = ParsingService(open_parser("stanza"))
