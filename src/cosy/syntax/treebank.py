@@ -74,19 +74,22 @@ def to_conllu(parse: Parse, name: str) -> str:
 
     Any gap between words is written as one space; `TokenRange` gives the true spans.
     """
-    words = parse.words
+    sentences = [
+        f"# sent_id = {name}-{number}\n{_sentence_lines(parse, sentence)}\n"
+        for number, sentence in enumerate(parse.sentences, start=1)
+    ]
+    return "".join([f"# newpar id = {name}\n", *sentences]) if sentences else ""
+
+
+def _sentence_lines(parse: Parse, sentence: range) -> str:
+    # With the next sentence's first word, which may follow with no space.
+    words = Parse(parse.text, parse.table[sentence.start : sentence.stop + 1]).words
     joined = [word.end == following.start for word, following in pairwise(words)] + [False]
-    lines = []
-    for number, sentence in enumerate(parse.sentences, start=1):
-        text = "".join(words[index].text + " " * (not joined[index]) for index in sentence)
-        lines += [f"# newpar id = {name}"] if number == 1 else []
-        lines += [f"# sent_id = {name}-{number}", f"# text = {text.rstrip()}"]
-        for index in sentence:
-            word = words[index]
-            head = 0 if word.head is None else word.head - sentence.start + 1
-            misc = "SpaceAfter=No|" * joined[index] + f"TokenRange={word.start}:{word.end}"
-            position = index - sentence.start + 1
-            columns = position, word.text, "_", word.tag, "_", "_", head, word.relation, "_", misc
-            lines.append("\t".join(map(str, columns)))
-        lines.append("")
+    text = "".join(words[at].text + " " * (not joined[at]) for at in range(len(sentence)))
+    lines = [f"# text = {text.rstrip()}"]
+    for at, word in enumerate(words[: len(sentence)]):
+        head = 0 if word.head is None else word.head - sentence.start + 1
+        misc = "SpaceAfter=No|" * joined[at] + f"TokenRange={word.start}:{word.end}"
+        columns = at + 1, word.text, "_", word.tag, "_", "_", head, word.relation, "_", misc
+        lines.append("\t".join(map(str, columns)))
     return "".join(line + "\n" for line in lines)
