@@ -150,7 +150,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--max-length", type=int, default=512, help="for a shorter encoder")
     parser.add_argument("--results", type=Path, default=measuring.RESULTS)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if missing := [job.source for job in JOBS if not (options.data / job.source).exists()]:
         sys.exit(f"{options.data} has no {missing[0]}. Name the folder: make bench DATA=FOLDER")
     measuring.RESULTS = options.results
