@@ -112,7 +112,7 @@ def growth(data: Path) -> dict[str, object]:
 
 def million_words(data: Path) -> dict[str, object]:
     """Punctuation marks count, as in a treebank. All are in one text, the worst case."""
-    words = re.finditer(r"\w+|[^\w\s]", text := " ".join(passages(data)))
+    words = re.finditer(r"\w+|[^\w\s]", text := " ".join(" ".join(passages(data)).split()))
     last = next(islice(words, 1_000_000, None))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "text.txt")
