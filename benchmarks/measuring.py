@@ -54,13 +54,15 @@ def cost_of(*arguments: object) -> dict[str, float]:
 
 
 def record_missing(
-    measures: Mapping[str, Callable[[], Mapping[str, object]]], names: Sequence[str]
+    measures: Mapping[str, Callable[[], Mapping[str, object]]],
+    names: Sequence[str],
+    results: Path = RESULTS,
 ) -> None:
     """Take each named measure (by default, all) that has no result file yet."""
     if unknown := [name for name in names if name not in measures]:
         sys.exit(f"There is no {unknown[0]!r}. Choose from {', '.join(measures)}.")
-    RESULTS.mkdir(parents=True, exist_ok=True)
+    results.mkdir(parents=True, exist_ok=True)
     for name in names or measures:
-        if not (path := RESULTS / f"{name}.json").exists():
+        if not (path := results / f"{name}.json").exists():
             path.write_text(json.dumps({**machine(), **measures[name]()}, indent=1) + "\n")
         print(f"{name}: {path}")

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from measuring import record_missing
+from measuring import COSY, record_missing
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILBERT = "distilbert/distilbert-base-multilingual-cased"
@@ -75,7 +75,7 @@ def cosy(command: str, data: Path) -> str:
     words = [word.replace("DATA/", f"{data}/", 1) for word in shlex.split(command)]
     print(f"cosy {command}", file=sys.stderr)
     return subprocess.run(
-        [sys.executable, "-m", "cosy", *words], check=True, stdout=subprocess.PIPE, encoding="utf-8"
+        [*COSY, *words], check=True, stdout=subprocess.PIPE, encoding="utf-8"
     ).stdout
 
 

@@ -1,7 +1,7 @@
 """Speed against the usual tools: `python benchmarks/speed.py DATA [NAME...]`, or `make bench`.
 
-Each arm of a comparison is a process of its own, and the arms take turns. Run it on an idle
-machine. A comparison that has a file in the results folder is not run again.
+The arms of a comparison take turns. Run it on an idle machine. A comparison that has a file in
+the results folder is not run again.
 """
 
 import argparse
@@ -15,8 +15,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-import measuring
-from measuring import COSY, record_missing, run_measured
+from measuring import COSY, RESULTS, record_missing, run_measured
 
 from cosy.data.sampling import fixed_sample
 from cosy.data.sources import Reader
@@ -38,8 +37,8 @@ class Job:
 
 
 JOBS = (
-    Job("nli", "mnli/train.en.jsonl.gz", rows=1280, steps=8, max_length=128, whole_rows=392_702),
-    Job("qa", "squad/train.en.json.gz", rows=320, steps=2, max_length=384, whole_rows=87_599),
+    Job("nli", "mnli/train.en.jsonl.gz", rows=640, steps=4, max_length=128, whole_rows=392_702),
+    Job("qa", "squad/train.en.json.gz", rows=160, steps=2, max_length=384, whole_rows=87_599),
 )
 
 
@@ -68,9 +67,10 @@ class Bench:
         figures: dict[str, list[dict[str, float]]] = {name: [] for name in arms}
         for turn in range(self.options.rounds):
             for name in list(arms)[:: -1 if turn % 2 else 1]:
-                cost, output = run_measured(arms[name], self.folder if cached else None)
-                is_steps = ARMS / "steps.py" in arms[name]
-                figures[name].append(cost | (json.loads(output) if is_steps else {}))
+                figures[name].append(run_measured(arms[name], self.folder if cached else None)[0])
+        return self.result(figures)
+
+    def result(self, figures: Mapping[str, object]) -> dict[str, object]:
         rows = round(self.job.rows * self.options.scale)
         return {**self.hardware, "encoder": self.options.encoder, "rows": rows, "arms": figures}
 
@@ -84,9 +84,24 @@ class Bench:
         return [*command, "--max-length", self.max_length, *flags]
 
     def steps(self, arms: tuple[str, ...] = ("cosy", "plain"), *flags: object) -> dict[str, object]:
+        """Time is taken in one process, where the arms can take turns at every step."""
         self.prepare()
-        flags = ("--parser", self.options.parser, "--steps", self.job.steps, *flags)
-        return self.compare({arm: self.arm("steps.py", arm, *flags) for arm in arms})
+
+        def run(names: str, rounds: int) -> dict:
+            counts = (
+                "--parser",
+                self.options.parser,
+                "--steps",
+                self.job.steps,
+                "--rounds",
+                rounds,
+            )
+            cost, output = run_measured(self.arm("steps.py", names, *counts, *flags), self.folder)
+            return cost | json.loads(output)
+
+        rounds = run(",".join(arms), self.options.rounds)["rounds"]
+        memory = {arm: {"peak_mb": run(arm, 1)["peak_mb"]} for arm in arms}
+        return self.result({arm: [taken[arm] | memory[arm] for taken in rounds] for arm in arms})
 
     def training(self) -> dict[str, object]:
         self.prepare()
@@ -119,9 +134,9 @@ def spread(values: list[float]) -> str:
     return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def report(name: str) -> None:
+def report(name: str, results: Path) -> None:
     """Ratios are ours over theirs, taken within each round."""
-    result = json.loads((measuring.RESULTS / f"{name}.json").read_bytes())
+    result = json.loads((results / f"{name}.json").read_bytes())
     facts = [result[key] for key in ("hardware", "device", "precision") if key in result]
     print(f"\n{name}: {', '.join(facts)}")
     if "costs" in result:
@@ -149,11 +164,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--max-length", type=int, default=512, help="for a shorter encoder")
-    parser.add_argument("--results", type=Path, default=measuring.RESULTS)
+    parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_intermixed_args()
     if missing := [job.source for job in JOBS if not (options.data / job.source).exists()]:
         sys.exit(f"{options.data} has no {missing[0]}. Name the folder: make bench DATA=FOLDER")
-    measuring.RESULTS = options.results
     with tempfile.TemporaryDirectory() as folder:
         measures = {}
         for job in JOBS:
@@ -163,9 +177,9 @@ def main() -> None:
             measures[f"speed-{job.task}-predict"] = bench.prediction
             measures[f"speed-{job.task}-prepare"] = bench.preparation
         measures["speed-dense"] = partial(bench.steps, ("cosy", "dense"), "--full-windows=4")
-        record_missing(measures, options.names)
+        record_missing(measures, options.names, options.results)
     for name in options.names or measures:
-        report(name)
+        report(name, options.results)
 
 
 if __name__ == "__main__":

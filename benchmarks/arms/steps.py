@@ -1,9 +1,11 @@
-"""Training steps of one method, in a process of their own. Prints their time and work as JSON."""
+"""Training steps of some methods, which take turns on the same batches. Prints figures as JSON."""
 
 import argparse
 import json
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -16,10 +18,9 @@ from cosy.nn.network import Network
 from cosy.settings import resolve
 from cosy.syntax.inventory import SELF
 from cosy.tasks import make_task
-from cosy.tasks.features import Featurizer
-from cosy.training import start
-from cosy.training.loop import Lesson, _Loop
-from cosy.training.schedule import with_defaults
+from cosy.training.loop import _Loop
+from cosy.training.plan import Plan
+from cosy.training.splits import Splits
 
 
 class DenseGraphAttention(GraphAttention):
@@ -38,25 +39,19 @@ class DenseGraphAttention(GraphAttention):
         return scores.masked_fill(labels < 0, -torch.inf).softmax(dim=-1)
 
 
-def prepared(job: argparse.Namespace, hardware: Hardware) -> _Loop:
-    method = "cosy" if job.arm == "dense" else job.arm
+def prepared(arm: str, job: argparse.Namespace) -> _Loop:
+    method = "cosy" if arm == "dense" else arm
     chosen = {key: getattr(job, key) for key in ("task", "encoder", "parser", "max_length")}
-    batch_size = job.full_windows or 32
-    task = make_task(resolve(None, chosen | {"method": method, "batch_size": batch_size}))
-    examples = task.read_labelled(Reader().sources(job.rows), None, training=True)
-    task.learn_outputs(examples)
-    encoder, parsing = start.starting_encoder(task.settings), start.starting_parser(task.settings)
-    task.settings, schedule = with_defaults(task, encoder, len(examples))
-    encoder.freeze(task.settings.frozen_layers)
-    network = Network(encoder=encoder, task=task, hardware=hardware)
-    if job.arm == "dense":
-        network.graph_attention.__class__ = DenseGraphAttention
-    featurizer = Featurizer(encoder.tokenizer, parsing.parse if parsing else None)
-    items = task.featurize(examples, featurizer, training=True)
+    chosen |= {"method": method, "batch_size": job.full_windows or 32, "holdout": 0}
+    task = make_task(resolve(None, chosen))
+    plan = Plan.make(task, Splits.read(task, Reader(), job.rows, None, None))
+    lesson = plan.lesson
+    if arm == "dense":
+        plan.network.graph_attention.__class__ = DenseGraphAttention
     if job.full_windows:
-        items = sorted(items, key=len)[-batch_size:] * (job.steps + 1)
-    lesson = Lesson(objective=network, items=items, lengths=list(map(len, items)))
-    return _Loop(lesson, schedule, hardware)
+        items = sorted(lesson.items, key=len)[-job.full_windows :] * (job.rounds * job.steps + 1)
+        lesson = replace(lesson, items=items, lengths=list(map(len, items)), labels=None)
+    return _Loop(lesson, plan.schedule, plan.network.hardware)
 
 
 def useful_flops(network: Network, lengths: list[int]) -> int:
@@ -71,8 +66,7 @@ def useful_flops(network: Network, lengths: list[int]) -> int:
 
 def matrix_product_rate(hardware: Hardware, size: int = 3072) -> float:
     """FLOP/s, at the best of a few tries."""
-    dtype = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-    matrix = torch.randn(size, size, device=hardware.device, dtype=dtype[hardware.precision])
+    matrix = torch.randn(size, size, device=hardware.device, dtype=hardware.dtype)
     times = []
     for _ in range(4):
         started = time.perf_counter()
@@ -81,36 +75,57 @@ def matrix_product_rate(hardware: Hardware, size: int = 3072) -> float:
     return 2 * size**3 / min(times)
 
 
+def timed_steps(loop: _Loop) -> Iterator[tuple[float, int]]:
+    """Each step's seconds and useful FLOPs."""
+    while True:
+        loop.step = 0
+        for batch in loop.rest_of_epoch():
+            started = time.perf_counter()
+            loop.take_step(batch)
+            loop.epoch_loss.item()  # waits for the device
+            lengths = [loop.lesson.lengths[index] for index in batch]
+            yield time.perf_counter() - started, useful_flops(loop.lesson.objective, lengths)
+
+
+def one_round(arms: dict[str, Iterator[tuple[float, int]]], steps: int) -> dict[str, dict]:
+    taken = {arm: [] for arm in arms}
+    for turn in range(steps):
+        for arm in list(arms)[:: -1 if turn % 2 else 1]:
+            taken[arm].append(next(arms[arm]))
+    best_rate = matrix_product_rate(Hardware.choose())
+    totals = {arm: list(map(sum, zip(*figures, strict=True))) for arm, figures in taken.items()}
+    return {
+        arm: {"seconds": round(seconds, 3), "useful_share": round(flops / seconds / best_rate, 3)}
+        for arm, (seconds, flops) in totals.items()
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("arm", choices=["cosy", "plain", "dense"])
+    parser.add_argument("arms", help="some of cosy, plain and dense, with commas between")
     parser.add_argument("rows")
     for name in ("task", "encoder", "parser"):
         parser.add_argument(f"--{name}", required=True)
-    for name in ("steps", "full-windows", "max-length"):
+    for name in ("rounds", "steps"):
+        parser.add_argument(f"--{name}", type=int, default=1)
+    for name in ("full-windows", "max-length"):
         parser.add_argument(f"--{name}", type=int)
     parser.add_argument("--profile", action="store_true", help="list the costliest operators")
     job = parser.parse_args()
     keep_freed_memory()
-    hardware = Hardware.choose()
-    loop = prepared(job, hardware)
-    warm_up, *batches = loop.rest_of_epoch()[: job.steps + 1]
-    loop.take_step(warm_up)
-    loop.epoch_loss.item()  # waits for the device
-    with torch.profiler.profile() if job.profile else nullcontext() as profile:
-        started = time.perf_counter()
-        for batch in batches:
-            loop.take_step(batch)
-        loop.epoch_loss.item()
-        seconds = time.perf_counter() - started
-    if profile:
+    arms = {arm: timed_steps(prepared(arm, job)) for arm in job.arms.split(",")}
+    for steps in arms.values():
+        next(steps)  # the first step allocates the optimizer's state
+    if job.profile:
+        with torch.profiler.profile() as profile:
+            for steps in arms.values():
+                list(islice(steps, job.steps))
         print(profile.key_averages().table(sort_by="self_cpu_time_total", row_limit=20))
-    lengths = [loop.lesson.lengths[index] for batch in batches for index in batch]
-    rate = useful_flops(loop.lesson.objective, lengths) / seconds
-    figures = {"seconds": seconds, "useful_share": rate / matrix_product_rate(hardware)}
-    if hardware.device.type == "cuda":
-        figures["peak_mb"] = torch.cuda.max_memory_allocated() / 1e6
-    print(json.dumps(figures))
+        return
+    rounds = [one_round(arms, job.steps) for _ in range(job.rounds)]
+    has_gpu = torch.cuda.is_available()
+    memory = {"peak_mb": round(torch.cuda.max_memory_allocated() / 1e6)} if has_gpu else {}
+    print(json.dumps({"rounds": rounds, **memory}))
 
 
 if __name__ == "__main__":

@@ -48,6 +48,9 @@ def train(job: argparse.Namespace, rows: list[dict], tokenizer, model) -> None:
         {key: values[at] for key, values in encoded.items()} | targets(job.task, row, encoded[at])
         for at, row in enumerate(rows)
     ]
+    if job.grouped:
+        # On so few rows `group_by_length` sorts five batches at a time, and on a real set fifty.
+        items.sort(key=lambda item: -len(item["input_ids"]))
     base = model.base_model
     layers = next(part for part in base.modules() if isinstance(part, torch.nn.ModuleList))
     for frozen in (base.embeddings, *layers[: len(layers) // 3]):
@@ -57,7 +60,7 @@ def train(job: argparse.Namespace, rows: list[dict], tokenizer, model) -> None:
         learning_rate=3e-5,
         per_device_train_batch_size=BATCH_SIZE,
         num_train_epochs=job.epochs,
-        train_sampling_strategy="group_by_length" if job.grouped else "random",
+        train_sampling_strategy="sequential" if job.grouped else "random",
         use_cpu=job.device == "cpu",
         bf16=job.precision == "bf16",
         fp16=job.precision == "fp16",

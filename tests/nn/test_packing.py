@@ -30,9 +30,13 @@ def with_stock_twin(folder):
     return encoder.double().eval(), stock.double().eval()
 
 
+@pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("kind", [*KINDS, "electra"])
-def test_states_and_gradients_equal_those_of_transformers(tmp_path, kind):
+def test_states_and_gradients_equal_those_of_transformers(tmp_path, kind, training):
     encoder, stock = with_stock_twin(toys.save_encoder(kind, tmp_path))
+    for layer in encoder.train(training).modules():
+        if isinstance(layer, torch.nn.Dropout):
+            layer.p = 1e-12  # takes the path of training, and drops nothing
     ids, type_ids, packing = batch(encoder)
     types = {"token_type_ids": type_ids} if kind in {"bert", "electra"} else {}
     ours = encoder(ids, type_ids, packing)[packing.mask]

@@ -28,10 +28,14 @@ class Hardware:
         # Larger passes gain nothing on a CPU, and cost memory and padding.
         return cls(chosen, precision, tokens_per_pass or (1536 if chosen.type == "cpu" else 16384))
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return _DTYPES[self.precision]
+
     def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":
             return torch.autocast(self.device.type, enabled=False)
-        return torch.autocast(self.device.type, _DTYPES[self.precision])
+        return torch.autocast(self.device.type, self.dtype)
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
         if self.device.type == "cuda":  # only a copy from pinned memory does not wait

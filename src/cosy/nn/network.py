@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from cosy.arrays import Floats
 from cosy.nn.counterfactual import redraw_relations, redraw_tags, similarity
+from cosy.nn.dropout import quicken_dropout
 from cosy.nn.encoder import Encoder
 from cosy.nn.fusion import Fusion
 from cosy.nn.graph_attention import Graph, GraphAttention
@@ -38,6 +39,7 @@ class Network(nn.Module):
                 width=width, syntax_width=settings.syntax_width, dropout=settings.dropout
             )
             self.fusion = Fusion(width=width, syntax_width=settings.syntax_width)
+        quicken_dropout(self)
         self.to(hardware.device)
 
     def forward(self, rows: Sequence[Features]) -> Tensor:

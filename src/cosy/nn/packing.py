@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from cosy.arrays import Bools
+from cosy.nn.dropout import dropout as quick_dropout
 from cosy.nn.hardware import Hardware
 
 
@@ -53,7 +55,13 @@ def packed_attention(
     query, key, value = (
         packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
     )
-    mixed = nn.functional.scaled_dot_product_attention(
-        query, key, value, packing.mask[:, None, None, :], dropout_p=dropout, scale=scaling
-    )
+    visible = packing.mask[:, None, None, :]
+    if dropout and query.is_cpu:  # where torch has no fused kernel with dropout
+        bias = torch.zeros_like(visible, dtype=query.dtype).masked_fill_(~visible, -torch.inf)
+        scores = ((query * scaling) @ key.mT).add_(bias)
+        mixed = quick_dropout(scores.softmax(dim=-1), dropout) @ value
+    else:
+        mixed = nn.functional.scaled_dot_product_attention(
+            query, key, value, visible, dropout_p=dropout, scale=scaling
+        )
     return packing.pack(mixed.transpose(1, 2))[None], None

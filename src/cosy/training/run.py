@@ -17,20 +17,16 @@ from cosy.model import storage
 from cosy.model.folder import owned_files, settle
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
-from cosy.model.report import commonest_language
-from cosy.nn.hardware import Hardware
 from cosy.nn.launch import launched_team
-from cosy.nn.network import Network
 from cosy.settings import resolve
 from cosy.tasks import make_task
 from cosy.tasks.base import Task
 from cosy.team import current_team
 from cosy.training import start
 from cosy.training.checkpoints import Checkpoints
-from cosy.training.dev_scorer import DevScorer
-from cosy.training.loop import Lesson, best_epoch, fit
+from cosy.training.loop import best_epoch, fit
 from cosy.training.out_folder import claim
-from cosy.training.schedule import with_defaults
+from cosy.training.plan import Plan
 from cosy.training.splits import Splits, fingerprint
 from cosy.training.trackers import check_trackers, tracking
 
@@ -106,48 +102,23 @@ def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
 def _train_and_save(
     task: Task[Any], splits: Splits, checkpoints: Checkpoints, folder: Path
 ) -> Model:
-    team, given = current_team(), task.settings
-    hardware = Hardware.choose(given.device, given.precision, given.tokens_per_pass)
+    team, plan = current_team(), Plan.make(task, splits)
+    model, schedule, hardware = plan.model, plan.schedule, plan.network.hardware
     checkpoints.precisions = [hardware.precision]
-    parsing = start.starting_parser(task.settings)
-    encoder = start.starting_encoder(task.settings)
-    task.settings, schedule = with_defaults(task, encoder, len(splits.train))
-    encoder.freeze(task.settings.frozen_layers or 0)
-    if given.gradient_checkpointing:
-        encoder.recompute_activations()
-    torch.manual_seed(schedule.seed)
-    network = Network(encoder=encoder, task=task, hardware=hardware)
-    start.inherit_weights(network, task)
-    language = commonest_language(splits.train)
-    model = Model(task=task, network=network, parsing=parsing, train_language=language)
-
-    featurizer = model.featurizer(store=True)
-    features = task.featurize(splits.train, featurizer, training=True)
-    for loss, count in (+featurizer.losses).items():
-        progress.note(f"{loss}: {count:,} of {len(splits.train):,}.")
-    dev = DevScorer(model, splits.dev)
-    lesson = Lesson(
-        objective=network,
-        items=features,
-        lengths=[len(row) for row in features],
-        labels=[task.stratum(splits.train[row.example]) for row in features],
-        dev_score=dev if splits.dev else None,
-        dev_metric=task.main_metric,
-    )
     progress.note(
         f"Training {task.settings.method} on {len(splits.train):,} rows: "
-        f"{schedule.total_steps(len(features)):,} steps of {schedule.batch_size}, "
+        f"{schedule.total_steps(len(plan.lesson.items)):,} steps of {schedule.batch_size}, "
         f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
     )
     # Methods of one seed start from the same draws, and processes from different ones.
     torch.manual_seed(schedule.seed + (team.rank << 32))
     started = time.monotonic()
     with tracking(task.settings, hardware, folder) as log:
-        history = fit(replace(lesson, log=log), schedule, hardware, checkpoints)
+        history = fit(replace(plan.lesson, log=log), schedule, hardware, checkpoints)
     record = {
         "rows": len(splits.train),
         "dev_languages": sorted({example.lang for example in splits.dev}),
-        "losses": dict(+featurizer.losses),
+        "losses": dict(plan.losses),
         "device": hardware.device.type,
         "processes": team.size,
         "precision": " then ".join(checkpoints.precisions),
@@ -157,8 +128,8 @@ def _train_and_save(
         "recipe": checkpoints.recipe,
     }
     if splits.dev:
-        model.scores["dev"] = dev.report_for(best_epoch(history).dev_score)
-    team.on_leader(lambda: storage.save(model, network, record, folder))
+        model.scores["dev"] = plan.dev.report_for(best_epoch(history).dev_score)
+    team.on_leader(lambda: storage.save(model, plan.network, record, folder))
     team.on_leader(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")
     return model
