@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/python examples/route.py
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

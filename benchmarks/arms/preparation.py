@@ -17,7 +17,7 @@ from cosy.syntax.parse import WORD, Parse
 from cosy.syntax.tokens import Tokenizer
 from cosy.tasks import make_task
 from cosy.tasks.features import Featurizer
-from cosy.training.splits import Splits, fingerprint
+from cosy.training.splits import Inputs, Splits
 
 
 class Chains(Parser):
@@ -40,10 +40,10 @@ def main() -> None:
         parser.add_argument(f"--{name}", required=True)
     job = parser.parse_args()
     keep_freed_memory()
-    task = make_task(resolve(None, {"task": job.task}))
+    task = make_task(resolve({"task": job.task}))
     tokenizer = Tokenizer((encoder_folder(job.encoder) / "tokenizer.json").read_text("utf-8"))
-    splits = Splits.read(task, Reader(), job.rows, None, None)
-    fingerprint(splits.train)
+    splits = Splits.read(task, Inputs(Reader(), job.rows))
+    splits.fingerprints()
     featurizer = Featurizer(tokenizer, ParsingService(Chains()).parse)
     features = task.featurize(splits.train, featurizer, training=True)
     labels = [task.stratum(splits.train[row.example]) for row in features]

@@ -20,7 +20,7 @@ from cosy.syntax.inventory import SELF
 from cosy.tasks import make_task
 from cosy.training.loop import _Loop
 from cosy.training.plan import Plan
-from cosy.training.splits import Splits
+from cosy.training.splits import Inputs, Splits
 
 
 class DenseGraphAttention(GraphAttention):
@@ -43,8 +43,8 @@ def prepared(arm: str, job: argparse.Namespace) -> _Loop:
     method = "cosy" if arm == "dense" else arm
     chosen = {key: getattr(job, key) for key in ("task", "encoder", "parser", "max_length")}
     chosen |= {"method": method, "batch_size": job.full_windows or 32, "holdout": 0}
-    task = make_task(resolve(None, chosen))
-    plan = Plan.make(task, Splits.read(task, Reader(), job.rows, None, None))
+    task = make_task(resolve(chosen))
+    plan = Plan.make(task, Splits.read(task, Inputs(Reader(), job.rows)), "en")
     lesson = plan.lesson
     if arm == "dense":
         plan.network.graph_attention.__class__ = DenseGraphAttention

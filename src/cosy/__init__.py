@@ -11,20 +11,24 @@ from cosy.errors import CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from cosy.analysis.probe import probe
     from cosy.model.model import Model
     from cosy.model.storage import load
     from cosy.parsers.service import parse
     from cosy.syntax.parse import Parse, Word
+    from cosy.training.adapt import adapt
     from cosy.training.run import train
 
-__all__ = ["CosyError", "Model", "Parse", "Word", "load", "parse", "train"]
+__all__ = ["CosyError", "Model", "Parse", "Word", "adapt", "load", "parse", "probe", "train"]
 
 _HOMES = {
     "Model": "cosy.model.model",
     "Parse": "cosy.syntax.parse",
     "Word": "cosy.syntax.parse",
+    "adapt": "cosy.training.adapt",
     "load": "cosy.model.storage",
     "parse": "cosy.parsers.service",
+    "probe": "cosy.analysis.probe",
     "train": "cosy.training.run",
 }
 

@@ -35,6 +35,10 @@ def shown() -> Iterator[None]:
         _console.reset(previous)
 
 
+def is_shown() -> bool:
+    return _console.get() is not None
+
+
 def note(message: str) -> None:
     if console := _console.get():
         console.print(message)

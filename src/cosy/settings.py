@@ -1,6 +1,7 @@
 """The typed settings, and the named methods."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -27,14 +28,29 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Scorer = Literal["mlqa-extended", "mlqa", "squad"]
 
+# These suit a run to its machine, and may differ where it goes on.
+MACHINE_SETTINGS = {"device", "precision", "tokens_per_pass", "gradient_checkpointing", "trackers"}
+
+_NO_BRANCHES: dict[str, object] = {"red_branch": False, "blue_branch": False}
+_USUAL_FINE_TUNING: dict[str, object] = {
+    "pooling": "first",
+    "frozen_embeddings": False,
+    "frozen_layers": 0,
+    "label_smoothing": 0.0,
+}
 METHODS: dict[str, dict[str, object]] = {
-    "plain": {"syntax": False, "red_branch": False, "blue_branch": False},
-    "san": {"syntax": True, "red_branch": False, "blue_branch": False},
-    "cosy": {"syntax": True, "red_branch": True, "blue_branch": True},
+    "naive": {"syntax": False, **_NO_BRANCHES, **_USUAL_FINE_TUNING},
+    "plain": {"syntax": False, **_NO_BRANCHES},
+    "san": _NO_BRANCHES,
+    "gate": {"gate": True, **_NO_BRANCHES},
+    "red": {"blue_branch": False},
+    "blue": {"red_branch": False},
+    "cosy": {},
+    "norm": {"norm_penalty": True, **_NO_BRANCHES},
 }
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -54,9 +70,11 @@ class Settings(RunSettings):
     encoder: Name = DEFAULT_ENCODER
     parser: Name = "builtin"
     init: Name | None = None
+    new_head: bool = False
 
     limit: PositiveInt | None = None
     eval_limit: PositiveInt | None = None
+    shots: PositiveInt | None = None
     holdout: Share = 0.1
     max_length: Annotated[int, Field(ge=8)] | None = None
 
@@ -65,20 +83,37 @@ class Settings(RunSettings):
     batch_size: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
     warmup: Share = 0.1
+    decay: Literal["linear", "constant"] = "linear"
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: PositiveFloat = 1.0
     label_smoothing: Share | None = None
     frozen_layers: NonNegativeInt | None = None
+    frozen_embeddings: bool = True
+    pooling: Literal["mean", "first"] = "mean"
     dropout: Share = 0.1
     tokens_per_pass: PositiveInt | None = None
     gradient_checkpointing: bool = False
-    trackers: Annotated[list[str], BeforeValidator(_as_list)] = []
+    trackers: Annotated[list[str], BeforeValidator(as_list)] = []
 
     syntax: bool = True
     syntax_width: PositiveInt = 100
+    gate: bool = False
     red_branch: bool = True
     blue_branch: bool = True
+    norm_penalty: bool = False
     counterfactual_weight: NonNegativeFloat = 0.1
+    counterfactual_scale: Literal["mean", "sum"] = "mean"
+    rewire: bool = False
+    draws: PositiveInt = 1
+    redraw_to: Literal["random", "padding"] = "random"
+    redraw_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    extra_loss: str | None = None
+
+    meta: bool = False
+    inner_rate: PositiveFloat = 1e-4
+    first_order: bool = False
+    phrase_weight: NonNegativeFloat = 1.0
+    phrase_share: Share = 0.15
 
     stride: PositiveInt = 128
     max_question_length: PositiveInt = 64
@@ -102,13 +137,19 @@ class ParserSettings(RunSettings):
 Kind = TypeVar("Kind", bound=BaseModel)
 
 
-def resolve(config: Path | None, options: Mapping[str, object]) -> Settings:
-    """Defaults, then the method, then the file, then the options."""
-    chosen = {**read_config(config), **options}
+def resolve(chosen: Mapping[str, object]) -> Settings:
+    """Defaults, then the method, then what was chosen."""
     method = str(chosen.get("method", Settings.model_fields["method"].default))
     if method not in METHODS:
         raise CosyError(f"There is no method {method!r}. Choose from {listed(METHODS)}.")
     return validated(Settings, {**METHODS[method], **chosen})
+
+
+def gathered(config: str | os.PathLike[str] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """What a caller chose: the file, then `set={...}`, then each keyword that is not None."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    assigned = given.pop("set", {})
+    return {**read_config(Path(config).expanduser() if config else None), **assigned, **given}
 
 
 def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cosy.nn.counterfactual import redraw_relations, redraw_tags, similarity
+from cosy.nn.counterfactual import redraw_relations, redraw_tags, rewire, similarity
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.syntax.inventory import SELF
 
@@ -54,3 +54,22 @@ def test_similarity_is_the_mean_over_real_tokens_and_width():
     products = factual * counterfactual
     expected = (products[0].mean() + products[1, 0].mean()) / 2
     torch.testing.assert_close(similarity(factual, counterfactual, mask), expected)
+
+
+def test_padding_is_one_label_that_no_draw_gives():
+    assert redraw_relations(chain(50), to_padding=True).labels.unique().tolist() == [75]
+    assert redraw_tags(torch.arange(17), to_padding=True).unique().tolist() == [17]
+
+
+def test_a_share_of_the_syntax_is_redrawn():
+    labels = redraw_relations(chain(20_000), share=0.3, to_padding=True).labels
+    tags = redraw_tags(torch.ones(20_000, dtype=torch.long), share=0.3, to_padding=True)
+    for values in (labels, tags):
+        assert (values == 1).float().mean().item() == pytest.approx(0.7, abs=0.01)
+
+
+def test_rewiring_keeps_the_shape_of_the_tree_and_stays_off_padding():
+    rewired = rewire(chain(30), (torch.arange(50) < 30)[None])
+    assert torch.equal(rewired.sources[1:], rewired.targets[:-1])
+    assert {*rewired.sources.tolist(), *rewired.targets.tolist()} == set(range(30))
+    assert (rewired.targets - rewired.sources == 1).sum() < 5

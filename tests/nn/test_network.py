@@ -5,41 +5,16 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from cosy.data.sources import Reader
-from cosy.nn.encoder import Encoder
-from cosy.nn.hardware import Hardware
-from cosy.nn.heads import SpanHead
-from cosy.nn.network import Network
-from cosy.parsers import open_parser
-from cosy.parsers.service import ParsingService
-from cosy.settings import METHODS, resolve
+from cosy.nn.heads import Head
+from cosy.settings import METHODS
 from cosy.tasks import TASKS, make_task
-from cosy.tasks.features import Batch, Featurizer
+from cosy.tasks.features import Batch
 from cosy.training.loop import Lesson, _Loop
 from cosy.training.schedule import with_defaults
-from tests import toys
 
 
-@pytest.fixture(scope="module")
-def build(encoders, toy_parser):
-    parser = open_parser(toy_parser)
-
-    def build(task_name, kind="xlm-roberta", precision="fp32", **options):
-        task = make_task(resolve(None, {"task": task_name, "max_length": 64, **options}))
-        sources = Reader().sources(toys.rows(task_name, 6))
-        examples = task.read_labelled(sources, None, training=True)
-        task.learn_outputs(examples)
-        encoder = Encoder(encoders[kind], name=kind)
-        torch.manual_seed(0)
-        network = Network(encoder=encoder, task=task, hardware=Hardware.choose("cpu", precision))
-        for name, weight in network.named_parameters():
-            if not name.startswith("encoder."):  # large enough for every effect to show
-                torch.nn.init.normal_(weight, std=0.2)
-        parse = ParsingService(parser).parse if task.settings.syntax else None
-        featurizer = Featurizer(encoder.tokenizer, parse)
-        return network.eval(), task.featurize(examples, featurizer, training=True)
-
-    return build
+def branches_of(network, rows):
+    return network.features(network.encode(Batch.of(rows, 1)), counterfactual=True)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -74,7 +49,7 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_rows(build, task):
 def test_the_loss_is_eq_7(build):
     network, (row, *_) = build("classify", counterfactual_weight=0.3)
     torch.manual_seed(1)
-    factual, (red, blue) = network.features(Batch.of([row], 1), counterfactual=True)
+    factual, (red, blue) = branches_of(network, [row])
     logits = network.head.linear(factual.mean(dim=1))
     task_loss = torch.nn.functional.cross_entropy(logits, torch.tensor(row.target))
     torch.manual_seed(1)
@@ -83,12 +58,66 @@ def test_the_loss_is_eq_7(build):
     assert not torch.allclose(factual, red) and not torch.allclose(factual, blue)
 
 
-@pytest.mark.parametrize(("method", "branches"), [("plain", 0), ("san", 0), ("cosy", 2)])
+def added_loss(build, **options):
+    """What those options add to the loss of `san`; and the features, from the same draws."""
+    network, (row, *_) = build("classify", **options)
+    torch.manual_seed(1)
+    features = branches_of(network, [row])
+    torch.manual_seed(1)
+    return network([row]) - build("classify", method="san")[0]([row]), *features
+
+
+def test_norm_is_the_same_penalty_with_no_counterfactual(build):
+    added, factual, _ = added_loss(build, method="norm")
+    torch.testing.assert_close(added, 0.2 * factual.square().mean())
+
+
+def test_the_sum_scale_is_eq_5_as_printed(build):
+    added, factual, (red,) = added_loss(build, method="red", counterfactual_scale="sum")
+    dots = [f @ f_cf for f, f_cf in zip(factual[0], red[0], strict=True)]
+    torch.testing.assert_close(added, 0.1 * sum(dots) / len(dots))
+
+
+def test_several_draws_are_averaged(build):
+    added, factual, drawn = added_loss(build, draws=5)
+    assert len({features.sum().item() for features in drawn}) == 10
+    torch.testing.assert_close(added, 0.2 * (factual * torch.stack(drawn)).mean())
+
+
+@pytest.mark.parametrize(
+    "variant", [{"rewire": True}, {"redraw_to": "padding"}, {"redraw_share": 0.5}]
+)
+def test_a_variant_changes_its_branches_and_not_the_factual_one(build, variant):
+    _, factual, (red, blue) = added_loss(build, **variant)
+    _, usual, (usual_red, usual_blue) = added_loss(build)
+    assert torch.equal(factual, usual) and not torch.allclose(red, usual_red)
+    assert "rewire" in variant or not torch.allclose(blue, usual_blue)
+
+
+def test_the_gate_mixes_the_fused_features_with_the_encoders(build):
+    network, rows = build("nli", method="gate")
+    weights, gated = network.gate.linear.weight, branches_of(network, rows)[0]
+    network.gate = None
+    hidden, fused = network.encode(Batch.of(rows, 1)).hidden, branches_of(network, rows)[0]
+    share = (hidden @ weights[:, :32].T + fused @ weights[:, 32:].T).sigmoid()
+    torch.testing.assert_close(gated, hidden.lerp(fused, share))
+
+
+def test_naive_reads_the_first_token(build):
+    network, rows = build("nli", method="naive")
+    expected = network.head.linear(network.encode(Batch.of(rows, 1)).hidden[:, 0])
+    np.testing.assert_allclose(network.predict(rows), expected.detach(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("method", "branches"),
+    [(method, {"cosy": 2, "red": 1, "blue": 1}.get(method, 0)) for method in METHODS],
+)
 def test_the_encoder_runs_once_and_prediction_draws_nothing(build, method, branches):
     network, rows = build("nli", method=method)
     calls = []
     network.encoder.register_forward_hook(lambda *_: calls.append(1))
-    assert len(network.features(Batch.of(rows, 1), counterfactual=True)[1]) == branches
+    assert len(branches_of(network, rows)[1]) == branches
     assert len(calls) == 1
     state = torch.get_rng_state()
     network.predict(rows)
@@ -151,6 +180,6 @@ def test_label_smoothing_equals_that_of_torch_and_skips_padding():
     logits, targets = torch.randn(3, 5, 2), torch.randint(5, (3, 2))
     padded = torch.cat([logits, torch.full((3, 4, 2), -torch.inf)], dim=1)
     torch.testing.assert_close(
-        SpanHead(width=1, labels=0, dropout=0).loss(padded, targets, 0.2),
+        Head(width=1, outputs=2).loss(padded, targets, 0.2),
         torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.2),
     )

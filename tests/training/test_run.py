@@ -119,13 +119,13 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch, caplog):
 
 
 def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypatch):
-    attention, calls = torch.nn.functional.scaled_dot_product_attention, []
+    gelu, calls = torch.nn.functional.gelu, []  # each layer has one
 
     def counted(*arguments, **options):
         calls.append(1)
-        return attention(*arguments, **options)
+        return gelu(*arguments, **options)
 
-    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", counted)
+    monkeypatch.setattr(torch.nn.functional, "gelu", counted)
     options = {"method": "plain", "holdout": 0, "max_steps": 2}
     usual = train("a", **options)
     assert len(calls) == 2 * 3

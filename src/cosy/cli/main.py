@@ -11,13 +11,13 @@ from typing import Annotated
 import typer
 
 from cosy import progress
-from cosy.cli import checking, models, parsing
+from cosy.cli import checking, models, parsing, research, training
 from cosy.errors import CosyError
 from cosy.version import __version__
 
 USER_ERROR = 2
 
-_TAKE_SEVERAL = {"--train", "--dev", "--test"}
+_TAKE_SEVERAL = {"--train", "--dev", "--test", "--phrases"}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(
@@ -27,11 +27,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(models.train)
+app.command()(training.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(parsing.parse)
 app.command()(checking.check)
+app.command()(training.adapt)
+app.command()(research.probe)
+app.command()(research.study)
 
 parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)

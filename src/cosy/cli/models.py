@@ -1,6 +1,5 @@
-"""`cosy train`, `evaluate` and `predict`."""
+"""`cosy evaluate` and `cosy predict`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,84 +10,11 @@ from cosy.cli import options
 from cosy.cli.output import print_json, print_report
 
 
-def train(
-    *,
-    task: Annotated[str | None, Option(metavar="nli|classify|qa", help="What to learn.")] = None,
-    train: Annotated[list[str], Option(metavar="DATA...", help="Labelled files or globs.")],
-    dev: Annotated[
-        list[str] | None,
-        Option(metavar="DATA...", help="Picks the best epoch. Default: a tenth of --train."),
-    ] = None,
-    test: Annotated[list[str] | None, Option(metavar="DATA...", help="Scored at the end.")] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to save the model.")],
-    encoder: Annotated[
-        str | None,
-        Option(metavar="NAME", help="A Hub name or folder. Default: FacebookAI/xlm-roberta-base."),
-    ] = None,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="cosy (the default), san or plain.")
-    ] = None,
-    parser: options.ParserName = None,
-    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from a saved model.")] = None,
-    epochs: Annotated[
-        int | None, Option(metavar="N", help="Default: chosen from the size of the data.")
-    ] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Default: 0.")] = None,
-    limit: Annotated[
-        int | None, Option(metavar="N", help="A fixed sample from each training file.")
-    ] = None,
-    eval_limit: Annotated[
-        int | None, Option(metavar="N", help="A fixed sample from each dev and test file.")
-    ] = None,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-    resume: options.Resume = False,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Train a model on labelled rows, and save it.
-
-    \b
-    cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
-    """
-    from cosy.settings import parse_assignments, split_pairs
-
-    model = cosy.train(
-        task=task,
-        train=train,
-        dev=dev or None,
-        test=test or None,
-        out=out,
-        encoder=encoder,
-        method=method,
-        parser=parser,
-        init=init,
-        epochs=epochs,
-        seed=seed,
-        limit=limit,
-        eval_limit=eval_limit,
-        lang=lang,
-        column=split_pairs(columns or [], "--column"),
-        config=config,
-        set=parse_assignments(assignments or []),
-        resume=resume,
-        overwrite=overwrite,
-    )
-    if not progress.speaks():
-        return
-    if test:
-        print_report(model.scores["test"])
-    elif "dev" in model.scores:
-        print("On the dev rows:")
-        print_report(model.scores["dev"])
-
-
 def evaluate(
     model: options.ModelFolder,
     data: options.LabelledData,
     *,
-    limit: Annotated[int | None, Option(metavar="N", help="A fixed sample of each file.")] = None,
+    limit: options.SampleLimit = None,
     per_label: Annotated[
         bool, Option("--per-label", help="Add each label's precision, recall and confusion.")
     ] = False,

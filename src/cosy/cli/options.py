@@ -29,6 +29,7 @@ ParserName = Annotated[
         help="builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file.",
     ),
 ]
+SampleLimit = Annotated[int | None, Option(metavar="N", help="A fixed sample of each file.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-_NUMERIC = set("0123456789+-.,% ")
+from cosy.markup import numeric_columns
 
 
 def print_json(value: object, indent: int | None = None) -> None:
@@ -25,10 +25,9 @@ def printable(text: str) -> str:
 def print_table(rows: list[list[str]]) -> None:
     """Plain text that is never wrapped or cut, with numbers to the right."""
     columns: list[list[str]] = []
-    for column in zip(*rows, strict=True):
+    for is_numeric, *column in zip(numeric_columns(rows), *rows, strict=True):
         cells = list(map(printable, column))
         width = max(map(cell_len, cells))
-        is_numeric = bool(columns) and all(set(cell) <= _NUMERIC for cell in cells[1:])
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
         columns.append(
             [g + cell if is_numeric else cell + g for cell, g in zip(cells, gaps, strict=True)]

@@ -1,12 +1,15 @@
 """Batches of like length."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import TypeVar
 
 import numpy as np
 
+from cosy import progress
+
 Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Sized)
 
 _MOST_ROWS_PER_CHUNK = 4096
 _MOST_CHARACTERS_PER_CHUNK = 2_000_000
@@ -60,6 +63,19 @@ def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
         group.append(index)
     if group:
         yield group
+
+
+def map_within_budget(
+    work: Callable[[list[Row]], Sequence[Item]], rows: Sequence[Row], budget: int, title: str
+) -> list[Item]:
+    """`work(rows)`, done in groups of like length under a progress bar."""
+    lengths = [len(row) for row in rows]
+    results: dict[int, Item] = {}
+    with progress.bar(title, sum(lengths)) as advance:
+        for group in within_budget(lengths, budget):
+            results.update(zip(group, work([rows[index] for index in group]), strict=True))
+            advance(sum(lengths[index] for index in group))
+    return [results[index] for index in range(len(rows))]
 
 
 def in_chunks(rows: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:

@@ -29,6 +29,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "answers": ("answer", "answer_text", "answers.text"),
     "answer_start": ("answers.answer_start",),
     "is_impossible": (),
+    "phrases": (),
 }
 _TEXT_COLUMNS = (("text", "text_pair"), ("premise", "hypothesis"), ("context", "question"))
 

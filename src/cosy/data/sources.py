@@ -42,14 +42,16 @@ class Reader:
             )
         object.__setattr__(self, "column", {ours: str(name) for ours, name in self.column.items()})
 
-    def sources(self, data: Data, role: str = "test") -> list[Source]:
+    def sources(self, data: Data, role: str = "test", *, plain_text: bool = False) -> list[Source]:
         """Files, globs, Hub names or rows, or a list of those. `role` picks a Hub split."""
         if isinstance(data, str | os.PathLike):
-            return self._named(data, role, plain_text=False)
+            return self._named(data, role, plain_text=plain_text)
         items = _items(data)
         if not items or any(isinstance(item, Mapping) for item in items):
-            return [self._in_memory(items, plain_text=False)]
-        return [source for item in items for source in self.sources(item, role)]
+            return [self._in_memory(items, plain_text=plain_text)]
+        return [
+            source for item in items for source in self.sources(item, role, plain_text=plain_text)
+        ]
 
     def inputs(self, data: Data) -> Iterator[Row]:
         """Rows to predict or parse. Here a string in a list is a text, never a file."""

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from cosy import progress
 from cosy.arrays import Floats
-from cosy.data.batching import in_chunks, within_budget
+from cosy.data.batching import in_chunks, map_within_budget
 from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.data.sources import Data, Reader
@@ -64,7 +63,7 @@ class Model:
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
         `cache` lets new parses be written to the cache on disk.
         """
-        _check_positive("top_k", top_k)
+        check_positive("top_k", top_k)
         inputs = Reader(lang=lang, column=column or {}).inputs(rows)
         return list(self.stream(inputs, top_k, store=cache))
 
@@ -78,7 +77,7 @@ class Model:
         column: Mapping[str, str] | None = None,
     ) -> Report:
         """Scores by language, as `cosy evaluate --json` prints them."""
-        _check_positive("limit", limit)
+        check_positive("limit", limit)
         sources = Reader(lang=lang, column=column or {}).sources(data)
         return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
 
@@ -91,9 +90,12 @@ class Model:
             yield from self.decode(chunk, features, top_k)
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
-        features = self.task.featurize(examples, self.featurizer(store=True), training=False)
-        predictions = self.decode(examples, features)
+        predictions = self.predict_examples(examples)
         return build_report(self.task, examples, predictions, self.train_language, per_label)
+
+    def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
+        features = self.task.featurize(examples, self.featurizer(store=True), training=False)
+        return self.decode(examples, features)
 
     def featurizer(self, *, store: bool) -> Featurizer:
         """`store` says whether new parses go into the cache."""
@@ -109,6 +111,15 @@ class Model:
         top_k: int | None = None,
     ) -> list[Prediction]:
         logits = current_team().share_out(self._logits, features)
+        return self.predictions(examples, features, logits, top_k)
+
+    def predictions(
+        self,
+        examples: Sequence[Example[Any]],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None = None,
+    ) -> list[Prediction]:
         owned = defaultdict(list)
         for index, row in enumerate(features):
             owned[row.example].append(index)
@@ -121,20 +132,14 @@ class Model:
         return predictions
 
     def _logits(self, features: Sequence[Features]) -> list[Floats]:
-        lengths = [len(row) for row in features]
-        logits: dict[int, Floats] = {}
-        with progress.bar("Predicting", sum(lengths)) as advance:
-            for group in within_budget(lengths, self.network.tokens_per_pass):
-                outputs = self.network.predict([features[index] for index in group])
-                logits.update(zip(group, outputs, strict=True))
-                advance(sum(lengths[index] for index in group))
-        return [logits[index] for index in range(len(features))]
+        network = self.network
+        return map_within_budget(network.predict, features, network.tokens_per_pass, "Predicting")
 
     def __repr__(self) -> str:
         settings = self.task.settings
         return f"<cosy.Model: {settings.task}, {settings.method}, {settings.encoder}>"
 
 
-def _check_positive(name: str, value: int | None) -> None:
+def check_positive(name: str, value: int | None) -> None:
     if value is not None and value < 1:
         raise CosyError(f"{name} is {value}, but must be at least 1.")

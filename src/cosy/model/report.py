@@ -14,6 +14,10 @@ Report: TypeAlias = dict[str, Any]
 _TITLES = {"macro_f1": "macro-F1", "exact_match": "exact match", "f1": "F1"}
 
 
+def metric_title(metric: str) -> str:
+    return _TITLES.get(metric, metric)
+
+
 def commonest_language(examples: Sequence[Example[Any]]) -> str:
     return Counter(example.lang for example in examples).most_common(1)[0][0]
 
@@ -68,9 +72,9 @@ def language_table(report: Report) -> list[list[str]]:
     columns = {"language": [name for name, _ in rows]}
     columns["rows"] = [f"{scores['n']:,}" if "n" in scores else "" for _, scores in rows]
     for metric in report["average"]:
-        columns[_TITLES.get(metric, metric)] = [f"{scores[metric]:.1f}" for _, scores in rows]
+        columns[metric_title(metric)] = [f"{scores[metric]:.1f}" for _, scores in rows]
     if "gap" in report:
-        columns[f"{_TITLES.get(main, main)} gap to {home}"] = [
+        columns[f"{metric_title(main)} gap to {home}"] = [
             "" if name in {home, "average"} else f"{scores[main] - languages[home][main]:+.1f}"
             for name, scores in rows
         ]

@@ -1,20 +1,36 @@
-"""Counterfactual syntax and its losses: Eq. 5 and 6 of Yu et al. (2021)."""
+"""Counterfactual syntax and its losses: Eq. 5 and 6 of Yu et al. (2021), and its Table 4."""
 
 import torch
 from torch import Tensor
 
 from cosy.nn.graph_attention import Graph
-from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, TAG_COUNT
+from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, NO_TAG, PADDING_LABEL, TAG_COUNT
 
 
-def redraw_relations(graph: Graph) -> Graph:
+def redraw_relations(graph: Graph, *, share: float = 1.0, to_padding: bool = False) -> Graph:
     """The red branch: the same edges, each with a uniform label. SELF is kept and never drawn."""
-    return graph._replace(labels=torch.randint_like(graph.labels, FORWARD, EDGE_LABEL_COUNT))
+    choices = (PADDING_LABEL, PADDING_LABEL + 1) if to_padding else (FORWARD, EDGE_LABEL_COUNT)
+    return graph._replace(labels=_redrawn(graph.labels, *choices, share))
 
 
-def redraw_tags(tags: Tensor) -> Tensor:
+def redraw_tags(tags: Tensor, *, share: float = 1.0, to_padding: bool = False) -> Tensor:
     """The blue branch: a uniform tag for each token."""
-    return torch.randint_like(tags, TAG_COUNT)
+    return _redrawn(tags, NO_TAG if to_padding else 0, TAG_COUNT, share)
+
+
+def _redrawn(values: Tensor, low: int, high: int, share: float) -> Tensor:
+    drawn = torch.randint_like(values, low, high)
+    if share == 1:
+        return drawn
+    return drawn.where(torch.rand_like(values, dtype=torch.float32) < share, values)
+
+
+def rewire(graph: Graph, mask: Tensor) -> Graph:
+    """The same graph over each row's tokens in a random order, so no edge doubles or loops."""
+    order = torch.rand_like(mask, dtype=torch.float32).masked_fill(~mask, 2).argsort(dim=1)
+    return graph._replace(
+        sources=order[graph.rows, graph.sources], targets=order[graph.rows, graph.targets]
+    )
 
 
 def similarity(factual: Tensor, counterfactual: Tensor, mask: Tensor) -> Tensor:

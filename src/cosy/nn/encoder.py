@@ -9,7 +9,14 @@ from typing import Any, Self
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
+from transformers import (
+    AttentionInterface,
+    AutoConfig,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
+from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import logging as transformers_logging
 
 from cosy.errors import CosyError, first_line, listed
@@ -58,9 +65,10 @@ class Encoder(nn.Module):
         if self._is_packed:
             self.transformer.set_attn_implementation(_PACKED)
 
-    def freeze(self, layers: int) -> None:
+    def freeze(self, layers: int, *, embeddings: bool = True) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
-        self._frozen = [self.transformer.embeddings, *_layers(self.transformer)[:layers]]
+        self._frozen = [self.transformer.embeddings] * embeddings
+        self._frozen += _layers(self.transformer)[:layers]
         for module in self._frozen:
             module.requires_grad_(False).eval()
 
@@ -97,11 +105,46 @@ class Encoder(nn.Module):
         output = self.transformer(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         return torch.stack([output.hidden_states[layer] for layer in layers], dim=2)
 
+    def vocabulary_head(self, pretrained: Path) -> nn.Module:
+        """The masked-language head in that folder, or a new one, tied to our word embeddings."""
+        try:
+            with _quiet():
+                whole = AutoModelForMaskedLM.from_pretrained(
+                    pretrained, dtype=torch.float32, trust_remote_code=False
+                )
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise CosyError(
+                f"This encoder has no masked-language head ({first_line(error)}). "
+                "Choose another, or leave out --phrases."
+            ) from None
+        output = whole.get_output_embeddings()
+        if output.weight is whole.get_input_embeddings().weight:
+            output.weight = self.transformer.get_input_embeddings().weight
+        return _VocabularyHead(whole)
+
     def save(self, folder: Path) -> None:
         with _quiet():
             self.transformer.save_pretrained(folder)
         for name, content in self._tokenizer_files.items():
             (folder / name).write_bytes(content)
+
+
+class _VocabularyHead(nn.Module):
+    """Each kind of model names its head's parts differently, so we run it with no encoder."""
+
+    def __init__(self, whole: Any) -> None:
+        super().__init__()
+        setattr(whole, whole.base_model_prefix, _NoEncoder())
+        self.whole = whole
+
+    def forward(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.whole(inputs_embeds=states[None]).logits[0]
+        return logits
+
+
+class _NoEncoder(nn.Module):
+    def forward(self, *unused: object, inputs_embeds: Any, **others: object) -> object:
+        return BaseModelOutput(last_hidden_state=inputs_embeds)
 
 
 def _load_transformer(folder: Path, depth: int | None) -> Any:

@@ -1,5 +1,6 @@
-"""The fusion projection: Eq. 4 of Yu et al. (2021)."""
+"""The fusion projection: Eq. 4 of Yu et al. (2021), and the gate of its Table 3."""
 
+import torch
 from torch import Tensor, nn
 
 from cosy.syntax.inventory import TAG_COUNT
@@ -22,3 +23,16 @@ class Fusion(nn.Module):
     def of_tags(self, tags: Tensor) -> Tensor:
         """`[batch, tokens]` to `[batch, tokens, width]`."""
         return nn.functional.embedding(tags, self.tag_projection(self.tag_table.weight))
+
+
+class Gate(nn.Module):
+    """g ∘ F + (1 − g) ∘ H, with g = σ([H ; F] W). The paper names a gate, and gives no formula."""
+
+    def __init__(self, *, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(2 * width, width, bias=False)
+        nn.init.normal_(self.linear.weight, std=0.02)
+
+    def forward(self, hidden: Tensor, fused: Tensor) -> Tensor:
+        share: Tensor = self.linear(torch.cat([hidden, fused], dim=-1)).sigmoid()
+        return share * fused + (1 - share) * hidden

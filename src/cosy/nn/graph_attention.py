@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cosy.syntax.inventory import EDGE_LABEL_COUNT, SELF
+from cosy.syntax.inventory import PADDING_LABEL, SELF
 
 
 class Graph(NamedTuple):
@@ -36,8 +36,7 @@ class GraphAttention(nn.Module):
         self.key = nn.Linear(width, width // 2, bias=False)
         self.content_weights = nn.Parameter(torch.empty(width // 2))
         self.relation_weights = nn.Parameter(torch.empty(syntax_width))
-        # The last row is the padding label of the paper's Table 4.
-        self.relation_table = nn.Parameter(torch.empty(EDGE_LABEL_COUNT + 1, syntax_width))
+        self.relation_table = nn.Parameter(torch.empty(PADDING_LABEL + 1, syntax_width))
         for weight in self.parameters():
             nn.init.normal_(weight, std=0.02)
         self.dropout = nn.Dropout(dropout)

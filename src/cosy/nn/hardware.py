@@ -1,6 +1,7 @@
 """The device and precision to run with."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -41,6 +42,16 @@ class Hardware:
         if self.device.type == "cuda":  # only a copy from pinned memory does not wait
             return torch.from_numpy(array).pin_memory().to(self.device, non_blocking=True)
         return torch.from_numpy(array).to(self.device)
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Draws that follow `seed`, and leave the caller's own as they were."""
+        state = self.random_state()
+        torch.manual_seed(seed)
+        try:
+            yield
+        finally:
+            self.set_random_state(state)
 
     def random_state(self) -> dict[str, Tensor]:
         state = {"cpu": torch.get_rng_state()}

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from cosy.settings import Settings
+
 
 class Head(nn.Module):
     """Logits hold the alternatives on axis 1, and one column for each part of a target."""
@@ -24,17 +26,19 @@ class Head(nn.Module):
 
 
 class LabelHead(Head):
-    """`[batch, labels]`, from the mean of the tokens.
+    """`[batch, labels]`, by default from the mean of the tokens.
 
     The paper reads the first token; but that has no tag and only a self-loop, so syntax
     could never reach the logits.
     """
 
-    def __init__(self, *, width: int, labels: int, dropout: float) -> None:
+    def __init__(self, *, width: int, labels: int, settings: Settings) -> None:
         super().__init__(width=width, outputs=labels)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.tokens_read = slice(1 if settings.pooling == "first" else None)
 
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:
+        features, choices = features[:, self.tokens_read], choices[:, self.tokens_read]
         pooled = (features.float() * choices[..., None]).sum(dim=1) / choices.sum(1, keepdim=True)
         logits: Tensor = self.linear(self.dropout(pooled))
         return logits
@@ -43,7 +47,7 @@ class LabelHead(Head):
 class SpanHead(Head):
     """`[batch, tokens, 2]`: the start and end of an answer, among the tokens in `choices`."""
 
-    def __init__(self, *, width: int, labels: int, dropout: float) -> None:
+    def __init__(self, *, width: int, labels: int, settings: Settings) -> None:
         super().__init__(width=width, outputs=2)
 
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:

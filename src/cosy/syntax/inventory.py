@@ -21,6 +21,7 @@ SELF = 0
 FORWARD = 1
 INVERSE = FORWARD + len(RELATIONS)
 EDGE_LABEL_COUNT = INVERSE + len(RELATIONS)
+PADDING_LABEL = EDGE_LABEL_COUNT  # on no real edge: for the paper's Table 4
 
 
 def tag_id(name: str) -> int:

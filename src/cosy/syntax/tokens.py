@@ -60,6 +60,7 @@ class Tokenizer:
         special = {index: token.content for index, token in added.items() if token.special}
         unknown = [index for index, name in special.items() if "unk" in name.lower()]
         self._unknown = unknown[0] if unknown else 0
+        self.mask_id = next((at for at, name in special.items() if "mask" in name.lower()), None)
         self._reserved = special.keys() - unknown
         self._space = self._backend.token_to_id(_SPACE_PIECE)
         self._templates = {1: self._template(None), 2: self._template("a")}

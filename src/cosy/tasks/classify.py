@@ -37,7 +37,7 @@ class Classify(Task[str]):
 
     def gold(self, row: Row, *, training: bool) -> str | None:
         name = label_name(row)
-        return name if training or name is None else self.known_label(name, row)
+        return name if name is None or not self.labels else self.known_label(name, row)
 
     def known_label(self, name: str, row: Row) -> str | None:
         if name in self.labels:
@@ -50,6 +50,8 @@ class Classify(Task[str]):
         return alike[0]
 
     def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
+        if self.labels:  # those of the task itself, or of the model that is being adapted
+            return
         self.labels = tuple(sorted({str(example.gold) for example in examples}))
         self.needs_pair = all(len(example.texts) == 2 for example in examples)
         if len(self.labels) < 2:

@@ -1,9 +1,6 @@
 """Natural language inference: classification of a pair, with known labels."""
 
-from collections.abc import Sequence
-
 from cosy import progress
-from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.tasks.classify import Classify, label_name, loosely
 
@@ -28,6 +25,3 @@ class Nli(Classify):
                 progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
             return self.labels[int(loosely(name))]
         return self.known_label("contradiction" if name.lower() == "contradictory" else name, row)
-
-    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
-        """The labels are known beforehand."""

@@ -44,8 +44,8 @@ class Qa(Task[Answers]):
         if not any(example.gold for example in examples):
             raise CosyError("No training question has an answer. Check the 'answers' column.")
         unanswerable = sum(not example.gold for example in examples)
-        self.unanswerable = unanswerable > 0
-        if self.unanswerable:
+        if unanswerable:
+            self.unanswerable = True
             progress.note(f"The model may abstain: {unanswerable:,} questions have no answer.")
 
     def state(self) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from cosy.model import storage
 from cosy.model.folder import owned_files, settle
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
+from cosy.model.report import commonest_language
 from cosy.nn.launch import launched_team
-from cosy.settings import resolve
+from cosy.settings import MACHINE_SETTINGS, gathered, resolve
 from cosy.tasks import make_task
 from cosy.tasks.base import Task
 from cosy.team import current_team
@@ -27,12 +28,10 @@ from cosy.training.checkpoints import Checkpoints
 from cosy.training.loop import best_epoch, fit
 from cosy.training.out_folder import claim
 from cosy.training.plan import Plan
-from cosy.training.splits import Splits, fingerprint
+from cosy.training.splits import Inputs, Splits
 from cosy.training.trackers import check_trackers, tracking
 
-_MAY_CHANGE_ON_RESUME = {
-    "device", "precision", "tokens_per_pass", "gradient_checkpointing", "trackers", "eval_limit",
-}  # fmt: skip
+_MAY_CHANGE_ON_RESUME = MACHINE_SETTINGS | {"eval_limit"}
 
 
 def train(
@@ -41,6 +40,7 @@ def train(
     out: str | os.PathLike[str],
     dev: Data | None = None,
     test: Data | None = None,
+    phrases: Data | None = None,
     config: str | os.PathLike[str] | None = None,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
@@ -52,23 +52,33 @@ def train(
     """Train a model, save it in `out`, and return it with its `scores`.
 
     Any setting is a keyword: `task`, `encoder`, `method`, `epochs`, `learning_rate` and so on.
-    `set={...}` takes them as a mapping, like `--set`.
+    `set={...}` takes them as a mapping, like `--set`. `phrases` are passages for LAKM.
     """
-    options = {**(settings.pop("set", None) or {}), **_without_none(settings)}
-    chosen = resolve(Path(config).expanduser() if config else None, options)
-    task = make_task(start.inherit_settings(chosen))
-    folder = Path(out).expanduser()
+    task = make_task(start.inherit_settings(resolve(gathered(config, settings))))
+    inputs = Inputs(Reader(lang=lang, column=column or {}), train, dev, test, phrases)
+    options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
+    return run(task, inputs, Path(out).expanduser(), None, **options)
+
+
+def run(
+    task: Task[Any],
+    inputs: Inputs,
+    folder: Path,
+    train_language: str | None,
+    *,
+    resume: bool,
+    overwrite: bool,
+    quiet: bool,
+) -> Model:
+    """Scores are compared with `train_language`: by default, the commonest of the rows."""
+    chosen = task.settings
     check_trackers(chosen.trackers)
     _claim(folder, resume=resume, overwrite=overwrite)
 
     with launched_team(chosen.device), nullcontext() if quiet else progress.shown():
         team = current_team()
-        splits = Splits.read(task, Reader(lang=lang, column=column or {}), train, dev, test)
-        recipe = {
-            **task.settings.model_dump(exclude=_MAY_CHANGE_ON_RESUME),
-            "training data": fingerprint(splits.train),
-            "dev data": fingerprint(splits.dev),
-        }
+        splits = Splits.read(task, inputs)
+        recipe = chosen.model_dump(exclude=_MAY_CHANGE_ON_RESUME) | splits.fingerprints()
         checkpoints = Checkpoints(folder, recipe)
         team.on_leader(checkpoints.remove if overwrite else checkpoints.check)
         is_finished = resume and bool(owned_files(folder)) and not checkpoints.exists()
@@ -78,18 +88,16 @@ def train(
         if is_finished:
             checkpoints.require_same(Manifest.read(folder).training["recipe"])
             progress.note(f"The run in {folder} has already finished.")
-            model = storage.load(folder, device=chosen.device)
+            precision = None if chosen.precision == "auto" else chosen.precision
+            model = storage.load(folder, device=chosen.device, precision=precision)
         else:
-            model = _train_and_save(task, splits, checkpoints, folder)
+            plan = Plan.make(task, splits, train_language or commonest_language(splits.train))
+            model = _train_and_save(plan, splits, checkpoints, folder)
         # The model is saved by now, so a failure while testing loses no training.
         if splits.test:
             model.scores["test"] = model.score(splits.test)
             team.on_leader(lambda: storage.save_scores(model, folder))
     return model
-
-
-def _without_none(settings: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
@@ -99,21 +107,19 @@ def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
     claim(folder, resume=resume, overwrite=overwrite, at_risk=at_risk)
 
 
-def _train_and_save(
-    task: Task[Any], splits: Splits, checkpoints: Checkpoints, folder: Path
-) -> Model:
-    team, plan = current_team(), Plan.make(task, splits)
+def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder: Path) -> Model:
+    team, settings = current_team(), plan.model.task.settings
     model, schedule, hardware = plan.model, plan.schedule, plan.network.hardware
     checkpoints.precisions = [hardware.precision]
     progress.note(
-        f"Training {task.settings.method} on {len(splits.train):,} rows: "
-        f"{schedule.total_steps(len(plan.lesson.items)):,} steps of {schedule.batch_size}, "
+        f"Training {settings.method} on {len(splits.train):,} rows: "
+        f"{schedule.total_steps(len(plan.lesson.items)):,} steps of {settings.batch_size}, "
         f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
     )
     # Methods of one seed start from the same draws, and processes from different ones.
     torch.manual_seed(schedule.seed + (team.rank << 32))
     started = time.monotonic()
-    with tracking(task.settings, hardware, folder) as log:
+    with tracking(settings, hardware, folder) as log:
         history = fit(replace(plan.lesson, log=log), schedule, hardware, checkpoints)
     record = {
         "rows": len(splits.train),

@@ -25,6 +25,7 @@ class Schedule:
     max_grad_norm: float
     seed: int
     max_steps: int | None = None
+    decays: bool = True
     betas: tuple[float, float] = (0.9, 0.999)
 
     def total_steps(self, items: int) -> int:
@@ -34,7 +35,8 @@ class Schedule:
     def rate(self, step: int, total: int) -> float:
         """A linear rise, then a linear fall. No step is wasted at a rate of zero."""
         rising = max(1, round(self.warmup * total))
-        return self.learning_rate * min((step + 1) / rising, (total - step) / (total - rising + 1))
+        falling = (total - step) / (total - rising + 1) if self.decays else 1.0
+        return self.learning_rate * min((step + 1) / rising, falling)
 
 
 def with_defaults(task: Task[Any], encoder: Encoder, rows: int) -> tuple[Settings, Schedule]:
@@ -42,7 +44,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, rows: int) -> tuple[Setting
     given = task.settings
     is_small = rows < _SMALL_SET
     batch_size = given.batch_size or (16 if is_small else 32)
-    steps_per_epoch = math.ceil(rows / batch_size)
+    steps_per_epoch = 1 if given.meta else math.ceil(rows / batch_size)
     if given.max_steps:
         epochs = math.ceil(given.max_steps / steps_per_epoch)
     else:
@@ -58,6 +60,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, rows: int) -> tuple[Setting
         max_grad_norm=given.max_grad_norm,
         seed=given.seed,
         max_steps=given.max_steps,
+        decays=given.decay == "linear",
     )
     defaults = {
         "epochs": schedule.epochs,

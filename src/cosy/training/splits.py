@@ -1,16 +1,33 @@
 """The training, dev and test examples of a run, all read and checked before it starts."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
+
+import numpy as np
 
 from cosy import progress
 from cosy.data.examples import Example
 from cosy.data.sampling import fixed_sample, held_out
 from cosy.data.sources import Data, Reader
+from cosy.errors import CosyError
 from cosy.tasks.base import Task
+from cosy.tasks.phrases import Passage, read_passages
 
 Examples = list[Example[Any]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A run's DATA as the caller named it."""
+
+    reader: Reader
+    train: Data
+    dev: Data | None = None
+    test: Data | None = None
+    phrases: Data | None = None
 
 
 @dataclass(frozen=True)
@@ -18,34 +35,66 @@ class Splits:
     train: Examples
     dev: Examples
     test: Examples
+    passages: list[Passage]
 
     @classmethod
-    def read(
-        cls, task: Task[Any], reader: Reader, train: Data, dev: Data | None, test: Data | None
-    ) -> Self:
+    def read(cls, task: Task[Any], inputs: Inputs) -> Self:
         """Also teaches `task` its outputs, which the dev and test rows are checked against."""
-        settings = task.settings
-        sources = reader.sources(train, "train")
+        settings, reader = task.settings, inputs.reader
+        sources = reader.sources(inputs.train, "train")
         by_source = [task.read_labelled([source], None, training=True) for source in sources]
         # From every row, so that a rare label missed by `limit` is still a known one.
         task.learn_outputs([example for examples in by_source for example in examples])
         training = [e for examples in by_source for e in fixed_sample(examples, settings.limit)]
-        dev_examples, test_examples = (
+        if settings.shots:
+            training = _few_shots(task, training, settings.shots)
+        dev, test = (
             task.read_labelled(
                 [] if data is None else reader.sources(data, role), settings.eval_limit
             )
-            for role, data in (("dev", dev), ("test", test))
+            for role, data in (("dev", inputs.dev), ("test", inputs.test))
         )
-        if dev is None and settings.holdout:
-            training, dev_examples = _hold_out(task, training)
-        return cls(training, dev_examples, test_examples)
+        if inputs.dev is None and settings.holdout:
+            training, dev = _hold_out(task, training)
+        passages = []
+        if inputs.phrases is not None:
+            sources = reader.sources(inputs.phrases, "train", plain_text=True)
+            if not (passages := read_passages(sources, settings.limit)):
+                raise CosyError("--phrases has no rows. Check the data, or leave it out.")
+        return cls(training, dev, test, passages)
+
+    def fingerprints(self) -> dict[str, str]:
+        """Of all that training depends on."""
+        prints = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
+        return prints | {"phrases": _digest(self.passages)}
 
 
 def fingerprint(examples: Examples) -> str:
+    return _digest((example.lang, example.texts, example.gold) for example in examples)
+
+
+def _digest(values: Iterable[object]) -> str:
     digest = hashlib.sha256()
-    for example in examples:
-        digest.update(ascii((example.lang, example.texts, example.gold)).encode())
+    for value in values:
+        digest.update(ascii(value).encode())
     return digest.hexdigest()[:16]
+
+
+def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
+    """That many of each label in each language. They follow the seed, as any luck should."""
+    kinds = [(e.lang, task.stratum(e) if task.labels else None) for e in examples]
+    taken: Counter[object] = Counter()
+    chosen = []
+    for index in np.random.default_rng(task.settings.seed).permutation(len(examples)):
+        if taken[kinds[index]] < shots:
+            taken[kinds[index]] += 1
+            chosen.append(index)
+    for lang in dict.fromkeys(example.lang for example in examples):
+        for label in task.labels or [None]:
+            if (count := taken[lang, label]) < shots:
+                kind = "questions" if label is None else f"rows labelled {label!r}"
+                progress.warn(f"shots={shots}, but {lang} has {count:,} {kind}.")
+    return [examples[index] for index in sorted(chosen)]
 
 
 def _hold_out(task: Task[Any], examples: Examples) -> tuple[Examples, Examples]:

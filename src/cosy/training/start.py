@@ -52,11 +52,9 @@ def inherit_weights(network: Network, task: Task[Any]) -> None:
         return
     folder = Path(task.settings.init).expanduser()
     earlier = Manifest.read(folder)
-    keeps_head = (earlier.settings.task, earlier.settings.syntax, tuple(earlier.labels)) == (
-        task.settings.task,
-        task.settings.syntax,
-        task.labels,
-    )
+    then = earlier.settings.task, earlier.settings.syntax, tuple(earlier.labels)
+    now = task.settings.task, task.settings.syntax, task.labels
+    keeps_head = then == now and not task.settings.new_head
     weights = storage.saved_weights(folder)
     network.load_state_dict(
         {name: w for name, w in weights.items() if keeps_head or not name.startswith("head.")},

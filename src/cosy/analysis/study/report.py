@@ -1,0 +1,71 @@
+"""A study's report, as JSON, Markdown, LaTeX and one HTML page."""
+
+import base64
+import json
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from cosy import markup
+from cosy.analysis.study.plots import plots_of_test
+from cosy.analysis.study.results import StudyFolder, write_whole
+from cosy.analysis.study.summary import Summary
+from cosy.analysis.study.tables import Table, arms_table, remarks, tables_of_test
+
+_DEPARTURES = "Departures from the paper"
+
+
+def write_report(summary: Summary, folder: StudyFolder) -> None:
+    texts = {
+        "json": json.dumps(summary, indent=1, ensure_ascii=False) + "\n",
+        "md": _markdown(summary),
+        "tex": _latex(summary),
+        "html": _page(summary),
+    }
+    for suffix, text in texts.items():
+        write_whole(folder.path / f"report.{suffix}", text)
+
+
+def _tables(summary: Summary) -> list[Table]:
+    tests = summary["tests"].items()
+    return [*(t for name, test in tests for t in tables_of_test(name, test)), arms_table(summary)]
+
+
+def _markdown(summary: Summary) -> str:
+    text = markup.markdown_text
+    blocks = [f"# {text(summary['title'])}", *map(text, remarks(summary))]
+    for table in _tables(summary):
+        blocks += [f"## {text(table.title)}", text(table.note), markup.markdown_table(table.rows)]
+    if summary["departures"]:
+        blocks += [f"## {_DEPARTURES}", "\n".join(f"- {text(d)}" for d in summary["departures"])]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _latex(summary: Summary) -> str:
+    blocks = [r"% Needs \usepackage{booktabs,adjustbox} and \usepackage[T1]{fontenc}."]
+    for table in _tables(summary):
+        caption = markup.latex_text(f"{table.title}. {table.note}")
+        lines = [r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\textwidth}"]
+        lines += [markup.latex_table(table.rows), r"\end{adjustbox}"]
+        blocks.append("\n".join([*lines, rf"\caption{{{caption}}}", r"\end{table*}"]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _page(summary: Summary) -> str:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    environment.globals["numeric_columns"] = markup.numeric_columns
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        title=summary["title"],
+        remarks=remarks(summary),
+        sections=[
+            *(
+                (tables_of_test(n, test), plots_of_test(test))
+                for n, test in summary["tests"].items()
+            ),
+            ([arms_table(summary)], []),
+        ],
+        departures=summary["departures"],
+        departures_title=_DEPARTURES,
+    )

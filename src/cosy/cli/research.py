@@ -1,0 +1,140 @@
+"""`cosy probe` and `cosy study`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import cosy
+from cosy import progress
+from cosy.cli import options
+from cosy.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from cosy.analysis.study.runs import Run
+    from cosy.analysis.study.study import Study
+
+
+def probe(
+    model: options.ModelFolder,
+    data: options.LabelledData,
+    *,
+    limit: options.SampleLimit = None,
+    seed: Annotated[int, Option(metavar="N", help="Fixes the noise and the scrambling.")] = 0,
+    as_json: options.AsJson = False,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    parser: options.ParserName = None,
+    device: options.Device = "auto",
+) -> None:
+    """Measure how much a model relies on syntax, by damaging it.
+
+    \b
+    cosy probe model dev.*.jsonl --limit 200
+    """
+    from cosy.analysis.probe_names import CONDITIONS, MEASURES
+    from cosy.model.report import metric_title
+    from cosy.settings import split_pairs
+
+    column = split_pairs(columns or [], "--column")
+    report = cosy.probe(
+        model, data, limit=limit, seed=seed, lang=lang, column=column, parser=parser, device=device
+    )
+    if as_json:
+        print_json(report, indent=2)
+        return
+    rows = [["syntax", metric_title(report["main_metric"]), "drop", "predictions changed"]]
+    rows.append(["intact", f"{report['score']:.2f}", "", ""])
+    for key, title in CONDITIONS.items():
+        score, drop, changed = (report["conditions"][key][k] for k in ("score", "drop", "changed"))
+        rows.append([title, f"{score:.2f}", f"{drop:.2f}", f"{changed:.2f}%"])
+    print_table(rows)
+    print()
+    print_table([[title, f"{report[part][key]:.3f}"] for (part, key), title in MEASURES.items()])
+
+
+def study(
+    recipe: Annotated[Path, Argument(metavar="RECIPE", help="A YAML file, as in recipes/.")],
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="For the results and the report.")],
+    data: Annotated[Path, Option(metavar="DIR", help="Where the recipe's files are.")] = Path(),
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and start none.")] = False,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Just the runs with this in their name. May be repeated."),
+    ] = None,
+    shard: Annotated[str, Option(metavar="I/N", help="Just part I of N, counted from 1.")] = "1/1",
+    seeds: Annotated[
+        list[int] | None,
+        Option("--seed", metavar="N", help="In place of the recipe's seeds. May be repeated."),
+    ] = None,
+    assignments: options.Assignments = None,
+    keep_models: Annotated[
+        bool, Option("--keep-models", help="Do not delete each model once it is scored.")
+    ] = False,
+    report_only: Annotated[
+        bool, Option("--report-only", help="Write the report of the runs that have finished.")
+    ] = False,
+) -> None:
+    """Run a grid of methods, settings and seeds, and report their differences.
+
+    The same command goes on after an interruption, and tries failed runs again.
+
+    \b
+    cosy study recipes/table3.yaml --out runs/table3 --dry-run
+    """
+    from cosy.analysis.study.runs import in_shard, matching
+    from cosy.analysis.study.study import Study
+    from cosy.settings import parse_assignments
+
+    overrides = parse_assignments(assignments or [])
+    opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
+    wanted = in_shard(matching(opened.runs, only or []), shard)
+    work = [] if report_only else opened.work_for(wanted)
+    plan = _plan(opened, wanted, work)
+    if dry_run:
+        print_table(plan)
+    opened.check_files(work)
+    progress.note(f"The study has {len(opened.runs):,} runs, and {len(work):,} are to run now.")
+    if dry_run:
+        return
+    failed = []
+    if work:
+        from cosy.analysis.study.running import carry_out
+
+        for name, state in plan[1:]:
+            progress.note(f"  {name}: {state}")
+        failed = carry_out(opened, work, keep_models=keep_models)
+    _report(opened)
+    if failed:
+        progress.warn(f"Runs that failed: {len(failed):,}. The same command tries them again.")
+        raise typer.Exit(1)
+
+
+def _plan(study: "Study", wanted: "list[Run]", work: "list[Run]") -> list[list[str]]:
+    rows = [["run", "state"]]
+    rows += [[run.name, "finished"] for run in wanted if run not in work]
+    for run in work:
+        state = "to train again, for its model" if study.folder.is_finished(run) else "to run"
+        rows.append([run.name, state + (f", from {run.parent.name}" if run.parent else "")])
+    return rows
+
+
+def _report(study: "Study") -> None:
+    from cosy.analysis.study.report import write_report
+    from cosy.analysis.study.summary import summarize
+    from cosy.analysis.study.tables import tables_of_test
+
+    summary = summarize(study)
+    write_report(summary, study.folder)
+    for warning in summary["warnings"]:
+        progress.warn(warning)
+    for name, test in summary["tests"].items():
+        for table in tables_of_test(name, test):
+            print_table([[table.title]])
+            print_table(table.rows)
+            print()
+    progress.note(
+        f"Wrote {study.folder.path / 'report.html'}, and the same as .md, .tex and .json."
+    )

@@ -1,0 +1,161 @@
+"""`cosy train` and `cosy adapt`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import cosy
+from cosy import progress
+from cosy.cli import options
+from cosy.cli.output import print_report
+
+_Train = Annotated[list[str], Option(metavar="DATA...", help="Labelled files or globs.")]
+_Test = Annotated[list[str] | None, Option(metavar="DATA...", help="Scored at the end.")]
+_Out = Annotated[Path, Option(metavar="DIR", help="Where to save the model.")]
+_Seed = Annotated[int | None, Option(metavar="N", help="Default: 0.")]
+_Limit = Annotated[int | None, Option(metavar="N", help="A fixed sample from each training file.")]
+_EvalLimit = Annotated[
+    int | None, Option(metavar="N", help="A fixed sample from each dev and test file.")
+]
+
+
+def train(
+    *,
+    task: Annotated[str | None, Option(metavar="nli|classify|qa", help="What to learn.")] = None,
+    train: _Train,
+    dev: Annotated[
+        list[str] | None,
+        Option(metavar="DATA...", help="Picks the best epoch. Default: a tenth of --train."),
+    ] = None,
+    test: _Test = None,
+    phrases: Annotated[
+        list[str] | None,
+        Option(metavar="DATA...", help="Passages whose phrases are masked beside the task (LAKM)."),
+    ] = None,
+    out: _Out,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A Hub name or folder. Default: FacebookAI/xlm-roberta-base."),
+    ] = None,
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="cosy (the default), plain, naive, san, gate, red, blue or norm."
+        ),
+    ] = None,
+    parser: options.ParserName = None,
+    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from a saved model.")] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Default: chosen from the size of the data.")
+    ] = None,
+    seed: _Seed = None,
+    limit: _Limit = None,
+    eval_limit: _EvalLimit = None,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model on labelled rows, and save it.
+
+    \b
+    cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
+    """
+    from cosy.settings import parse_assignments, split_pairs
+
+    model = cosy.train(
+        task=task,
+        train=train,
+        dev=dev or None,
+        test=test or None,
+        phrases=phrases or None,
+        out=out,
+        encoder=encoder,
+        method=method,
+        parser=parser,
+        init=init,
+        epochs=epochs,
+        seed=seed,
+        limit=limit,
+        eval_limit=eval_limit,
+        lang=lang,
+        column=split_pairs(columns or [], "--column"),
+        config=config,
+        set=parse_assignments(assignments or []),
+        resume=resume,
+        overwrite=overwrite,
+    )
+    _print_scores(model, is_tested=bool(test))
+
+
+def adapt(
+    model: options.ModelFolder,
+    *,
+    train: _Train,
+    dev: Annotated[
+        list[str] | None, Option(metavar="DATA...", help="Picks the best epoch. Default: the last.")
+    ] = None,
+    test: _Test = None,
+    out: _Out,
+    shots: Annotated[
+        int | None,
+        Option(metavar="K", help="K rows of each label, or K questions, from each language."),
+    ] = None,
+    meta: Annotated[
+        bool, Option("--meta", help="X-MAML, with the languages of --train as auxiliaries.")
+    ] = False,
+    parser: options.ParserName = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Default: 3, or with --meta 5 iterations.")
+    ] = None,
+    seed: _Seed = None,
+    limit: _Limit = None,
+    eval_limit: _EvalLimit = None,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Go on training a model on a few rows of other languages.
+
+    \b
+    cosy adapt model --train dev.de.jsonl --shots 16 --test test.de.jsonl --out model-de
+    """
+    from cosy.settings import parse_assignments, split_pairs
+
+    adapted = cosy.adapt(
+        model,
+        train=train,
+        dev=dev or None,
+        test=test or None,
+        out=out,
+        shots=shots,
+        meta=meta or None,
+        parser=parser,
+        epochs=epochs,
+        seed=seed,
+        limit=limit,
+        eval_limit=eval_limit,
+        lang=lang,
+        column=split_pairs(columns or [], "--column"),
+        config=config,
+        set=parse_assignments(assignments or []),
+        resume=resume,
+        overwrite=overwrite,
+    )
+    _print_scores(adapted, is_tested=bool(test))
+
+
+def _print_scores(model: "cosy.Model", *, is_tested: bool) -> None:
+    if not progress.speaks():
+        return
+    if is_tested:
+        print_report(model.scores["test"])
+    elif "dev" in model.scores:
+        print("On the dev rows:")
+        print_report(model.scores["dev"])
