@@ -11,6 +11,7 @@ from cosy.errors import CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from cosy.analysis.explain.page import explain
     from cosy.analysis.probe import probe
     from cosy.model.model import Model
     from cosy.model.storage import load
@@ -19,13 +20,25 @@ if TYPE_CHECKING:
     from cosy.training.adapt import adapt
     from cosy.training.run import train
 
-__all__ = ["CosyError", "Model", "Parse", "Word", "adapt", "load", "parse", "probe", "train"]
+__all__ = [
+    "CosyError",
+    "Model",
+    "Parse",
+    "Word",
+    "adapt",
+    "explain",
+    "load",
+    "parse",
+    "probe",
+    "train",
+]
 
 _HOMES = {
     "Model": "cosy.model.model",
     "Parse": "cosy.syntax.parse",
     "Word": "cosy.syntax.parse",
     "adapt": "cosy.training.adapt",
+    "explain": "cosy.analysis.explain.page",
     "load": "cosy.model.storage",
     "parse": "cosy.parsers.service",
     "probe": "cosy.analysis.probe",

@@ -60,6 +60,16 @@ def warn_of(source: str, remarks: Mapping[str, int]) -> None:
 
 
 @contextmanager
+def hidden() -> Iterator[None]:
+    """For small steps inside a bar, which would each flash one of their own."""
+    previous = _console.set(None)
+    try:
+        yield
+    finally:
+        _console.reset(previous)
+
+
+@contextmanager
 def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the amount of work just done."""
     console = _console.get()

@@ -54,6 +54,15 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _as_weights(value: object) -> object:
+    """From a mapping, or from `--set class_weights=[spam=5,ham=1]`."""
+    if isinstance(value, list):
+        return dict(str(pair).rpartition("=")[::2] for pair in value)
+    if isinstance(value, dict):  # YAML reads a label such as 1 or true as no text
+        return {str(k).lower() if isinstance(k, bool) else str(k): v for k, v in value.items()}
+    return value
+
+
 class RunSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -93,6 +102,13 @@ class Settings(RunSettings):
     dropout: Share = 0.1
     tokens_per_pass: PositiveInt | None = None
     gradient_checkpointing: bool = False
+    class_weights: (
+        Annotated[dict[str, PositiveFloat], BeforeValidator(_as_weights)]
+        | Literal["balanced"]
+        | None
+    ) = None
+    dev_metric: str | None = None
+    calibrate: bool = True
     trackers: Annotated[list[str], BeforeValidator(as_list)] = []
 
     syntax: bool = True

@@ -180,6 +180,6 @@ def test_label_smoothing_equals_that_of_torch_and_skips_padding():
     logits, targets = torch.randn(3, 5, 2), torch.randint(5, (3, 2))
     padded = torch.cat([logits, torch.full((3, 4, 2), -torch.inf)], dim=1)
     torch.testing.assert_close(
-        Head(width=1, outputs=2).loss(padded, targets, 0.2),
+        Head(width=1, outputs=2).loss(padded, targets, 0.2, torch.ones(3)),
         torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.2),
     )

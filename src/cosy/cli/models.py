@@ -1,5 +1,6 @@
-"""`cosy evaluate` and `cosy predict`."""
+"""`cosy evaluate`, `predict` and `explain`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -23,6 +24,7 @@ def evaluate(
     columns: options.Columns = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
 ) -> None:
     """Score a model, language by language.
 
@@ -34,7 +36,7 @@ def evaluate(
 
     column = split_pairs(columns or [], "--column")
     with launched_team(device):
-        report = cosy.load(model, parser=parser, device=device).evaluate(
+        report = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
             data, limit=limit, per_label=per_label, lang=lang, column=column
         )
     if not progress.speaks():
@@ -53,11 +55,15 @@ def predict(
         int | None,
         Option(metavar="N", min=1, help="Keep the N best scores, or add the N best answers."),
     ] = None,
+    min_score: Annotated[
+        float, Option(metavar="P", help="Leave the label or answer empty below this probability.")
+    ] = 0.0,
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
 ) -> None:
     """Print one line of JSON for each row, in order.
 
@@ -65,6 +71,33 @@ def predict(
     echo 'Wo bleibt mein Paket?' | cosy predict model
     """
     rows = options.reader(lang, columns).inputs(file)
-    loaded = cosy.load(model, parser=parser, device=device)
-    for prediction in loaded.stream(rows, top_k, store=cache):
+    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
+    for prediction in loaded.stream(rows, top_k, min_score, store=cache):
         print_json(prediction)
+
+
+def explain(
+    model: options.ModelFolder,
+    file: options.InputFile = "-",
+    *,
+    out: Annotated[Path, Option(metavar="PAGE.html", help="The page to write.")],
+    limit: Annotated[int, Option(metavar="N", help="Explain the first N rows.")] = 20,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    parser: options.ParserName = None,
+    device: options.Device = "auto",
+    precision: options.Precision = None,
+) -> None:
+    """Draw each row's prediction and syntax, and how much each word's syntax matters.
+
+    \b
+    echo 'Wo bleibt mein Paket?' | cosy explain model --out why.html
+    """
+    from cosy.settings import split_pairs
+
+    if out.suffix.lower() not in {".html", ".htm"}:  # a slip must not write over the data
+        raise cosy.CosyError(f"--out is {out}, but must end in .html.")
+    column = split_pairs(columns or [], "--column")
+    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
+    cosy.explain(loaded, file, limit=limit, lang=lang, column=column).save(out)
+    progress.note(f"Wrote {out}.")

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -35,6 +35,10 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "fp16"] | None,
+    Option(help="By default, the fastest that the device has."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
 Overwrite = Annotated[

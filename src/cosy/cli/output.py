@@ -37,11 +37,14 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def print_report(report: dict[str, Any]) -> None:
-    from cosy.model.report import label_table, language_table
+    from cosy.model.report import calibration_table, label_table, language_table
 
     print_table(language_table(report))
     if "scorer" in report:
         print(f"scorer: {report['scorer']}")
+    if "calibration" in report:
+        print("\nAccuracy and coverage, if only rows with a high enough score are answered:")
+        print_table(calibration_table(report))
     if "labels" in report:
         print()
         print_table(label_table(report))

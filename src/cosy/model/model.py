@@ -54,6 +54,7 @@ class Model:
         rows: Data,
         *,
         top_k: int | None = None,
+        min_score: float = 0.0,
         cache: bool = False,
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
@@ -61,11 +62,12 @@ class Model:
         """One prediction for each row, in order. `rows` may also be a file, or a list of texts.
 
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
+        Below `min_score`, the label is None or the answer empty.
         `cache` lets new parses be written to the cache on disk.
         """
         check_positive("top_k", top_k)
         inputs = Reader(lang=lang, column=column or {}).inputs(rows)
-        return list(self.stream(inputs, top_k, store=cache))
+        return list(self.stream(inputs, top_k, min_score, store=cache))
 
     def evaluate(
         self,
@@ -82,12 +84,15 @@ class Model:
         return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
 
     def stream(
-        self, rows: Iterable[Row], top_k: int | None, *, store: bool
+        self, rows: Iterable[Row], top_k: int | None, min_score: float, *, store: bool
     ) -> Iterator[Prediction]:
+        if not 0 <= min_score <= 1:
+            raise CosyError(f"min_score is {min_score}, but must be a probability, from 0 to 1.")
         examples = map(self.task.example, rows)
         for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
             features = self.task.featurize(chunk, self.featurizer(store=store), training=False)
-            yield from self.decode(chunk, features, top_k)
+            for found in self.predictions(chunk, features, self.logits(features), top_k):
+                yield self.task.withheld(found) if found["score"] < min_score else found
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
         predictions = self.predict_examples(examples)
@@ -95,7 +100,7 @@ class Model:
 
     def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
         features = self.task.featurize(examples, self.featurizer(store=True), training=False)
-        return self.decode(examples, features)
+        return self.predictions(examples, features, self.logits(features))
 
     def featurizer(self, *, store: bool) -> Featurizer:
         """`store` says whether new parses go into the cache."""
@@ -103,15 +108,6 @@ class Model:
             return Featurizer(self.network.tokenizer, None)
         parse = partial(self.parsing.parse, store=store)
         return Featurizer(self.network.tokenizer, parse, self.parsing.parser.needs_whole_texts)
-
-    def decode(
-        self,
-        examples: Sequence[Example[Any]],
-        features: Sequence[Features],
-        top_k: int | None = None,
-    ) -> list[Prediction]:
-        logits = current_team().share_out(self._logits, features)
-        return self.predictions(examples, features, logits, top_k)
 
     def predictions(
         self,
@@ -131,7 +127,10 @@ class Model:
             predictions.append({"id": example.id, **result, **cut})
         return predictions
 
-    def _logits(self, features: Sequence[Features]) -> list[Floats]:
+    def logits(self, features: Sequence[Features]) -> list[Floats]:
+        return current_team().share_out(self._own_logits, features)
+
+    def _own_logits(self, features: Sequence[Features]) -> list[Floats]:
         network = self.network
         return map_within_budget(network.predict, features, network.tokens_per_pass, "Predicting")
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from cosy.data.examples import Example
 from cosy.data.languages import UNDETERMINED
 from cosy.tasks.base import Prediction, Task
+from cosy.tasks.calibration import THRESHOLDS
 
 Report: TypeAlias = dict[str, Any]
 
@@ -89,4 +90,18 @@ def label_table(report: Report) -> list[list[str]]:
         figures = [f"{scores[metric]:.1f}" for metric in ("precision", "recall", "f1")]
         confusion = f"{scores['confused_with']} ({scores['confusions']:,})"
         table.append([label, f"{scores['n']:,}", *figures, confusion * bool(scores["confusions"])])
+    return table
+
+
+def calibration_table(report: Report) -> list[list[str]]:
+    """At each threshold: the accuracy of the rows that reach it, and their share."""
+
+    def cell(kept: dict[str, Any]) -> str:
+        share = f"{kept['coverage']:3.0f}%"
+        return share if kept["accuracy"] is None else f"{kept['accuracy']:.1f}, {share}"
+
+    table = [["language", "calibration error", *(f"score ≥ {level}" for level in THRESHOLDS)]]
+    for lang in report["languages"]:
+        own = report["calibration"][lang]
+        table.append([lang, f"{own['error']:.1f}", *map(cell, own["thresholds"].values())])
     return table

@@ -15,14 +15,14 @@ class Head(nn.Module):
         nn.init.normal_(self.linear.weight, std=0.02)
         nn.init.zeros_(self.linear.bias)
 
-    def loss(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    def loss(self, logits: Tensor, targets: Tensor, smoothing: float, weights: Tensor) -> Tensor:
         """Cross-entropy. Smoothing spreads over the real alternatives, and never over padding."""
         logits = logits.reshape(len(logits), -1, targets.shape[1])
         possible = ~logits.isneginf()
         log_probabilities = logits.log_softmax(dim=1)
         of_gold = log_probabilities.gather(1, targets[:, None, :]).squeeze(1)
         of_any = log_probabilities.where(possible, 0.0).sum(dim=1) / possible.sum(dim=1)
-        return -((1 - smoothing) * of_gold + smoothing * of_any).mean()
+        return -(((1 - smoothing) * of_gold + smoothing * of_any) * weights[:, None]).mean()
 
 
 class LabelHead(Head):

@@ -63,8 +63,8 @@ class Network(nn.Module):
         encoded = self.encode(batch)
         factual, counterfactuals = self.features(encoded, counterfactual=True)
         logits = self.logits(factual, encoded)
-        targets = self.hardware.tensor(batch.targets)
-        loss = self.head.loss(logits, targets, settings.label_smoothing or 0.0)
+        targets, weights = map(self.hardware.tensor, (batch.targets, batch.weights))
+        loss = self.head.loss(logits, targets, settings.label_smoothing or 0.0, weights)
 
         weight = settings.counterfactual_weight
         weight *= self.encoder.width if settings.counterfactual_scale == "sum" else 1

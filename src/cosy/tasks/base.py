@@ -10,7 +10,7 @@ from cosy.data.examples import Example, Gold
 from cosy.data.rows import Row
 from cosy.data.sampling import fixed_sample
 from cosy.data.sources import Source
-from cosy.errors import CosyError
+from cosy.errors import CosyError, listed
 from cosy.settings import Settings
 from cosy.tasks.features import Features, Featurizer
 
@@ -22,7 +22,7 @@ class Task(ABC, Generic[Gold]):
 
     head: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
-    main_metric: ClassVar[str]  # picks the best epoch
+    main_metric: ClassVar[str]
     default_max_length: ClassVar[int]
     default_label_smoothing: ClassVar[float] = 0.0
 
@@ -30,6 +30,18 @@ class Task(ABC, Generic[Gold]):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        if self.dev_metric not in self.metrics:
+            raise CosyError(
+                f"{settings.task} has no dev_metric {self.dev_metric!r}. "
+                f"Choose from {listed(self.metrics)}."
+            )
+        if settings.class_weights and self.head != "label":
+            raise CosyError(f"{settings.task} has no classes. Leave out class_weights.")
+
+    @property
+    def dev_metric(self) -> str:
+        """What picks the best epoch."""
+        return self.settings.dev_metric or self.main_metric
 
     @property
     def max_length(self) -> int:
@@ -71,6 +83,27 @@ class Task(ABC, Generic[Gold]):
         logits: Sequence[Floats],
         top_k: int | None,
     ) -> Prediction: ...
+
+    @abstractmethod
+    def withheld(self, prediction: Prediction) -> Prediction:
+        """The same with its answer left empty, for being too unsure."""
+
+    @abstractmethod
+    def chance(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        """The probability that one input's logits give to that prediction."""
+
+    @abstractmethod
+    def framed_texts(self, example: Example[Gold]) -> dict[str, str]:
+        """Its texts by name, in the order in which the encoder gets them."""
+
+    def deciding_input(
+        self, prediction: Prediction, rows: Sequence[Features], logits: Sequence[Floats]
+    ) -> Features:
+        """Of an example's inputs, the one that its prediction came from."""
+        return rows[0]
+
+    def calibrate(self, examples: Sequence[Example[Gold]], logits: Sequence[Floats]) -> None:
+        """Learn from dev rows how far to trust the logits, if the task can."""
 
     @abstractmethod
     def score(

@@ -2,7 +2,7 @@
 
 import reprlib
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -16,6 +16,7 @@ from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.errors import CosyError, listed
 from cosy.tasks.base import Prediction, Task
+from cosy.tasks.calibration import calibration, fit_temperature
 from cosy.tasks.features import Features, Featurizer, Opening
 from cosy.tasks.label_scores import accuracy, label_scores, macro_f1
 
@@ -28,7 +29,9 @@ class Classify(Task[str]):
     main_metric = "accuracy"
     default_max_length = 256
 
+    text_names = ("text", "text_pair")
     needs_pair = False
+    temperature = 1.0
 
     def texts(self, row: Row) -> tuple[str, ...]:
         if self.needs_pair or row.optional("text_pair") not in (None, ""):
@@ -65,10 +68,11 @@ class Classify(Task[str]):
             progress.warn(f"{listed(marks)} is learnt as a label. For no label, write null.")
 
     def state(self) -> dict[str, Any]:
-        return {"needs_pair": self.needs_pair}
+        return {"needs_pair": self.needs_pair, "temperature": self.temperature}
 
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.labels, self.needs_pair = tuple(labels), state["needs_pair"]
+        self.temperature = state.get("temperature", 1.0)
 
     def stratum(self, example: Example[str]) -> str:
         return str(example.gold)
@@ -86,13 +90,45 @@ class Classify(Task[str]):
         segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
 
         label_ids = {label: index for index, label in enumerate(self.labels)}
+        weights = self._weights(examples) if training else {}
         result = []
         for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
             truncated = any(key.size < len(tokens[key.text]) for key in keys)
             featurizer.losses[f"Rows cut to max_length={self.max_length}"] += truncated
             row = featurizer.features(index, [segments[key] for key in keys], truncated=truncated)
-            result.append(replace(row, target=(label_ids[str(example.gold)],)) if training else row)
+            if training:
+                label = str(example.gold)
+                row = replace(row, target=(label_ids[label],), weight=weights[label])
+            result.append(row)
         return result
+
+    def _weights(self, examples: Sequence[Example[str]]) -> dict[str, float]:
+        """Their mean over the rows is 1, so that they leave the learning rate as it is."""
+        counts, given = Counter(str(e.gold) for e in examples), self.settings.class_weights or {}
+        if isinstance(given, str):
+            given = {label: 1 / count for label, count in counts.items()}
+        if unknown := given.keys() - set(self.labels):
+            raise CosyError(
+                f"class_weights names {listed(sorted(unknown))}, "
+                f"but the labels are {listed(self.labels)}."
+            )
+        mean = sum(given.get(label, 1) * count for label, count in counts.items()) / len(examples)
+        return {label: given.get(label, 1) / mean for label in counts}
+
+    def calibrate(self, examples: Sequence[Example[str]], logits: Sequence[Floats]) -> None:
+        label_ids = {label: index for index, label in enumerate(self.labels)}
+        targets = [label_ids[str(example.gold)] for example in examples]
+        self.temperature = fit_temperature(np.stack(logits), targets)
+
+    def withheld(self, prediction: Prediction) -> Prediction:
+        return prediction | {"label": None}
+
+    def chance(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        at = self.labels.index(prediction["label"])
+        return float(np.exp(log_softmax(logits / self.temperature)[at]))
+
+    def framed_texts(self, example: Example[str]) -> dict[str, str]:
+        return dict(zip(self.text_names, example.texts, strict=False))
 
     def decode(
         self,
@@ -101,7 +137,7 @@ class Classify(Task[str]):
         logits: Sequence[Floats],
         top_k: int | None,
     ) -> Prediction:
-        probabilities = np.exp(log_softmax(logits[0])).tolist()
+        probabilities = np.exp(log_softmax(logits[0] / self.temperature)).tolist()
         ranked = sorted(zip(self.labels, probabilities, strict=True), key=lambda pair: -pair[1])
         return {"label": ranked[0][0], "score": ranked[0][1], "scores": dict(ranked[:top_k])}
 
@@ -114,7 +150,19 @@ class Classify(Task[str]):
     def details(
         self, examples: Sequence[Example[str]], predictions: Sequence[Prediction], per_label: bool
     ) -> dict[str, Any]:
-        return {"labels": label_scores(_pairs(examples, predictions))} if per_label else {}
+        outcomes = defaultdict(list)
+        for example, prediction in zip(examples, predictions, strict=True):
+            outcomes[example.lang].append(
+                (prediction["score"], prediction["label"] == example.gold)
+            )
+        details = {
+            "calibration": {
+                lang: calibration(*zip(*own, strict=True)) for lang, own in outcomes.items()
+            }
+        }
+        return details | (
+            {"labels": label_scores(_pairs(examples, predictions))} if per_label else {}
+        )
 
 
 def label_name(row: Row) -> str | None:

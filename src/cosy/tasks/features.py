@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cosy.arrays import Bools, Ints, length_mask, padded
+from cosy.arrays import Bools, Floats, Ints, length_mask, padded
 from cosy.syntax.alignment import TokenSyntax, align, framed
 from cosy.syntax.graph import Edges, relation_graph
 from cosy.syntax.inventory import NO_TAG
@@ -49,6 +49,7 @@ class Features:
     last_text: Tokens
     truncated: bool = False
     target: tuple[int, ...] = ()
+    weight: float = 1.0
     choices: Bools | None = None  # the tokens that a span may point at
 
     def __len__(self) -> int:
@@ -107,6 +108,7 @@ class Batch:
     mask: Bools
     choices: Bools
     targets: Ints  # [batch, parts of a target]
+    weights: Floats  # [batch]
     tags: Ints | None
     edges: Edges | None
 
@@ -121,6 +123,7 @@ class Batch:
             mask,
             padded(choices).astype(bool) if choices else mask,
             np.array([row.target for row in rows], np.int64),
+            np.array([row.weight for row in rows], np.float32),
             padded([syntax.tags for syntax in syntaxes], NO_TAG) if syntaxes else None,
             relation_graph(syntaxes) if syntaxes else None,
         )

@@ -9,6 +9,7 @@ class Nli(Classify):
     default_max_length = 128
 
     labels = ("entailment", "neutral", "contradiction")
+    text_names = ("premise", "hypothesis")
     needs_pair = True
     _has_explained_numbers = False
 

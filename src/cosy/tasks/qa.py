@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cosy import progress
-from cosy.arrays import Floats
+from cosy.arrays import Floats, log_softmax
 from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.errors import CosyError
@@ -115,6 +115,28 @@ class Qa(Task[Answers]):
         context = example.texts[0]
         answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
         return answers[0] | ({"answers": answers} if top_k else {})
+
+    def withheld(self, prediction: Prediction) -> Prediction:
+        return prediction | {"answer": "", "start": 0, "end": 0}
+
+    def chance(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        probabilities = np.exp(log_softmax(logits))
+        if not prediction["answer"]:
+            return float(probabilities[NO_ANSWER].prod())
+        tokens = row.last_text
+        starts, ends = probabilities[row.frame.offsets[-1] :][: len(tokens)].T
+        visible = tokens.ends > tokens.starts
+        first = starts[visible & (tokens.starts == prediction["start"])].max(initial=0)
+        return float(first * ends[visible & (tokens.ends == prediction["end"])].max(initial=0))
+
+    def framed_texts(self, example: Example[Answers]) -> dict[str, str]:
+        return {"question": example.texts[1], "context": example.texts[0]}
+
+    def deciding_input(
+        self, prediction: Prediction, rows: Sequence[Features], logits: Sequence[Floats]
+    ) -> Features:
+        chances = [self.chance(prediction, *window) for window in zip(rows, logits, strict=True)]
+        return rows[int(np.argmax(chances) if prediction["answer"] else np.argmin(chances))]
 
     def score(
         self, examples: Sequence[Example[Answers]], predictions: Sequence[Prediction]

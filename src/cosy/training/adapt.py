@@ -23,6 +23,7 @@ _FIXED = {"task", "method", "pooling", "syntax", "syntax_width", "gate"}
 # `extra_loss` is never inherited: opening a model must not run the code that it names.
 _INHERITED = _FIXED | {
     "max_length", "weight_decay", "max_grad_norm", "label_smoothing", "dropout",
+    "class_weights", "dev_metric", "calibrate",
     "frozen_layers", "frozen_embeddings", "red_branch", "blue_branch", "norm_penalty",
     "counterfactual_weight", "counterfactual_scale", "rewire", "draws", "redraw_to", "redraw_share",
     "stride", "max_question_length", "max_answer_length", "scorer",

@@ -62,7 +62,7 @@ class Plan:
             lengths=[len(row) for row in features],
             labels=[task.stratum(splits.train[row.example]) for row in features],
             dev_score=dev if splits.dev else None,
-            dev_metric=task.main_metric,
+            dev_metric=task.dev_metric,
         )
         if splits.passages:
             lesson = with_phrase_masking(lesson, network, splits.passages, parsing)

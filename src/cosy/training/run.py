@@ -134,7 +134,7 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
         "recipe": checkpoints.recipe,
     }
     if splits.dev:
-        model.scores["dev"] = plan.dev.report_for(best_epoch(history).dev_score)
+        model.scores["dev"] = plan.dev.finish(best_epoch(history).dev_score)
     team.on_leader(lambda: storage.save(model, plan.network, record, folder))
     team.on_leader(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")

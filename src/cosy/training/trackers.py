@@ -32,7 +32,9 @@ def tracking(
         yield lambda values, step: None
         return
     accelerator = accelerator_for(hardware, log_with=settings.trackers, project_dir=out / _FOLDER)
-    accelerator.init_trackers("cosy", settings.model_dump(exclude={"trackers"}, exclude_none=True))
+    values = settings.model_dump(exclude={"trackers"}, exclude_none=True)
+    flat = {key: str(value) if isinstance(value, dict) else value for key, value in values.items()}
+    accelerator.init_trackers("cosy", flat)
     try:
         yield accelerator.log
     finally:

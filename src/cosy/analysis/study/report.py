@@ -2,13 +2,11 @@
 
 import base64
 import json
-from importlib.resources import files
-
-from jinja2 import Environment, StrictUndefined
 
 from cosy import markup
+from cosy.analysis.output import render, write_whole
 from cosy.analysis.study.plots import plots_of_test
-from cosy.analysis.study.results import StudyFolder, write_whole
+from cosy.analysis.study.results import StudyFolder
 from cosy.analysis.study.summary import Summary
 from cosy.analysis.study.tables import Table, arms_table, remarks, tables_of_test
 
@@ -52,11 +50,11 @@ def _latex(summary: Summary) -> str:
 
 
 def _page(summary: Summary) -> str:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    environment.globals["numeric_columns"] = markup.numeric_columns
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return render(
+        __package__,
+        "report.html",
+        to_base64=lambda text: base64.b64encode(text.encode()).decode(),
+        numeric_columns=markup.numeric_columns,
         title=summary["title"],
         remarks=remarks(summary),
         sections=[

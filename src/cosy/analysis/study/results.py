@@ -1,7 +1,6 @@
 """A study's folder: one small file for each finished run, and models only while they are needed."""
 
 import json
-import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from cosy.analysis.output import write_whole
 from cosy.analysis.study.runs import Run
 from cosy.errors import CosyError, first_line
 
@@ -105,21 +105,3 @@ class StudyFolder:
         with suppress(FileExistsError), path.open("x") as file:
             file.write(wish)
         return path.read_text() or wish
-
-
-def write_whole(path: Path, text: str) -> None:
-    """An interruption, or another shard, never sees half a file."""
-    unfinished = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            unfinished.unlink()
-        raise CosyError(
-            f"Cannot write {path}: {error.strerror}. Check its space and permissions."
-        ) from None

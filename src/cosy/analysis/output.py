@@ -1,0 +1,35 @@
+"""Filling in a page, and writing a file whole."""
+
+import os
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from cosy.errors import CosyError
+
+
+def render(package: str, template: str, **values: object) -> str:
+    """Every value is escaped, so users' text stays text."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    source = files(package).joinpath(template).read_text(encoding="utf-8")
+    return environment.from_string(source, globals=values).render()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """An interruption, or another process, never sees half a file."""
+    unfinished = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            unfinished.unlink()
+        raise CosyError(
+            f"Cannot write {path}: {error.strerror}. Check its space and permissions."
+        ) from None
