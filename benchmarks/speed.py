@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import median
 
@@ -114,7 +114,10 @@ class Bench:
         self.prepare()
         stock = self.arm("stock.py", "predict", "--device", self.hardware["device"])
         ours = [*COSY, "predict", self.model, self.rows]
-        return self.compare({"cosy": ours, "stock loop": stock}, cached=False)
+        arms = {"cosy": ours, "stock loop": stock}
+        if self.hardware["precision"] != "fp32":  # to tell our gain from that of the precision
+            arms["cosy in fp32"] = [*ours, "--precision=fp32"]
+        return self.compare(arms, cached=False)
 
     def preparation(self) -> dict[str, object]:
         """The whole training set, and a tenth. Rows that are repeated to fill it get new texts."""
@@ -143,16 +146,18 @@ def report(name: str, results: Path) -> None:
         for size, cost in result["costs"].items():
             print(f"  {size}: {cost['cpu_seconds']} s of processor time; {cost['peak_mb']:,} MB")
         return
-    ours = result["arms"]["cosy"]
-    for arm, rounds in result["arms"].items():
+    arms = result["arms"]
+    for arm, rounds in arms.items():
         facts = [f"{spread([r['seconds'] for r in rounds])} s"]
         facts.append(f"{max(r['peak_mb'] for r in rounds):,.0f} MB")
         if "useful_share" in rounds[0]:
             facts.append(f"useful FLOP/s {spread([r['useful_share'] for r in rounds])} of peak")
-        for key, title in {"seconds": "time", "peak_mb": "memory"}.items():
-            ratios = [a[key] / b[key] for a, b in zip(ours, rounds, strict=True)]
-            facts += [f"cosy takes {spread(ratios)} of the {title}"] * (arm != "cosy")
         print(f"  {arm}: {'; '.join(facts)}")
+    ours = [arm for arm in arms if arm.startswith("cosy")]
+    for own, other in product(ours, [arm for arm in arms if arm not in ours]):
+        pairs = list(zip(arms[own], arms[other], strict=True))
+        time, memory = (spread([a[k] / b[k] for a, b in pairs]) for k in ("seconds", "peak_mb"))
+        print(f"  {own} takes {time} of the time of {other}, and {memory} of the memory")
 
 
 def main() -> None:
