@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/python examples/route.py
 
 test: $(READY)
-	$(BIN)/pytest -q --numprocesses 2
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

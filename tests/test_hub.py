@@ -1,11 +1,10 @@
 """The Hub's cache, laid out by hand, with downloads replaced by a mock."""
 
-import shutil
-
 import huggingface_hub
 import pytest
 
 from cosy import CosyError, hub
+from tests import toys
 
 COMMIT = "a" * 40
 
@@ -29,11 +28,7 @@ def downloads(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cached(tmp_path, encoders):
-    repository = tmp_path / "models--owner--toy"
-    snapshot = shutil.copytree(encoders["bert"], repository / "snapshots" / COMMIT)
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text(COMMIT)
-    return snapshot
+    return toys.cache_as_the_hub_does(encoders["bert"], tmp_path / "models--owner--toy", COMMIT)
 
 
 @pytest.mark.parametrize("revision", [None, COMMIT])

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import string
 
 import numpy as np
@@ -137,3 +138,16 @@ def write_rows(path, records):
     lines = [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
     path.write_text("".join(lines), encoding="utf-8")
     return path
+
+
+def cache_as_the_hub_does(folder, repository, commit):
+    """Returns a snapshot whose files are links to blobs in another folder."""
+    snapshot = repository / "snapshots" / commit
+    for name in ("blobs", "refs"):
+        (repository / name).mkdir(parents=True)
+    (repository / "refs/main").write_text(commit)
+    for number, path in enumerate(path for path in folder.rglob("*") if path.is_file()):
+        link = snapshot / path.relative_to(folder)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(shutil.copy(path, repository / "blobs" / str(number)))
+    return snapshot

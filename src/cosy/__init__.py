@@ -13,6 +13,7 @@ from cosy.version import __version__ as __version__
 if TYPE_CHECKING:
     from cosy.analysis.explain.page import explain
     from cosy.analysis.probe import probe
+    from cosy.model.export import export
     from cosy.model.model import Model
     from cosy.model.storage import load
     from cosy.parsers.service import parse
@@ -27,6 +28,7 @@ __all__ = [
     "Word",
     "adapt",
     "explain",
+    "export",
     "load",
     "parse",
     "probe",
@@ -39,6 +41,7 @@ _HOMES = {
     "Word": "cosy.syntax.parse",
     "adapt": "cosy.training.adapt",
     "explain": "cosy.analysis.explain.page",
+    "export": "cosy.model.export",
     "load": "cosy.model.storage",
     "parse": "cosy.parsers.service",
     "probe": "cosy.analysis.probe",

@@ -16,11 +16,11 @@ from cosy.errors import CosyError
 from cosy.model import storage
 from cosy.model.model import Model, check_positive
 from cosy.model.report import Report, build_report
-from cosy.nn.network import Network
+from cosy.model.weights import torch_network
 from cosy.nn.probing import INTACT, probe_rows
 from cosy.settings import RunSettings, validated
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
-from cosy.tasks.base import Prediction
+from cosy.tasks.base import Prediction, answer_of
 
 _RANDOM_PAIRS = 10_000
 
@@ -39,8 +39,6 @@ def probe(
     """What `cosy probe --json` prints, for the model saved in that folder."""
     check_positive("limit", limit)
     seed = validated(RunSettings, {"seed": seed}).seed
-    if not isinstance(model, str | os.PathLike):
-        raise CosyError(f"probe takes the folder of a saved model, but got {model!r}.")
     loaded = storage.load(model, parser=parser, device=device)
     if not loaded.task.settings.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
@@ -54,8 +52,7 @@ def probe_examples(
     model: Model, examples: Sequence[Example[Any]], seed: int
 ) -> tuple[Report, list[Prediction]]:
     """The report, and the predictions with the syntax intact."""
-    network, task = model.network, model.task
-    assert isinstance(network, Network)
+    network, task = torch_network(model), model.task
     features = task.featurize(examples, model.featurizer(store=True), training=False)
     with network.hardware.seeded(seed):
         probed = map_within_budget(
@@ -74,7 +71,7 @@ def probe_examples(
     intact_score = score(intact)
     conditions = {}
     for name, predicted in predictions.items():
-        changes = [_answer(a) != _answer(b) for a, b in zip(intact, predicted, strict=True)]
+        changes = [answer_of(a) != answer_of(b) for a, b in zip(intact, predicted, strict=True)]
         damaged = score(predicted)
         drop = intact_score - damaged
         conditions[name] = {"score": damaged, "drop": drop, "changed": 100 * fmean(changes)}
@@ -88,10 +85,6 @@ def probe_examples(
         "geometry": geometry(table.detach().cpu().numpy(), seed),
     }
     return report, intact
-
-
-def _answer(prediction: Prediction) -> object:
-    return [prediction.get(key) for key in ("label", "start", "end")]
 
 
 def geometry(relation_table: Floats, seed: int) -> dict[str, float]:

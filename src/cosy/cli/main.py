@@ -36,6 +36,7 @@ app.command()(training.adapt)
 app.command()(research.probe)
 app.command()(research.study)
 app.command()(models.explain)
+app.command()(models.export)
 
 parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)

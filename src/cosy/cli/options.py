@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 LabelledData = Annotated[
     list[str], Argument(metavar="DATA...", help="Labelled files, globs, or hf:ID[:CONFIG[:SPLIT]].")
 ]
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder made by `cosy train`.")]
+ModelFolder = Annotated[
+    str, Argument(metavar="MODEL", help="A model's folder, or OWNER/NAME on the Hub.")
+]
 InputFile = Annotated[
     str, Argument(metavar="[FILE]", help="Rows, or one text a line. `-` is standard input.")
 ]

@@ -45,7 +45,7 @@ def train(
         ),
     ] = None,
     parser: options.ParserName = None,
-    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from a saved model.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Start from a saved model.")] = None,
     epochs: Annotated[
         int | None, Option(metavar="N", help="Default: chosen from the size of the data.")
     ] = None,

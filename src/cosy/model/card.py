@@ -1,11 +1,20 @@
-"""The model card, in Markdown."""
+"""The model card: Markdown, headed by the metadata that the Hub reads."""
 
+import re
+
+import yaml
+
+from cosy.data.languages import UNDETERMINED
 from cosy.markup import markdown_table, markdown_text
+from cosy.model.manifest import Export
 from cosy.model.model import Model
+from cosy.model.remote import HUB_NAME
 from cosy.model.report import language_table
 
+_SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
 
-def model_card(model: Model) -> str:
+
+def model_card(model: Model, export: Export | None) -> str:
     settings = model.task.settings
     facts = {
         "Task": settings.task,
@@ -13,13 +22,34 @@ def model_card(model: Model) -> str:
         "Encoder": settings.encoder,
         "Parser": model.parsing.parser.identity if model.parsing else "none",
         "Training language": model.train_language,
+        "Training rows": model.training.get("rows"),
         "Labels": ", ".join(model.labels),
+        "Settings": ", ".join(f"{key}={getattr(settings, key)}" for key in _SETTINGS_SHOWN),
     }
-    lines = ["# A cosy model", ""]
-    lines += [f"- {name}: {markdown_text(value)}" for name, value in facts.items() if value]
-    lines += ["", "Use it with `cosy predict FOLDER FILE`, or `cosy.load(FOLDER).predict(rows)`."]
-    lines += ["Its settings and training record are in `cosy.json`."]
+    lines = ["---", yaml.safe_dump(_metadata(model, export)) + "---", "", "# A cosy model", ""]
+    lines += [f"- {name}: {markdown_text(str(value))}" for name, value in facts.items() if value]
+    lines += ["", "Use it with `cosy predict MODEL FILE`, or `cosy.load(MODEL).predict(rows)`."]
+    lines += ["All its settings and its training record are in `cosy.json`."]
+    if export:
+        kind = "int8" if export.int8 else "fp32"
+        lines += [f"This is an ONNX export in {kind}. Any scores below are the original's."]
     for split, report in model.scores.items():
         lines += ["", f"## Scores on the {split} data", "", markdown_table(language_table(report))]
         lines += ["", f"Scorer: {report['scorer']}."] if "scorer" in report else []
     return "\n".join(lines) + "\n"
+
+
+def _metadata(model: Model, export: Export | None) -> dict[str, object]:
+    """The Hub refuses a card with a language or a base model that it cannot make sense of."""
+    settings = model.task.settings
+    scored = [lang for report in model.scores.values() for lang in report["languages"]]
+    codes = {lang.partition("-")[0] for lang in (model.train_language, *scored)} - {UNDETERMINED}
+    metadata: dict[str, object] = {
+        "library_name": "cosy",
+        "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],
+        "pipeline_tag": model.task.hub_tag,
+        "tags": ["cosy", "cross-lingual", *["onnx"] * bool(export)],
+    }
+    if HUB_NAME.fullmatch(settings.encoder):
+        metadata["base_model"] = settings.encoder
+    return metadata

@@ -17,6 +17,15 @@ from safetensors import SafetensorError
 from cosy.errors import CosyError, first_line
 
 MANIFEST = "cosy.json"
+ENCODER = "encoder"
+PARSER = "parser"
+WEIGHTS = "weights.safetensors"
+SCORES = "scores.json"
+CARD = "README.md"
+GRAPH = "network.onnx"
+TOKENIZER = "tokenizer.json"
+SAVED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, ENCODER, WEIGHTS)
+EXPORTED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, GRAPH, f"{GRAPH}.data", TOKENIZER)
 
 _UNFINISHED = ".saving"
 _COMMITTED = ".saved"

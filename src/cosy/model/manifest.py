@@ -15,6 +15,12 @@ from cosy.version import __version__
 FORMAT_VERSION = 1
 
 
+class Export(BaseModel):
+    int8: bool
+    pad_id: int
+    parser_pad_id: int
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     cosy_version: str = __version__
@@ -26,6 +32,7 @@ class Manifest(BaseModel):
     parser: str | None
     train_language: str
     training: dict[str, Any]
+    export: Export | None = None
     files: list[str]
 
     @classmethod
@@ -51,4 +58,11 @@ class Manifest(BaseModel):
             ) from None
         if (manifest.tags, manifest.relations) != (TAGS, RELATIONS):
             raise CosyError(f"{path} lists other tags or relations than its format has.")
+        return manifest
+
+    @classmethod
+    def read_original(cls, folder: Path) -> Self:
+        """For work that needs the weights themselves."""
+        if (manifest := cls.read(folder)).export:
+            raise CosyError(f"{folder} is an export, which only predicts. Name the original model.")
         return manifest

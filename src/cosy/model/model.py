@@ -1,9 +1,12 @@
 """A trained model: raw text in, predictions and scores out."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from cosy.arrays import Floats
@@ -12,6 +15,7 @@ from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.data.sources import Data, Reader
 from cosy.errors import CosyError
+from cosy.model.remote import upload
 from cosy.model.report import Report, build_report
 from cosy.parsers.service import ParsingService
 from cosy.syntax.tokens import Tokenizer
@@ -36,13 +40,14 @@ class Predictor(Protocol):
 class Model:
     """Made by `cosy.train` and `cosy.load`. Several threads may use one model at once.
 
-    `predict`, `evaluate`, `labels` and `scores` are stable; the rest is private.
+    `predict`, `evaluate`, `save_pretrained`, `push_to_hub`, `labels` and `scores` are stable.
     """
 
     task: Task[Any]
     network: Predictor
     parsing: ParsingService | None
     train_language: str
+    training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)
 
     @property
@@ -82,6 +87,25 @@ class Model:
         check_positive("limit", limit)
         sources = Reader(lang=lang, column=column or {}).sources(data)
         return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model where `cosy.load` can open it. Any model already there is replaced."""
+        from cosy.model import storage
+
+        storage.save(self, Path(folder).expanduser())
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: str | None = None,
+        commit_message: str | None = None,
+    ) -> str:
+        """Upload the model and its card to `owner/name`, and return its address."""
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return upload(Path(folder), repo_id, private, token, commit_message)
 
     def stream(
         self, rows: Iterable[Row], top_k: int | None, min_score: float, *, store: bool

@@ -1,63 +1,67 @@
-"""Saving and loading a model. Nothing in its folder is a pickle, or is ever run."""
+"""Saving and loading a model. Nothing in its folder is a pickle, or is ever run.
+
+torch is imported late, since an exported model does without it.
+"""
 
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import torch
-from safetensors import SafetensorError
-
-from cosy.errors import CosyError, first_line, listed
+from cosy.errors import CosyError
 from cosy.model.card import model_card
-from cosy.model.folder import MANIFEST, files_in, transaction
-from cosy.model.manifest import Manifest
-from cosy.model.model import Model
-from cosy.nn.encoder import Encoder
-from cosy.nn.hardware import Hardware
-from cosy.nn.network import Network
+from cosy.model.folder import CARD, MANIFEST, PARSER, SCORES, files_in, transaction
+from cosy.model.manifest import Export, Manifest
+from cosy.model.model import Model, Predictor
+from cosy.model.onnx_runtime import OnnxNetwork, OnnxParser
+from cosy.model.out_folder import claim_for_model
+from cosy.model.remote import model_folder
 from cosy.parsers import open_parser, reopen_parser
+from cosy.parsers.base import Parser
 from cosy.parsers.service import ParsingService
 from cosy.settings import Precision, RunSettings, validated
 from cosy.tasks import make_task
-
-ENCODER = "encoder"
-PARSER = "parser"
-WEIGHTS = "weights.safetensors"
-SCORES = "scores.json"
-CARD = "README.md"
-ENTRIES = (MANIFEST, ENCODER, PARSER, WEIGHTS, SCORES, CARD)
+from cosy.tasks.base import Task
 
 
-def save(model: Model, network: Network, training: dict[str, Any], folder: Path) -> None:
+def save(model: Model, folder: Path) -> None:
+    claim_for_model(folder, overwrite=True, exported=isinstance(model.network, OnnxNetwork))
     with transaction(folder) as staging:
-        network.encoder.save(staging / ENCODER)
-        weights = {name: weight.cpu() for name, weight in network.own_weights().items()}
-        (staging / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+        if isinstance(model.network, OnnxNetwork):
+            model.network.copy_model(staging)
+            return
+        from cosy.model.weights import save_network
+
+        save_network(model, staging)
         if model.parsing:
             model.parsing.parser.save(staging / PARSER)
-        _write_scores(model, staging)
-        manifest = Manifest(
-            settings=model.task.settings,
-            labels=model.labels,
-            task_state=model.task.state(),
-            parser=model.parsing.parser.identity if model.parsing else None,
-            train_language=model.train_language,
-            training=training,
-            files=files_in(staging),
-        )
-        _write_json(manifest.model_dump(mode="json"), staging / MANIFEST)
+        describe(model, staging)
+
+
+def describe(model: Model, folder: Path, export: Export | None = None) -> None:
+    """Write the card, the scores and, last since it lists every file, the manifest."""
+    _write_scores(model, folder, export)
+    manifest = Manifest(
+        settings=model.task.settings,
+        labels=model.labels,
+        task_state=model.task.state(),
+        parser=model.parsing.parser.identity if model.parsing else None,
+        train_language=model.train_language,
+        training=model.training,
+        export=export,
+        files=files_in(folder),
+    )
+    _write_json(manifest.model_dump(mode="json"), folder / MANIFEST)
 
 
 def save_scores(model: Model, folder: Path) -> None:
     with transaction(folder) as staging:
-        _write_scores(model, staging)
+        _write_scores(model, staging, None)
 
 
-def _write_scores(model: Model, folder: Path) -> None:
+def _write_scores(model: Model, folder: Path, export: Export | None) -> None:
     _write_json(model.scores, folder / SCORES)
-    (folder / CARD).write_text(model_card(model), encoding="utf-8", errors="replace")
+    (folder / CARD).write_text(model_card(model, export), encoding="utf-8", errors="replace")
 
 
 def _write_json(value: object, path: Path) -> None:
@@ -71,55 +75,55 @@ def load(
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
+    revision: str | None = None,
 ) -> Model:
-    """Open a saved model. It parses with the parser that it was trained with, unless told.
+    """Open a saved or exported model: a folder, or `owner/name` on the Hub at some `revision`.
 
-    Precision is chosen from the hardware, but a model trained with `precision=fp32` keeps it.
+    It parses with the parser that it was trained with, unless told. Precision is chosen from
+    the hardware, but a model trained with `precision=fp32` keeps it.
     """
-    folder = Path(path).expanduser()
+    folder = model_folder(path, revision)
     manifest = Manifest.read(folder)
     default = "fp32" if manifest.settings.precision == "fp32" else "auto"
     run = validated(RunSettings, {"device": device, "precision": precision or default})
-    task = make_task(manifest.settings)
-    task.restore(manifest.labels, manifest.task_state)
-
-    parsing = None
+    settings, parsing = manifest.settings, None
     if manifest.parser and parser:
+        settings = settings.model_copy(update={"parser": str(parser)})
         parsing = ParsingService(open_parser(parser, run.device, run.precision))
     elif manifest.parser:
-        saved = manifest.settings.parser, manifest.parser, folder / PARSER
-        parsing = ParsingService(reopen_parser(*saved, run.device, run.precision))
-    with torch.random.fork_rng(devices=[]):
-        network = Network(
-            encoder=saved_encoder(folder),
-            task=task,
-            hardware=Hardware.choose(run.device, run.precision),
-        )
-    weights = saved_weights(folder)
-    needed = network.own_weights()
-    if wrong := [n for n in needed if n not in weights or weights[n].shape != needed[n].shape]:
-        raise CosyError(f"{folder / WEIGHTS} lacks {listed(wrong, 3)}. Copy the model again.")
-    network.load_state_dict(weights, strict=False)
+        parsing = ParsingService(_saved_parser(folder, manifest, run))
+    task = make_task(settings)
+    task.restore(manifest.labels, manifest.task_state)
     return Model(
         task=task,
-        network=network.eval(),
+        network=_saved_network(folder, manifest, task, run),
         parsing=parsing,
         train_language=manifest.train_language,
+        training=manifest.training,
         scores=_saved_scores(folder),
     )
 
 
-def saved_encoder(folder: Path) -> Encoder:
-    return Encoder(folder / ENCODER, name=str(folder / ENCODER))
+def _saved_parser(folder: Path, manifest: Manifest, run: RunSettings) -> Parser:
+    if manifest.export:
+        return OnnxParser(folder, manifest.export)
+    saved = manifest.settings.parser, str(manifest.parser), folder / PARSER
+    return reopen_parser(*saved, run.device, run.precision)
 
 
-def saved_weights(folder: Path) -> dict[str, torch.Tensor]:
-    try:
-        return safetensors.torch.load_file(folder / WEIGHTS)
-    except (OSError, SafetensorError) as error:
+def _saved_network(
+    folder: Path, manifest: Manifest, task: Task[Any], run: RunSettings
+) -> Predictor:
+    if not manifest.export:
+        from cosy.model.weights import load_network
+
+        return load_network(folder, task, run)
+    if run.device not in {"auto", "cpu"} or run.precision not in {"auto", "fp32"}:
         raise CosyError(
-            f"{folder / WEIGHTS} cannot be read ({first_line(error)}). Copy the model again."
-        ) from None
+            f"{folder} is an export, which runs on the CPU as it was written. "
+            "Leave out the device and the precision, or use the original model."
+        )
+    return OnnxNetwork(folder, manifest, manifest.export)
 
 
 def _saved_scores(folder: Path) -> dict[str, Any]:

@@ -65,6 +65,11 @@ class Encoder(nn.Module):
         if self._is_packed:
             self.transformer.set_attn_implementation(_PACKED)
 
+    def keep_padding(self) -> None:
+        """Go back to the plain arithmetic, which other runtimes can follow."""
+        self._is_packed = False
+        self.transformer.set_attn_implementation("eager")
+
     def freeze(self, layers: int, *, embeddings: bool = True) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
         self._frozen = [self.transformer.embeddings] * embeddings
@@ -89,16 +94,19 @@ class Encoder(nn.Module):
 
     def forward(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
-        inputs = {"input_ids": ids} | (
-            {"token_type_ids": type_ids} if self._has_token_types else {}
-        )
         if not self._is_packed:
-            states: Tensor = self.transformer(**inputs, attention_mask=packing.mask)[0]
-            return states
-        inputs = {name: packing.pack(values)[None] for name, values in inputs.items()}
+            return self.padded_states(ids, type_ids, packing.mask)
+        inputs = self._inputs(packing.pack(ids)[None], packing.pack(type_ids)[None])
         positions = packing.positions[None] + self._first_position
         states = self.transformer(**inputs, position_ids=positions, packing=packing)[0]
         return packing.unpack(states[0])
+
+    def padded_states(self, ids: Tensor, type_ids: Tensor, mask: Tensor) -> Tensor:
+        states: Tensor = self.transformer(**self._inputs(ids, type_ids), attention_mask=mask)[0]
+        return states
+
+    def _inputs(self, ids: Tensor, type_ids: Tensor) -> dict[str, Tensor]:
+        return {"input_ids": ids} | ({"token_type_ids": type_ids} if self._has_token_types else {})
 
     def layer_states(self, ids: Tensor, mask: Tensor, layers: tuple[int, ...]) -> Tensor:
         """`[batch, tokens]` to `[batch, tokens, layers, width]`. The lowest layer is 1."""
@@ -127,6 +135,9 @@ class Encoder(nn.Module):
             self.transformer.save_pretrained(folder)
         for name, content in self._tokenizer_files.items():
             (folder / name).write_bytes(content)
+
+    def save_tokenizer(self, path: Path) -> None:
+        path.write_bytes(self._tokenizer_files["tokenizer.json"])
 
 
 class _VocabularyHead(nn.Module):

@@ -50,9 +50,10 @@ class GraphAttention(nn.Module):
     def attention(self, content: Tensor, graph: Graph) -> Tensor:
         """Eq. 3: each target's softmax over the sources that point to it."""
         by_label = (self.relation_table * self.relation_weights).sum(dim=-1)
-        bias = torch.full_like(content, -torch.inf, dtype=by_label.dtype)
+        places = torch.arange(content.shape[1], device=content.device)
+        loops = torch.where(places == places[:, None], by_label[SELF], -torch.inf)
+        bias = loops.repeat(content.shape[0], 1, 1)
         bias[graph.rows, graph.targets, graph.sources] = by_label.index_select(0, graph.labels)
-        bias.diagonal(dim1=1, dim2=2).copy_(by_label[SELF])
         return (content + bias).softmax(dim=-1)
 
     def forward(self, hidden: Tensor, content: Tensor, graph: Graph) -> Tensor:

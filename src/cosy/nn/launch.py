@@ -1,4 +1,4 @@
-"""Joining the other processes of `torchrun` or `accelerate launch`."""
+"""Joining the other processes of `torchrun` or `accelerate launch`. Alone, no torch is needed."""
 
 import atexit
 import os
@@ -7,9 +7,6 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-import torch
-
-from cosy.nn.hardware import Hardware
 from cosy.team import Team, working_in
 
 # One member may find its share of the parses in the cache, while another must parse all of its.
@@ -21,6 +18,8 @@ def launched_team(device: str) -> AbstractContextManager[None]:
         return nullcontext()
     from accelerate import PartialState
 
+    from cosy.nn.hardware import Hardware
+
     state = PartialState(cpu=Hardware.choose(device).device.type == "cpu", timeout=_LONGEST_WAIT)
     atexit.register(state.destroy_process_group)
     return working_in(Team(state.process_index, state.num_processes, _gather))
@@ -29,10 +28,14 @@ def launched_team(device: str) -> AbstractContextManager[None]:
 @cache
 def _cpu_group() -> Any:
     """Messages sent over the GPUs' own group would wait for the GPUs, at every step."""
-    return torch.distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+    from torch import distributed
+
+    return distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
 
 
 def _gather(value: Any) -> list[Any]:
-    values = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(values, value, group=_cpu_group())
+    from torch import distributed
+
+    values = [None] * distributed.get_world_size()
+    distributed.all_gather_object(values, value, group=_cpu_group())
     return values

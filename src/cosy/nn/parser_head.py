@@ -92,7 +92,7 @@ class ParserHead(nn.Module):
         content = self.arc(dependents) @ heads.mT
         places = torch.arange(words.shape[1], device=words.device)
         distances = (places - places[:, None]).clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
-        nearness = self.distance(words).gather(2, distances.expand(len(words), -1, -1))
+        nearness = self.distance(words).gather(2, distances.expand(words.shape[0], -1, -1))
         scores: Tensor = content + nearness
         return scores.float().masked_fill(~mask[:, None, :], -torch.inf)
 

@@ -61,10 +61,15 @@ class BuiltinParser(Parser):
     def save(self, folder: Path) -> None:
         self._files.write(folder)
 
-    def parse(self, texts: Sequence[str]) -> list[Parse]:
-        # The trunk is loaded late, since a run whose parses are cached never needs it.
+    @property
+    def scorer(self) -> Scorer:
+        """Loaded late, since a run whose parses are cached never needs the trunk."""
         with self._loading:
-            scorer = self._scorer = self._scorer or self._load_scorer()
+            self._scorer = self._scorer or self._load_scorer()
+            return self._scorer
+
+    def parse(self, texts: Sequence[str]) -> list[Parse]:
+        scorer = self.scorer
         states = [
             _Text(tokens, find_letters(text, tokens, self._alphabet))
             for text, tokens in zip(texts, scorer.tokenizer.tokenize(texts), strict=True)

@@ -17,10 +17,16 @@ from cosy.tasks.features import Features, Featurizer
 Prediction: TypeAlias = dict[str, Any]
 
 
+def answer_of(prediction: Prediction) -> tuple[object, ...]:
+    """What was predicted, however surely."""
+    return tuple(prediction.get(key) for key in ("label", "start", "end"))
+
+
 class Task(ABC, Generic[Gold]):
     """Rows to examples, examples to features, logits to predictions, and those to scores."""
 
     head: ClassVar[str]
+    hub_tag: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
     main_metric: ClassVar[str]
     default_max_length: ClassVar[int]

@@ -25,6 +25,7 @@ NO_GOLD_MARKS = ("-", "-1")
 
 class Classify(Task[str]):
     head = "label"
+    hub_tag = "text-classification"
     metrics = ("accuracy", "macro_f1")
     main_metric = "accuracy"
     default_max_length = 256

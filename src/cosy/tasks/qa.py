@@ -22,6 +22,7 @@ Answers = tuple[Answer, ...]
 
 class Qa(Task[Answers]):
     head = "span"
+    hub_tag = "question-answering"
     metrics = ("exact_match", "f1")
     main_metric = "f1"
     default_max_length = 384

@@ -10,6 +10,7 @@ from cosy.data.sources import Data, Reader
 from cosy.errors import CosyError
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
+from cosy.model.remote import model_folder
 from cosy.settings import Settings, gathered, validated
 from cosy.tasks import make_task
 from cosy.training import start
@@ -50,9 +51,7 @@ def adapt(
     It keeps its method, labels and head. `shots=K` takes K rows of each label, and `meta=True`
     meta-trains with X-MAML. The other keywords are those of `cosy.train`.
     """
-    if not isinstance(model, str | os.PathLike):
-        raise CosyError(f"adapt takes the folder of a saved model, but got {model!r}.")
-    folder = Path(model).expanduser()
+    folder = model_folder(model)
     earlier, given = Manifest.read(folder), gathered(config, settings)
     if Path(out).expanduser().resolve() == folder.resolve():
         raise CosyError(f"--out is {out}, which would replace the model. Choose another.")

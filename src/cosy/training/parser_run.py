@@ -8,10 +8,10 @@ from pathlib import Path
 from cosy import progress
 from cosy.errors import CosyError, first_line
 from cosy.model.folder import settle, transaction
+from cosy.model.out_folder import claim
 from cosy.settings import ParserSettings
 from cosy.syntax.parse import Parse
 from cosy.training.checkpoints import Checkpoints
-from cosy.training.out_folder import claim
 from cosy.training.parser import train_parser
 
 RECORD = "training.json"

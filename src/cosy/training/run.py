@@ -14,9 +14,10 @@ from cosy import progress
 from cosy.data.sources import Data, Reader
 from cosy.errors import CosyError
 from cosy.model import storage
-from cosy.model.folder import owned_files, settle
+from cosy.model.folder import owned_files
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
+from cosy.model.out_folder import claim_for_model
 from cosy.model.report import commonest_language
 from cosy.nn.launch import launched_team
 from cosy.settings import MACHINE_SETTINGS, gathered, resolve
@@ -26,7 +27,6 @@ from cosy.team import current_team
 from cosy.training import start
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.loop import best_epoch, fit
-from cosy.training.out_folder import claim
 from cosy.training.plan import Plan
 from cosy.training.splits import Inputs, Splits
 from cosy.training.trackers import check_trackers, tracking
@@ -73,7 +73,7 @@ def run(
     """Scores are compared with `train_language`: by default, the commonest of the rows."""
     chosen = task.settings
     check_trackers(chosen.trackers)
-    _claim(folder, resume=resume, overwrite=overwrite)
+    claim_for_model(folder, resume=resume, overwrite=overwrite)
 
     with launched_team(chosen.device), nullcontext() if quiet else progress.shown():
         team = current_team()
@@ -100,13 +100,6 @@ def run(
     return model
 
 
-def _claim(folder: Path, *, resume: bool, overwrite: bool) -> None:
-    settle(folder)
-    ours = {name.partition("/")[0] for name in owned_files(folder)}
-    at_risk = [name for name in storage.ENTRIES if name not in ours]
-    claim(folder, resume=resume, overwrite=overwrite, at_risk=at_risk)
-
-
 def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder: Path) -> Model:
     team, settings = current_team(), plan.model.task.settings
     model, schedule, hardware = plan.model, plan.schedule, plan.network.hardware
@@ -121,7 +114,7 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     started = time.monotonic()
     with tracking(settings, hardware, folder) as log:
         history = fit(replace(plan.lesson, log=log), schedule, hardware, checkpoints)
-    record = {
+    model.training = {
         "rows": len(splits.train),
         "dev_languages": sorted({example.lang for example in splits.dev}),
         "losses": dict(plan.losses),
@@ -135,7 +128,7 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     }
     if splits.dev:
         model.scores["dev"] = plan.dev.finish(best_epoch(history).dev_score)
-    team.on_leader(lambda: storage.save(model, plan.network, record, folder))
+    team.on_leader(lambda: storage.save(model, folder))
     team.on_leader(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")
     return model

@@ -6,8 +6,10 @@ from typing import Any
 from cosy import progress
 from cosy.errors import CosyError
 from cosy.hub import encoder_folder
-from cosy.model import storage
+from cosy.model.folder import PARSER
 from cosy.model.manifest import Manifest
+from cosy.model.remote import model_folder
+from cosy.model.weights import saved_encoder, saved_weights
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
 from cosy.parsers import open_parser, saved_name
@@ -20,8 +22,8 @@ def inherit_settings(settings: Settings) -> Settings:
     """A saved model brings its encoder and, unless others are chosen, its parser and width."""
     if settings.init is None:
         return settings
-    folder = Path(settings.init).expanduser()
-    manifest = Manifest.read(folder)
+    folder = model_folder(settings.init)
+    manifest = Manifest.read_original(folder)
     inherited: dict[str, Any] = {"encoder": manifest.settings.encoder}
     if manifest.settings.syntax and settings.syntax:
         inherited["syntax_width"] = manifest.settings.syntax_width
@@ -29,14 +31,16 @@ def inherit_settings(settings: Settings) -> Settings:
         if key in settings.model_fields_set and getattr(settings, key) != value:
             raise CosyError(f"The model in {folder} has {key}={value}. With --init, leave it out.")
     if manifest.parser and settings.syntax and "parser" not in settings.model_fields_set:
-        copy = folder / storage.PARSER
+        copy = folder / PARSER
         inherited["parser"] = saved_name(manifest.settings.parser, manifest.parser, copy)
+    if folder != Path(settings.init).expanduser():  # from the Hub: the whole run has one commit
+        inherited["init"] = str(folder)
     return settings.model_copy(update=inherited)
 
 
 def starting_encoder(settings: Settings) -> Encoder:
     if settings.init is not None:
-        return storage.saved_encoder(Path(settings.init).expanduser())
+        return saved_encoder(Path(settings.init).expanduser())
     return Encoder(encoder_folder(settings.encoder), name=settings.encoder)
 
 
@@ -55,7 +59,7 @@ def inherit_weights(network: Network, task: Task[Any]) -> None:
     then = earlier.settings.task, earlier.settings.syntax, tuple(earlier.labels)
     now = task.settings.task, task.settings.syntax, task.labels
     keeps_head = then == now and not task.settings.new_head
-    weights = storage.saved_weights(folder)
+    weights = saved_weights(folder)
     network.load_state_dict(
         {name: w for name, w in weights.items() if keeps_head or not name.startswith("head.")},
         strict=False,

@@ -11,7 +11,7 @@ import numpy as np
 from cosy.arrays import Floats
 from cosy.data.examples import Example
 from cosy.model.model import Model
-from cosy.nn.network import Network
+from cosy.model.weights import torch_network
 from cosy.nn.what_if import WhatIf
 from cosy.syntax.alignment import NO_WORD, TokenSyntax
 from cosy.syntax.inventory import RELATIONS, ROOT, TAGS
@@ -57,8 +57,7 @@ class RowView:
 
 
 def view_row(model: Model, example: Example[Any]) -> RowView:
-    task, network = model.task, model.network
-    assert isinstance(network, Network)
+    task, network = model.task, torch_network(model)
     windows = task.featurize([example], model.featurizer(store=False), training=False)
     logits = model.logits(windows)
     (prediction,) = model.predictions([example], windows, logits, top_k=5)

@@ -17,10 +17,10 @@ from cosy.data.sources import Reader
 from cosy.errors import CosyError, first_line
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
+from cosy.model.out_folder import claim
 from cosy.model.report import build_report
 from cosy.nn.hardware import Hardware
 from cosy.training.adapt import adapt
-from cosy.training.out_folder import claim
 from cosy.training.run import train
 from cosy.training.splits import Examples, fingerprint
 from cosy.version import __version__

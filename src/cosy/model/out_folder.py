@@ -5,17 +5,29 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cosy.errors import CosyError
+from cosy.model.folder import EXPORTED_ENTRIES, SAVED_ENTRIES, owned_files, settle
 
 
-def claim(out: Path, *, resume: bool, overwrite: bool, at_risk: Iterable[str] = ()) -> None:
-    """`at_risk` names entries that the run would write, and that are not ours if present."""
+def claim_for_model(
+    out: Path, *, overwrite: bool, resume: bool | None = None, exported: bool = False
+) -> None:
+    settle(out)
+    ours = {name.partition("/")[0] for name in owned_files(out)}
+    entries = EXPORTED_ENTRIES if exported else SAVED_ENTRIES
+    claim(out, resume=resume, overwrite=overwrite, at_risk=[n for n in entries if n not in ours])
+
+
+def claim(out: Path, *, resume: bool | None, overwrite: bool, at_risk: Iterable[str] = ()) -> None:
+    """`at_risk` names entries that the run would write, and that are not ours if present.
+
+    `resume` is None for work that cannot be resumed.
+    """
     if resume and overwrite:
         raise CosyError("Pass --resume or --overwrite, not both.")
     try:
         if out.is_dir() and any(out.iterdir()) and not (resume or overwrite):
-            raise CosyError(
-                f"{out} is not empty. Choose another --out, or pass --resume or --overwrite."
-            )
+            flags = "--overwrite" if resume is None else "--resume or --overwrite"
+            raise CosyError(f"{out} is not empty. Choose another --out, or pass {flags}.")
         for name in at_risk:
             if (out / name).exists():
                 raise CosyError(

@@ -1,0 +1,159 @@
+"""The task network and the built-in parser's, written as ONNX graphs."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cosy.nn.encoder import Encoder
+from cosy.nn.graph_attention import Graph
+from cosy.nn.network import Encoded, Network
+from cosy.nn.parser_head import Reading
+from cosy.nn.parser_network import ParserNetwork
+
+# An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
+_SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5}
+_MASKS = {"mask", "choices", "letter_mask"}
+_INT8_BLOCK = 64
+
+Axes = tuple[str | int, ...]
+
+
+def write_network(network: Network, path: Path, *, int8: bool) -> None:
+    """The network is of no further use afterwards."""
+
+    def logits(
+        ids: Tensor, type_ids: Tensor, mask: Tensor, choices: Tensor, *syntax: Tensor
+    ) -> Any:
+        tags, graph = (syntax[0], Graph(*syntax[1:])) if syntax else (None, None)
+        hidden = network.encoder.padded_states(ids, type_ids, mask)
+        encoded = Encoded(hidden, mask, choices, tags, graph)
+        return network.head(network.features(encoded, counterfactual=False)[0], choices)
+
+    _simplify(network.encoder, int8=int8)
+    inputs: dict[str, Axes] = dict.fromkeys(
+        ("ids", "type_ids", "mask", "choices"), ("batch", "tokens")
+    )
+    if network.settings.syntax:
+        inputs |= {"tags": ("batch", "tokens")} | dict.fromkeys(Graph._fields, ("edges",))
+    _write(_Call(network, logits), inputs, ["logits"], path, int8=int8)
+
+
+def write_parser(parser: ParserNetwork, paths: Sequence[Path], *, int8: bool) -> None:
+    """One graph for each of its three steps. Only the trunk is made int8."""
+    head = parser.head
+
+    def read(ids: Tensor, mask: Tensor, *letters: Tensor) -> Any:
+        states = parser.trunk.layer_states(ids, mask, parser.layers)
+        reading = head.read(states.flatten(0, 1), *letters)
+        return reading.tokens, reading.letters, reading.boundaries
+
+    def score_words(tokens: Tensor, letters: Tensor, holders: Tensor, *sentences: Tensor) -> Any:
+        first, last, mask = sentences
+        words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)
+        return words, head.tag(words), head.arcs(words, mask)
+
+    _simplify(parser.trunk, int8=int8)
+    inputs: dict[str, Axes] = dict.fromkeys(("ids", "mask"), ("batch", "tokens"))
+    inputs |= dict.fromkeys(("letter_ids", "shapes", "holders", "letter_mask"), ("letters",))
+    outputs = ["token_states", "letter_states", "boundaries"]
+    _write(_Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0], int8=int8)
+
+    inputs = {
+        "token_states": ("states", head.spelling.out_features),
+        "letter_states": ("letters", head.boundary.in_features),
+        "holders": ("letters",),
+        **dict.fromkeys(("first", "last", "mask"), ("batch", "words")),
+    }
+    _write(_Call(head, score_words), inputs, ["word_states", "tags", "arcs"], paths[1])
+
+    inputs = {"word_states": ("batch", "words", head.tag.in_features), "heads": ("batch", "words")}
+    _write(_Call(head, head.relations), inputs, ["relations"], paths[2])
+
+
+class _Call(nn.Module):
+    def __init__(self, owner: nn.Module, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.owner, self.function = owner, function
+
+    def forward(self, inputs: list[Tensor]) -> Any:
+        return self.function(*inputs)
+
+
+class _Int8Embedding(nn.Module):
+    """Most of a multilingual encoder's size is this table. Each row has a scale of its own."""
+
+    def __init__(self, table: Tensor) -> None:
+        super().__init__()
+        self.scales = nn.Buffer(table.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
+        self.levels = nn.Buffer((table / self.scales).round_().to(torch.int8))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        look_up = nn.functional.embedding
+        return look_up(ids, self.levels).float() * look_up(ids, self.scales)
+
+
+def _simplify(encoder: Encoder, *, int8: bool) -> None:
+    encoder.keep_padding()
+    if int8:
+        table = encoder.transformer.get_input_embeddings().weight.detach()
+        encoder.transformer.set_input_embeddings(_Int8Embedding(table))
+
+
+def _write(
+    call: _Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path, *, int8: bool = False
+) -> None:
+    named = [
+        {at: axis for at, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()
+    ]
+    with torch.no_grad(), _quiet():
+        program = torch.onnx.export(
+            call.eval(),
+            ([_stand_in(name, axes) for name, axes in inputs.items()],),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=(named,),
+            verbose=False,
+        )
+        assert program is not None
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # tracebacks, with this machine's paths
+        if int8:
+            _save_in_int8(program.model_proto, path)
+        else:
+            program.save(path, external_data=True)
+
+
+def _stand_in(name: str, axes: Axes) -> Tensor:
+    shape = [_SIZES[axis] if isinstance(axis, str) else axis for axis in axes]
+    kind = torch.bool if name in _MASKS else torch.float32 if "states" in name else torch.int64
+    return torch.ones(shape, dtype=kind)
+
+
+def _save_in_int8(model: Any, path: Path) -> None:
+    """With a scale for each small block. One scale for a whole tensor is ruined by the few huge
+    channels of these encoders, and makes a row's result depend on the rest of its batch."""
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantizer = MatMulNBitsQuantizer(
+        model, bits=8, block_size=_INT8_BLOCK, is_symmetric=True, accuracy_level=4
+    )
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(path), use_external_data_format=True)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter and the quantizer report on their own workings."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
