@@ -31,12 +31,14 @@ def seconds_for(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def run_measured(command: Sequence[object], cache: Path | None) -> tuple[dict[str, float], str]:
-    """A command's time and peak resident memory, and the last line that it printed."""
+def run_measured(
+    command: Sequence[object], cache: Path | None, *, kept: int | None = 1
+) -> tuple[dict[str, float], str]:
+    """A command's time and peak resident memory, and the last `kept` lines that it printed."""
     environment = os.environ | {"COSY_CACHE": str(cache or "off")}
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment)
-    last_line = b"".join(deque(process.stdout, maxlen=1))
+    lines = b"".join(deque(process.stdout, maxlen=kept))
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
@@ -45,7 +47,7 @@ def run_measured(command: Sequence[object], cache: Path | None) -> tuple[dict[st
         "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
         "peak_mb": round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6),
     }
-    return cost, last_line.decode()
+    return cost, lines.decode()
 
 
 def cost_of(*arguments: object) -> dict[str, float]:

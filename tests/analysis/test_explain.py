@@ -105,7 +105,10 @@ document.body.textContent = JSON.stringify(all(document, "section").map((row) =>
 </script>"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+BROWSER = shutil.which("google-chrome") or shutil.which("chromium")
+
+
+@pytest.mark.skipif(not (BROWSER or os.environ.get("COSY_TEST_BROWSER")), reason="needs chromium")
 def test_in_a_browser_arcs_meet_their_words_and_text_stays_text(trained, tmp_path):
     model = trained("classify").model
     texts = [TEXT, "dog الكلب يرى الحافلة الحمراء.", "<img src=x> 猫在睡觉 &amp;"]
@@ -114,7 +117,7 @@ def test_in_a_browser_arcs_meet_their_words_and_text_stays_text(trained, tmp_pat
     flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "dump-dom"]
     flags += ["disable-background-networking", "disable-component-update"]
     flags += [f"user-data-dir={tmp_path / 'profile'}"] + ["no-sandbox"] * (os.geteuid() == 0)
-    command = ["chromium", *(f"--{flag}" for flag in flags), (tmp_path / "page.html").as_uri()]
+    command = [BROWSER, *(f"--{flag}" for flag in flags), (tmp_path / "page.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     rows = json.loads(html.unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]))
 

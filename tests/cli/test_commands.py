@@ -5,7 +5,9 @@ from pathlib import Path
 
 import conllu
 import pytest
+import typer
 
+from cosy.cli.main import app
 from cosy.training.parser_objective import ParserObjective
 from tests import toys
 
@@ -130,3 +132,11 @@ def test_help_loads_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "--task" in result.stdout
     assert "typer" in imported and not imported & {"torch", "transformers", "numpy"}
+
+
+def test_each_commands_help_has_an_example(run):
+    root = typer.main.get_command(app)
+    names = [*root.commands, *(f"parser {name}" for name in root.commands["parser"].commands)]
+    for name in set(names) - {"parser"}:
+        help_text = run(*name.split(), "--help").out
+        assert f"cosy {name}" in help_text.partition("\n")[2], name
