@@ -79,6 +79,19 @@ def test_an_export_needs_no_torch_no_network_and_no_other_file(
         assert done.stdout == expected
 
 
+def test_without_torch_an_original_model_names_the_fix(plain):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "predict", plain]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.endswith("pip install torch\n")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+def test_every_file_is_as_readable_as_any_new_one(plain, exported, tmp_path):
+    (usual := tmp_path / "usual").touch()
+    files = [path for folder in (plain, exported) for path in folder.rglob("*") if path.is_file()]
+    assert {path.stat().st_mode for path in files} == {usual.stat().st_mode}
+
+
 def test_int8_is_close_and_does_not_depend_on_the_batch(plain, tmp_path, run):
     rows = toys.rows("nli", 20, seed=3)
     check = toys.write_rows(tmp_path / "rows.jsonl", rows)

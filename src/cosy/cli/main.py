@@ -18,6 +18,9 @@ from cosy.version import __version__
 USER_ERROR = 2
 
 _TAKE_SEVERAL = {"--train", "--dev", "--test", "--phrases"}
+_NOT_NEEDED_BY_EXPORTS = {
+    "accelerate", "jinja2", "matplotlib", "openpyxl", "pyarrow", "scipy", "torch", "transformers",
+}  # fmt: skip
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(
@@ -69,6 +72,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(_repeat_flags(sys.argv[1:] if arguments is None else arguments), prog_name="cosy")
     except CosyError as error:
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except ModuleNotFoundError as error:  # as on a server that was set up for exports alone
+        if (library := str(error.name).partition(".")[0]) not in _NOT_NEEDED_BY_EXPORTS:
+            raise
+        print(f"error: This needs another library: pip install {library}", file=sys.stderr)
         sys.exit(USER_ERROR)
     finally:
         _flush_quietly()

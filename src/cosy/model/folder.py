@@ -40,7 +40,11 @@ def transaction(folder: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)
         yield staging
+        usual_mode = staging.stat().st_mode & 0o666
         for name in files_in(staging):
+            # Some libraries write for the owner alone, and a server often runs as someone else.
+            with suppress(OSError):  # a mounted drive may have no modes
+                (staging / name).chmod(usual_mode)
             with (staging / name).open("rb+") as file:
                 os.fsync(file.fileno())
         staging.rename(folder / _COMMITTED)
