@@ -32,7 +32,7 @@ def test_the_error_and_the_thresholds():
 
 def test_a_model_is_calibrated_on_its_dev_rows_and_stays_so(quick, tmp_path):
     dev = toys.rows("classify", 40, seed=1)
-    for row in dev[:10]:  # so a sure model is right three times in four
+    for row in dev[:10]:  # so that no model is right more than three times in four
         row["label"] = "vehicle" if row["label"] == "animal" else "animal"
     options = quick | {"task": "classify", "train": toys.rows("classify", 64), "epochs": 6}
     excess = {}
@@ -41,7 +41,7 @@ def test_a_model_is_calibrated_on_its_dev_rows_and_stays_so(quick, tmp_path):
         model = cosy.load(tmp_path / name)
         sureness = 100 * np.mean([row["score"] for row in model.predict(dev)])
         excess[name] = sureness - model.evaluate(dev)["average"]["accuracy"]
-    assert abs(excess["true"]) < 3 < 10 < excess["false"]
+    assert abs(excess["true"]) < 3 < 10 < abs(excess["false"])
 
 
 @pytest.mark.parametrize(

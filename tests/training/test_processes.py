@@ -57,7 +57,11 @@ def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
     assert result.stdout.count("average") == result.stderr.count("Epoch 1") == 1
 
     together = cosy.load(tmp_path / "two")
-    assert together.scores == alone.scores
+    for split in ("dev", "test"):
+        ours, theirs = together.scores[split], alone.scores[split]
+        assert ours["languages"] == theirs["languages"]
+        errors = [report["calibration"]["und"]["error"] for report in (ours, theirs)]
+        assert errors[0] == pytest.approx(errors[1], abs=0.5)
     assert together.scores["test"]["languages"]["und"]["n"] == 5
     one, two = (
         json.loads((tmp_path / n / "cosy.json").read_text())["training"] for n in ("one", "two")

@@ -18,7 +18,7 @@ from cosy.model.model import Model, check_positive
 from cosy.model.report import Report, build_report
 from cosy.model.weights import torch_network
 from cosy.nn.probing import INTACT, probe_rows
-from cosy.settings import RunSettings, validated
+from cosy.settings import Precision, RunSettings, validated
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
 from cosy.tasks.base import Prediction, answer_of
 
@@ -35,11 +35,12 @@ def probe(
     column: Mapping[str, str] | None = None,
     parser: str | None = None,
     device: str = "auto",
+    precision: Precision | None = None,
 ) -> Report:
     """What `cosy probe --json` prints, for the model saved in that folder."""
     check_positive("limit", limit)
     seed = validated(RunSettings, {"seed": seed}).seed
-    loaded = storage.load(model, parser=parser, device=device)
+    loaded = storage.load(model, parser=parser, device=device, precision=precision)
     if not loaded.task.settings.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
     examples = loaded.task.read_labelled(

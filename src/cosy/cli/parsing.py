@@ -108,7 +108,11 @@ def evaluate_parser(
 
 
 def clear_cache() -> None:
-    """Remove every parse that is kept on disk."""
+    """Remove every parse that is kept on disk.
+
+    \b
+    cosy parser clear-cache
+    """
     from cosy.parsers import cache
 
     cache.clear_cache()

@@ -1,7 +1,7 @@
 """`cosy probe` and `cosy study`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -27,6 +27,7 @@ def probe(
     columns: options.Columns = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
 ) -> None:
     """Measure how much a model relies on syntax, by damaging it.
 
@@ -38,9 +39,8 @@ def probe(
     from cosy.settings import split_pairs
 
     column = split_pairs(columns or [], "--column")
-    report = cosy.probe(
-        model, data, limit=limit, seed=seed, lang=lang, column=column, parser=parser, device=device
-    )
+    running: dict[str, Any] = {"parser": parser, "device": device, "precision": precision}
+    report = cosy.probe(model, data, limit=limit, seed=seed, lang=lang, column=column, **running)
     if as_json:
         print_json(report, indent=2)
         return

@@ -68,7 +68,7 @@ class ParserObjective(nn.Module):
         if self.training:
             hidden = torch.rand(ids.shape, device=ids.device) < _LETTER_DROPOUT
             ids = ids.masked_fill(hidden, UNKNOWN_LETTER)
-        states = torch.cat([example.states for example in examples]).to(ids.device).float()
+        states = torch.cat([example.states.float() for example in examples]).to(ids.device)
         reading = self.head.read(
             states, ids, tensor(letters.shapes), tensor(letters.tokens), tensor(letters.mask)
         )
