@@ -38,6 +38,11 @@ def test_given_phrases_are_found_as_whole_words_where_possible(phrases, caplog):
     assert "not being in their passage" in caplog.text
 
 
+def test_a_phrase_is_found_across_any_white_space():
+    (passage,) = read([{"text": "New\xa0York, New\nYork", "phrases": "New York"}])
+    assert passage.phrases == ((0, 8), (10, 18))
+
+
 def test_passages_alone_are_left_to_the_parser(tmp_path):
     (tmp_path / "wiki.de.txt").write_text("Ein Hund.\nEine Katze.\n")
     assert read(tmp_path / "wiki.de.txt")[1] == Passage("Eine Katze.", "de", None)

@@ -73,7 +73,7 @@ def _passage(row: Row, source: Source) -> Passage:
     spans = []
     for phrase in filter(None, map(str.strip, phrases)):
         # Whole words where there are such, but some scripts have no edges between words.
-        escaped = re.escape(phrase)
+        escaped = r"\s+".join(map(re.escape, phrase.split()))
         found = list(re.finditer(rf"(?<!\w){escaped}(?!\w)", text)) or re.finditer(escaped, text)
         spans += (matched := [match.span() for match in found])
         if not matched:
