@@ -32,9 +32,8 @@ def evaluate(
     cosy evaluate model test.*.jsonl --per-label
     """
     from cosy.nn.launch import launched_team
-    from cosy.settings import split_pairs
 
-    column = split_pairs(columns or [], "--column")
+    column = options.column_names(columns)
     with launched_team(device):
         report = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
             data, limit=limit, per_label=per_label, lang=lang, column=column
@@ -93,11 +92,9 @@ def explain(
     \b
     echo 'Wo bleibt mein Paket?' | cosy explain model --out why.html
     """
-    from cosy.settings import split_pairs
-
     if out.suffix.lower() not in {".html", ".htm"}:  # a slip must not write over the data
         raise cosy.CosyError(f"--out is {out}, but must end in .html.")
-    column = split_pairs(columns or [], "--column")
+    column = options.column_names(columns)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
     cosy.explain(loaded, file, limit=limit, lang=lang, column=column).save(out)
     progress.note(f"Wrote {out}.")
@@ -121,9 +118,7 @@ def export(
     \b
     cosy export model --int8 --check dev.de.jsonl --out model-onnx
     """
-    from cosy.settings import split_pairs
-
-    column = split_pairs(columns or [], "--column")
+    column = options.column_names(columns)
     reading: dict[str, Any] = {"check": check, "lang": lang, "column": column, "parser": parser}
     agreement = cosy.export(model, out=out, int8=int8, overwrite=overwrite, **reading)
     print(

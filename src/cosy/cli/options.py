@@ -48,8 +48,13 @@ Overwrite = Annotated[
 ]
 
 
-def reader(lang: str | None, columns: list[str] | None) -> "Reader":
-    from cosy.data.sources import Reader
+def column_names(columns: list[str] | None) -> dict[str, str]:
     from cosy.settings import split_pairs
 
-    return Reader(lang=lang, column=split_pairs(columns or [], "--column"))
+    return split_pairs(columns or [], "--column")
+
+
+def reader(lang: str | None, columns: list[str] | None) -> "Reader":
+    from cosy.data.sources import Reader
+
+    return Reader(lang=lang, column=column_names(columns))

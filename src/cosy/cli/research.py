@@ -36,9 +36,8 @@ def probe(
     """
     from cosy.analysis.probe_names import CONDITIONS, MEASURES
     from cosy.model.report import metric_title
-    from cosy.settings import split_pairs
 
-    column = split_pairs(columns or [], "--column")
+    column = options.column_names(columns)
     running: dict[str, Any] = {"parser": parser, "device": device, "precision": precision}
     report = cosy.probe(model, data, limit=limit, seed=seed, lang=lang, column=column, **running)
     if as_json:

@@ -64,7 +64,7 @@ def train(
     \b
     cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
     """
-    from cosy.settings import parse_assignments, split_pairs
+    from cosy.settings import parse_assignments
 
     model = cosy.train(
         task=task,
@@ -82,7 +82,7 @@ def train(
         limit=limit,
         eval_limit=eval_limit,
         lang=lang,
-        column=split_pairs(columns or [], "--column"),
+        column=options.column_names(columns),
         config=config,
         set=parse_assignments(assignments or []),
         resume=resume,
@@ -126,7 +126,7 @@ def adapt(
     \b
     cosy adapt model --train dev.de.jsonl --shots 16 --test test.de.jsonl --out model-de
     """
-    from cosy.settings import parse_assignments, split_pairs
+    from cosy.settings import parse_assignments
 
     adapted = cosy.adapt(
         model,
@@ -142,7 +142,7 @@ def adapt(
         limit=limit,
         eval_limit=eval_limit,
         lang=lang,
-        column=split_pairs(columns or [], "--column"),
+        column=options.column_names(columns),
         config=config,
         set=parse_assignments(assignments or []),
         resume=resume,

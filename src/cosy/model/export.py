@@ -17,7 +17,7 @@ from cosy.model.folder import GRAPH, PARSER, TOKENIZER, transaction
 from cosy.model.manifest import Export, Manifest
 from cosy.model.model import Model
 from cosy.model.onnx_runtime import PARSER_GRAPHS, onnx_runtime
-from cosy.model.out_folder import claim_for_model
+from cosy.model.out_folder import claim_for_model, keep_apart
 from cosy.model.remote import model_folder
 from cosy.model.weights import torch_network
 from cosy.nn.onnx_graphs import write_network, write_parser
@@ -59,8 +59,7 @@ def export(
         raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
     onnx_runtime()  # before the exporter imports it with its reporting on
     source, target = model_folder(model), Path(out).expanduser()
-    if target.resolve() == source.resolve():
-        raise CosyError(f"--out is {out}, which would replace the model. Choose another.")
+    keep_apart(target, source)
     Manifest.read_original(source)
     claim_for_model(target, overwrite=overwrite, exported=True)
     original = storage.load(source, parser=parser, device="cpu", precision="fp32")

@@ -8,6 +8,11 @@ from cosy.errors import CosyError
 from cosy.model.folder import EXPORTED_ENTRIES, SAVED_ENTRIES, owned_files, settle
 
 
+def keep_apart(out: Path, model: Path) -> None:
+    if out.resolve() == model.resolve():
+        raise CosyError(f"--out is {out}, which would replace the model. Choose another.")
+
+
 def claim_for_model(
     out: Path, *, overwrite: bool, resume: bool | None = None, exported: bool = False
 ) -> None:

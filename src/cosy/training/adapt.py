@@ -10,6 +10,7 @@ from cosy.data.sources import Data, Reader
 from cosy.errors import CosyError
 from cosy.model.manifest import Manifest
 from cosy.model.model import Model
+from cosy.model.out_folder import keep_apart
 from cosy.model.remote import model_folder
 from cosy.settings import Settings, gathered, validated
 from cosy.tasks import make_task
@@ -53,8 +54,7 @@ def adapt(
     """
     folder = model_folder(model)
     earlier, given = Manifest.read(folder), gathered(config, settings)
-    if Path(out).expanduser().resolve() == folder.resolve():
-        raise CosyError(f"--out is {out}, which would replace the model. Choose another.")
+    keep_apart(Path(out).expanduser(), folder)
     chosen = adapted_settings(earlier.settings, given | {"init": folder})
     if earlier.settings.extra_loss and "extra_loss" not in given:
         progress.warn(
