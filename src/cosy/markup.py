@@ -6,7 +6,7 @@ from collections.abc import Sequence
 Rows = Sequence[Sequence[str]]  # the first is the header
 
 _NUMERIC = set("0123456789+-±.,% ")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@:]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@]|:(?! )")  # a colon may start a link or an emoji
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
