@@ -41,14 +41,18 @@ def saved_weights(folder):
     )
 
 
-def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
-    # Processes draw their own dropout and counterfactuals, so the run must have none.
+def with_no_draws(tmp_path, quick):
+    """Processes draw their own dropout and counterfactuals, so an exact run must have none."""
     encoder = shutil.copytree(quick["encoder"], tmp_path / "encoder")
     config = json.loads((encoder / "config.json").read_text())
     config |= {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
     (encoder / "config.json").write_text(json.dumps(config))
-    exact = {"encoder": str(encoder), "method": "san", "dropout": 0, "tokens_per_pass": 20}
-    flags, options = job(tmp_path, quick, epochs=2, **exact)
+    return {"encoder": str(encoder), "method": "san", "dropout": 0}
+
+
+def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
+    exact = with_no_draws(tmp_path, quick)
+    flags, options = job(tmp_path, quick, epochs=2, tokens_per_pass=20, **exact)
 
     alone = cosy.train(out=tmp_path / "one", quiet=True, **options)
     command = [*TORCHRUN, "--nproc-per-node=2", *flags, f"--out={tmp_path / 'two'}"]
@@ -76,6 +80,27 @@ def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
         atol=1e-3,
         rtol=0,
     )
+
+
+@pytest.mark.parametrize("languages", [["de"], ["de", "hi", "tr"]], ids="-".join)
+def test_two_processes_meta_train_as_one_does(tmp_path, quick, languages):
+    start, exact = tmp_path / "start", quick | with_no_draws(tmp_path, quick)
+    cosy.train(task="classify", train=toys.rows("classify", 8), out=start, **exact)
+    # With one row twice in each language, an episode is the same however it is drawn.
+    files = [
+        toys.write_rows(tmp_path / f"dev.{lang}.jsonl", [row, row])
+        for lang, row in zip(languages, toys.rows("classify", 3), strict=False)
+    ]
+    chosen = {"meta": True, "learning_rate": 0.01, "precision": "fp32", "device": "cpu"}
+    cosy.adapt(start, train=files, out=tmp_path / "one", quiet=True, **chosen)
+    command = [*TORCHRUN, "--nproc-per-node=2", "-m", "cosy", "adapt", start, "--train", *files]
+    command += [f"--set={key}={value}" for key, value in chosen.items()]
+    subprocess.run([*command, f"--out={tmp_path / 'two'}"], env=ONE_THREAD, check=True, timeout=300)
+    before, one, two = (
+        load_file(tmp_path / name / "weights.safetensors") for name in ("start", "one", "two")
+    )
+    torch.testing.assert_close(two, one, atol=2e-3, rtol=0)
+    assert max((one[name] - before[name]).abs().max() for name in one) > 0.02
 
 
 def test_two_processes_resume_with_their_own_draws(tmp_path, quick):
