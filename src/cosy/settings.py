@@ -125,6 +125,17 @@ class Settings(RunSettings):
     redraw_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     extra_loss: str | None = None
 
+    reorder_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+    swap_share: Share = 0.0
+    split_share: Share = 0.0
+    consistency: NonNegativeFloat = 0.0
+    input_syntax: bool = False
+    tree_bias: bool = False
+    match: Literal["none", "tokens", "words"] = "none"
+    centring: Annotated[float, Field(ge=0, le=1)] = 0.0
+    new_weight_rate: PositiveFloat = 1.0
+    layer_decay: PositiveFloat = 1.0
+
     meta: bool = False
     inner_rate: PositiveFloat = 1e-4
     first_order: bool = False

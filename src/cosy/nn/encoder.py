@@ -77,6 +77,10 @@ class Encoder(nn.Module):
         for module in self._frozen:
             module.requires_grad_(False).eval()
 
+    @property
+    def layers(self) -> list[nn.Module]:
+        return _layers(self.transformer)
+
     def recompute_activations(self) -> None:
         """Gradient checkpointing, which trades time for memory."""
         if not self.transformer.supports_gradient_checkpointing:

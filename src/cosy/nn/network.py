@@ -1,6 +1,7 @@
 """The whole network of Yu et al. (2021), Figure 3."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
 from cosy.nn.heads import HEADS
 from cosy.nn.packing import Packing
+from cosy.nn.trials import Hints
 from cosy.tasks.base import Task
 from cosy.tasks.features import Batch, Features
+from cosy.tasks.variations import Variations
 
 # Takes the factual features, the counterfactual ones, the mask and the logits.
 ExtraLoss = Callable[[Tensor, list[Tensor], Tensor, Tensor], Tensor]
@@ -54,10 +57,44 @@ class Network(nn.Module):
             )
             self.fusion = Fusion(width=width, syntax_width=settings.syntax_width)
         self.gate = Gate(width=width) if settings.syntax and settings.gate else None
+        self.variations: Variations | None = None
+        self.hints = None
+        if settings.input_syntax or settings.tree_bias or settings.centring or settings.match != "none":
+            self.hints = Hints(settings, width, encoder.transformer.config.num_attention_heads)
+            trained = encoder.layers[settings.frozen_layers :]
+            trained[0].register_forward_pre_hook(self._add_hints)
+            for part in (part for layer in trained for part in layer.modules()):
+                part.takes_bias = True
+        for name, weight in self.named_parameters():
+            if name.startswith(("graph_attention.relation", "graph_attention.content", "fusion.tag")):
+                weight.rate_factor = settings.new_weight_rate
+        for height, layer in enumerate(reversed(encoder.layers)):
+            for weight in layer.parameters():
+                weight.rate_factor = settings.layer_decay ** (height / encoder.depth)
         quicken_dropout(self)
         self.to(hardware.device)
 
+    def _add_hints(self, layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        rows, packing = self._current
+        hinted = self.hints(packing.unpack(inputs[0][0]), packing.mask, rows)
+        return packing.pack(hinted)[None], *inputs[1:]
+
     def forward(self, rows: Sequence[Features]) -> Tensor:
+        if self.variations is None:
+            return self._loss(rows)[0]
+        random = np.random.default_rng(torch.randint(1 << 62, (2,)).numpy())
+        loss, logits = self._loss([self.variations(row, random) for row in rows])
+        if not self.settings.consistency:
+            return loss
+        own_loss, own_logits = self._loss(rows)
+        loss = (loss + own_loss) / 2
+        if logits.ndim == 2:
+            ours, theirs = own_logits.log_softmax(1), logits.log_softmax(1)
+            divergence = ((ours.exp() - theirs.exp()) * (ours - theirs)).sum(1).mean() / 2
+            loss = loss + self.settings.consistency * divergence
+        return loss
+
+    def _loss(self, rows: Sequence[Features]) -> tuple[Tensor, Tensor]:
         """Eq. 7: L = L_task + λ (L_cf1 + L_cf2)."""
         settings, batch = self.settings, Batch.of(rows, self.encoder.pad_id)
         encoded = self.encode(batch)
@@ -74,7 +111,7 @@ class Network(nn.Module):
             loss = loss + 2 * weight * similarity(factual, factual, encoded.mask)
         if self.extra_loss:
             loss = loss + self.extra_loss(factual, counterfactuals, encoded.mask, logits)
-        return loss
+        return loss, logits
 
     @torch.no_grad()
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
@@ -88,6 +125,9 @@ class Network(nn.Module):
     def encode(self, batch: Batch) -> Encoded:
         tensor = self.hardware.tensor
         packing = Packing.of(batch.mask, self.hardware)
+        if self.settings.tree_bias:
+            packing = replace(packing, bias=self.hints.attention_bias(batch.rows))
+        self._current = batch.rows, packing
         return Encoded(
             self.encoder(tensor(batch.ids), tensor(batch.type_ids), packing),
             packing.mask,

@@ -19,6 +19,7 @@ class Packing:
     mask: Tensor  # [batch, tokens]
     padded_places: Tensor  # [real tokens]
     packed_places: Tensor  # [batch * tokens]
+    bias: Tensor | None = None  # [batch, heads, tokens, tokens], for the trained layers
 
     @classmethod
     def of(cls, mask: Bools, hardware: Hardware) -> Self:
@@ -56,8 +57,10 @@ def packed_attention(
         packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
     )
     visible = packing.mask[:, None, None, :]
-    if dropout and query.is_cpu:  # where torch has no fused kernel with dropout
+    is_biased = packing.bias is not None and getattr(layer, "takes_bias", False)
+    if is_biased or (dropout and query.is_cpu):  # where torch has no fused kernel with dropout
         bias = torch.zeros_like(visible, dtype=query.dtype).masked_fill_(~visible, -torch.inf)
+        bias = bias + packing.bias.to(bias.dtype) if is_biased else bias
         scores = ((query * scaling) @ key.mT).add_(bias)
         mixed = quick_dropout(scores.softmax(dim=-1), dropout) @ value
     else:

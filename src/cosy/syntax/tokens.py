@@ -128,6 +128,27 @@ class Tokenizer:
                 ends[holder] = min(marks.end(), following)
         return Tokens(ids, starts, ends)
 
+    def word_spellings(self) -> dict[int, str]:
+        """The tokens that can begin a word."""
+        vocabulary = self._backend.get_vocab().items()
+        if self._space is not None and not self._inner_mark:
+            return {at: text[1:] for text, at in vocabulary if text.startswith(_SPACE_PIECE)}
+        return {at: text for text, at in vocabulary if not text.startswith(self._inner_mark)}
+
+    @property
+    def _inner_mark(self) -> str:
+        return getattr(self._backend.model, "continuing_subword_prefix", None) or ""
+
+    def splits(self, token: int) -> list[tuple[int, int]]:
+        """Each way to spell a token as two."""
+        text, mark = self._backend.id_to_token(token), self._inner_mark
+        if token in self._reserved or token == self._unknown:
+            return []
+        cuts = range(1 + len(mark) * text.startswith(mark), len(text))
+        find = self._backend.token_to_id
+        pairs = [(find(text[:cut]), find(mark + text[cut:])) for cut in cuts]
+        return [pair for pair in pairs if None not in pair]
+
     def _letter_id(self, letter: str) -> int:
         index: int | None = self._backend.token_to_id(letter)
         return self._unknown if index is None else index

@@ -1,5 +1,6 @@
 """The training loop."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -111,9 +112,12 @@ class _Loop(Generic[Item]):
         self.epoch_loss = torch.zeros((), device=hardware.device)
         self.weights = [weight for weight in lesson.objective.parameters() if weight.requires_grad]
         self.best_weights: list[Tensor] = []
+        alike = defaultdict(list)
+        for weight in self.weights:
+            alike[weight.ndim > 1, getattr(weight, "rate_factor", 1.0)].append(weight)
         groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in self.weights if weight.ndim > 1]},
-            {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0},
+            {"params": own, "weight_decay": schedule.weight_decay * decays, "factor": factor}
+            for (decays, factor), own in alike.items()
         ]
         # Not wrapped by Accelerate: the fp16 scaler waits for the device unless it sees `fused`.
         self.optimizer = torch.optim.AdamW(
@@ -144,7 +148,7 @@ class _Loop(Generic[Item]):
         self.epoch_loss += loss
         rate = self.schedule.rate(self.step, self.total)
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["factor"]
         self.scaler.unscale_(self.optimizer)
         self.accelerator.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
         self.scaler.step(self.optimizer)

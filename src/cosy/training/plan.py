@@ -11,8 +11,10 @@ from cosy.errors import CosyError
 from cosy.model.model import Model
 from cosy.nn.hardware import Hardware
 from cosy.nn.network import Network
+from cosy.nn.trials import foreign_neighbours
 from cosy.settings import Settings
 from cosy.tasks.base import Task
+from cosy.tasks.variations import Variations
 from cosy.training import start
 from cosy.training.dev_scorer import DevScorer
 from cosy.training.extra_loss import import_loss
@@ -55,6 +57,13 @@ class Plan:
         features = task.featurize(splits.train, featurizer, training=True)
         for loss, count in (+featurizer.losses).items():
             progress.note(f"{loss}: {count:,} of {len(splits.train):,}.")
+        if given.reorder_share or given.swap_share or given.split_share:
+            swaps = {}
+            if given.swap_share:
+                used = sorted({token for row in features for token in row.frame.ids.tolist()})
+                table = encoder.transformer.get_input_embeddings().weight
+                swaps = foreign_neighbours(table, encoder.tokenizer.word_spellings(), used)
+            network.variations = Variations(task.settings, encoder.tokenizer, swaps)
         dev = DevScorer(model, splits.dev)
         lesson: Lesson[Any] = Lesson(
             objective=network,
