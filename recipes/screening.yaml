@@ -26,6 +26,8 @@ stages:
         splits: {split_share: 0.15}
         centring: {centring: 1}
         layer-rates: {layer_decay: 0.2}
+        first-token: {pooling: first}
+        unfrozen: {frozen_layers: 0}
     baseline: rates/plain
   parse:
     methods: san
