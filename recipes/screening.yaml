@@ -15,7 +15,7 @@ test:
 stages:
   rates:
     methods: plain
-    grid: {learning_rate: [3e-5, 1e-4, 2e-4]}
+    grid: {learning_rate: [3e-5, 1e-4, 2e-4, 4e-4]}
   no-parse:
     methods: plain
     grid:
@@ -25,9 +25,8 @@ stages:
         swaps: {swap_share: 0.5}
         splits: {split_share: 0.15}
         centring: {centring: 1}
-        layer-rates: {layer_decay: 0.2}
         first-token: {pooling: first}
-        unfrozen: {frozen_layers: 0}
+        piece-match: {match: pieces}
     baseline: rates/plain
   parse:
     methods: san
@@ -37,6 +36,8 @@ stages:
         none: {}
         word-order: {reorder_share: 0.5}
         word-match: {match: words}
+        side-match: {match: sides}
+        arc-match: {match: arcs}
         input-syntax: {input_syntax: true}
         tree-bias: {tree_bias: true}
         cosine:

@@ -131,7 +131,7 @@ class Settings(RunSettings):
     consistency: NonNegativeFloat = 0.0
     input_syntax: bool = False
     tree_bias: bool = False
-    match: Literal["none", "tokens", "words"] = "none"
+    match: Literal["none", "tokens", "words", "pieces", "sides", "arcs"] = "none"
     centring: Annotated[float, Field(ge=0, le=1)] = 0.0
     new_weight_rate: PositiveFloat = 1.0
     layer_decay: PositiveFloat = 1.0

@@ -61,6 +61,7 @@ class Network(nn.Module):
         self.hints = None
         if settings.input_syntax or settings.tree_bias or settings.centring or settings.match != "none":
             self.hints = Hints(settings, width, encoder.transformer.config.num_attention_heads)
+            self.hints.word_starts = torch.tensor(list(encoder.tokenizer.word_spellings()))
             trained = encoder.layers[settings.frozen_layers :]
             trained[0].register_forward_pre_hook(self._add_hints)
             for part in (part for layer in trained for part in layer.modules()):

@@ -33,6 +33,8 @@ class Hints(nn.Module):
         self.matches, self.head_matches = _table(_KNOTS, width), _table(_KNOTS, width)
         self.tag_matches = _table(TAG_COUNT, width)
         self.distances = _table(_FARTHEST + 2, heads)
+        self.sided = _table(2 * (4 * _KNOTS + TAG_COUNT + len(RELATIONS)), width)
+        self.word_starts: Tensor | None = None
 
     def forward(self, hidden: Tensor, mask: Tensor, rows: Sequence[Features]) -> Tensor:
         settings, hidden = self.settings, hidden.float()
@@ -46,7 +48,10 @@ class Hints(nn.Module):
         if settings.input_syntax:
             hint = hint + nn.functional.embedding(column("tags", NO_TAG), self.tags)
             hint = hint + nn.functional.embedding(column("relations", 0), self.relations)
-        if settings.match != "none":
+        if settings.match in {"pieces", "sides", "arcs"}:
+            with torch.autocast("cpu", enabled=False):
+                hint = hint + self._sided(hidden, mask, rows, column)
+        elif settings.match != "none":
             seconds = torch.tensor([row.frame.offsets[-1] for row in rows])
             side = torch.arange(mask.shape[1]) >= seconds[:, None]
             across = (side[:, :, None] != side[:, None, :]) & mask[:, None, :]
@@ -63,6 +68,42 @@ class Hints(nn.Module):
                 by_tag = nn.functional.embedding(column("tags", NO_TAG), self.tag_matches)
                 hint = hint + by_tag * (2 * match[..., None] - 1)
         return torch.lerp(hidden, centred, settings.centring) + _GAIN * hint
+
+    def _sided(self, hidden, mask, rows, column):
+        kind = self.settings.match
+        seconds = torch.tensor([row.frame.offsets[-1] for row in rows])
+        places = torch.arange(mask.shape[1])
+        side = places >= seconds[:, None]
+        if kind == "pieces":
+            ids = torch.from_numpy(padded([row.frame.ids for row in rows])).long()
+            words = torch.isin(ids, self.word_starts).cumsum(1)
+            last = mask.sum(1, keepdim=True) - 1
+            real = (places > 0) & (places < last) & (places != seconds[:, None] - 1)
+        else:
+            words = column("words", NO_WORD)
+            real = words != NO_WORD
+        mean = (hidden * real[..., None]).sum(1, True) / real.sum(1).clamp(min=1)[:, None, None]
+        same = (words[:, :, None] == words[:, None, :]) & real[:, None, :]
+        units = nn.functional.normalize(same.float() @ (hidden - mean), dim=-1)
+        across = (side[:, :, None] != side[:, None, :]) & real[:, None, :]
+        likeness = (units @ units.mT).clamp(min=0) * across
+        match = likeness.amax(-1)
+        parts = [_knots(match)]
+        if kind != "pieces":
+            of_head = (column("heads", -1)[:, :, None] == words[:, None, :]).float()
+            up = of_head / of_head.sum(-1, True).clamp(min=1)
+            signed = 2 * match[..., None] - 1
+            parts.append(_knots((up @ match[..., None])[..., 0]) * of_head.amax(-1, True))
+            parts.append(nn.functional.one_hot(column("tags", NO_TAG), TAG_COUNT) * signed)
+        if kind == "arcs":
+            arcs = torch.minimum(likeness, up @ likeness @ up.mT).amax(-1)
+            parts.append(_knots(arcs) * of_head.amax(-1, True))
+            down = of_head.mT / of_head.mT.sum(-1, True).clamp(min=1)
+            parts.append(_knots((down @ match[..., None])[..., 0]) * of_head.mT.amax(-1, True))
+            parts.append(nn.functional.one_hot(column("relations", 0), len(RELATIONS)) * signed)
+        found = torch.cat(parts, -1) * real[..., None]
+        found = torch.cat([found * ~side[..., None], found * side[..., None]], -1)
+        return found @ self.sided[: found.shape[-1]]
 
     def attention_bias(self, rows: Sequence[Features]) -> Tensor:
         """`[batch, heads, tokens, tokens]`."""
