@@ -46,6 +46,7 @@ METHODS: dict[str, dict[str, object]] = {
     "red": {"blue_branch": False},
     "blue": {"red_branch": False},
     "cosy": {},
+    "cosy-plus": {"matching": True},
     "norm": {"norm_penalty": True, **_NO_BRANCHES},
 }
 
@@ -114,6 +115,7 @@ class Settings(RunSettings):
     syntax: bool = True
     syntax_width: PositiveInt = 100
     gate: bool = False
+    matching: bool = False
     red_branch: bool = True
     blue_branch: bool = True
     norm_penalty: bool = False

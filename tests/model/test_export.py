@@ -51,6 +51,16 @@ def test_an_export_predicts_as_the_model_does_in_a_batch_and_alone(trained, expo
         assert_alike(model.predict([row]), trained("qa").model.predict([row]), 1e-4)
 
 
+@pytest.mark.parametrize(("method", "int8"), [("cosy-plus", False), ("plain", True)])
+def test_an_export_matches_words_as_the_model_does(quick, tmp_path, method, int8):
+    options = quick | {"method": method, "matching": True, "epochs": 3}
+    model = cosy.train(task="nli", train=toys.rows("nli", 48), out=tmp_path / "model", **options)
+    cosy.export(tmp_path / "model", out=tmp_path / "export", int8=int8)
+    rows = [*toys.rows("nli", 9, seed=5), {"premise": "", "hypothesis": "猫在睡觉 Horses"}]
+    expected, tolerance = model.predict(rows), 0.02 if int8 else 1e-4
+    assert_alike(cosy.load(tmp_path / "export").predict(rows), expected, tolerance)
+
+
 def test_an_exported_parser_gives_the_same_trees(trained, exported):
     texts = [row["context"] for row in toys.rows("qa", 20, seed=6)] + ["dog", "Αθήνα 她住上海"]
     original = trained("qa").model.parsing.parser

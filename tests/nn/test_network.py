@@ -30,7 +30,7 @@ def test_one_changed_tag_or_relation_changes_the_logits(build, task, field):
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("method", ["plain", "cosy"])
+@pytest.mark.parametrize("method", ["plain", "cosy", "cosy-plus"])
 def test_padding_and_batch_mates_change_no_logit(build, task, kind, method):
     network, rows = build(task, kind, method=method)
     assert len({len(row) for row in rows}) > 1
@@ -111,7 +111,10 @@ def test_naive_reads_the_first_token(build):
 
 @pytest.mark.parametrize(
     ("method", "branches"),
-    [(method, {"cosy": 2, "red": 1, "blue": 1}.get(method, 0)) for method in METHODS],
+    [
+        (method, {"cosy": 2, "cosy-plus": 2, "red": 1, "blue": 1}.get(method, 0))
+        for method in METHODS
+    ],
 )
 def test_the_encoder_runs_once_and_prediction_draws_nothing(build, method, branches):
     network, rows = build("nli", method=method)
@@ -136,10 +139,11 @@ def test_gradients_reach_everything_above_the_frozen_layers(build, kind, method)
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_bf16_gives_nearly_the_same_loss(build, task):
+@pytest.mark.parametrize("method", ["cosy", "cosy-plus"])
+def test_bf16_gives_nearly_the_same_loss(build, task, method):
     losses = []
     for precision in ("fp32", "bf16"):
-        network, rows = build(task, precision=precision)
+        network, rows = build(task, precision=precision, method=method)
         with network.hardware.autocast():
             losses.append(network(rows))
         losses[-1].backward()
@@ -164,7 +168,7 @@ class HostReads(TorchDispatchMode):
 
 @pytest.mark.parametrize("task", ["nli", "qa"])
 def test_a_training_step_reads_nothing_back_from_the_device(build, task):
-    network, rows = build(task)
+    network, rows = build(task, method="cosy-plus")
     _, schedule = with_defaults(make_task(network.settings), network.encoder, len(rows))
     lesson = Lesson(objective=network, items=rows, lengths=list(map(len, rows)))
     loop = _Loop(lesson, schedule, network.hardware)

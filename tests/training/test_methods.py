@@ -25,6 +25,17 @@ def test_each_method_saves_whole_and_only_naive_moves_the_embeddings(quick, tmp_
         assert torch.equal(before[name], after[name]) == (method != "naive")
 
 
+@pytest.mark.parametrize("task", ["classify", "nli"])
+def test_matching_changes_only_a_model_of_pairs(quick, tmp_path, task):
+    rows = toys.rows(task, 48)
+    ours, papers = (
+        cosy.train(task=task, train=rows, out=tmp_path / method, method=method, **quick)
+        for method in ("cosy-plus", "cosy")
+    )
+    scores = [[found["score"] for found in model.predict(rows)] for model in (ours, papers)]
+    assert (scores[0] == pytest.approx(scores[1], abs=1e-5)) == (task == "classify")
+
+
 LOSSES = """
 import pathlib
 pathlib.Path(__file__).with_name("imported").touch()

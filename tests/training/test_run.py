@@ -135,6 +135,15 @@ def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypa
     assert len(calls) == 2 * 3 + 2 * (3 + 2)  # the frozen layer is not run again
 
 
+def test_gradient_checkpointing_keeps_the_hint_of_word_matching(quick, tmp_path):
+    options = quick | {"task": "nli", "train": toys.rows("nli", 48), "method": "cosy-plus"}
+    usual, recomputed = (
+        cosy.train(out=tmp_path / str(saves), gradient_checkpointing=saves, **options).network
+        for saves in (False, True)
+    )
+    torch.testing.assert_close(recomputed.state_dict(), usual.state_dict())
+
+
 def test_tensorboard_gets_the_loss_and_the_dev_score(train, tmp_path):
     train(trackers="tensorboard")
     events = b"".join(path.read_bytes() for path in tmp_path.glob("model/logs/cosy/events*"))

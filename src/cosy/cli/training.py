@@ -41,7 +41,8 @@ def train(
     method: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="cosy (the default), plain, naive, san, gate, red, blue or norm."
+            metavar="NAME",
+            help="cosy (the default), cosy-plus, plain, naive, san, gate, red, blue or norm.",
         ),
     ] = None,
     parser: options.ParserName = None,

@@ -15,6 +15,7 @@ from cosy.parsers.description import ParserFiles
 from cosy.syntax.letters import LetterBatch
 from cosy.syntax.tokens import Tokenizer
 from cosy.tasks.features import Batch, Features
+from cosy.tasks.pair_words import pair_words
 
 PARSER_GRAPHS = ("letters.onnx", "words.onnx", "relations.onnx")
 _ONLY_ERRORS = 3
@@ -40,8 +41,10 @@ class OnnxNetwork:
 
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
         batch = Batch.of(rows, self._pad_id)
-        syntax = [] if batch.edges is None else [batch.tags, *batch.edges]
-        return list(self._graph(batch.ids, batch.type_ids, batch.mask, batch.choices, *syntax)[0])
+        more = [] if batch.edges is None else [batch.tags, *batch.edges]
+        if self._manifest.settings.matching:
+            more += pair_words(rows, self.tokenizer)
+        return list(self._graph(batch.ids, batch.type_ids, batch.mask, batch.choices, *more)[0])
 
     def copy_model(self, target: Path) -> None:
         """A running graph cannot be written out again, so its files must still be there."""

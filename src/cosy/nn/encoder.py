@@ -20,6 +20,8 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import logging as transformers_logging
 
 from cosy.errors import CosyError, first_line, listed
+from cosy.nn import hints
+from cosy.nn.hints import Hint
 from cosy.nn.packing import Packing, packed_attention
 from cosy.syntax.tokens import Tokenizer
 
@@ -58,6 +60,7 @@ class Encoder(nn.Module):
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._frozen: list[nn.Module] = []
         self._is_packed = False
+        self._hinted: int | None = None
 
     def skip_padding(self) -> None:
         """Have `forward` work on real tokens alone, if we know that this kind allows it."""
@@ -85,6 +88,14 @@ class Encoder(nn.Module):
         self.transformer.activation_checkpointing_enable({"use_reentrant": False})
         # That call asks for the gradient of the embeddings, which would undo the freezing's gain.
         self.transformer.disable_input_require_grads()
+        if self._hinted is not None:  # that layer would run again with no hint
+            layer: Any = _layers(self.transformer)[self._hinted]
+            layer.gradient_checkpointing = False
+
+    def accept_hints(self) -> None:
+        """They go in a third of the way up: by default, at the lowest layer that is trained."""
+        self._hinted = self.depth // 3
+        hints.accept(_layers(self.transformer)[self._hinted])
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -92,17 +103,23 @@ class Encoder(nn.Module):
             module.eval()
         return self
 
-    def forward(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
+    def forward(
+        self, ids: Tensor, type_ids: Tensor, packing: Packing, hint: Hint | None = None
+    ) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
         if not self._is_packed:
-            return self.padded_states(ids, type_ids, packing.mask)
+            return self.padded_states(ids, type_ids, packing.mask, hint)
         inputs = self._inputs(packing.pack(ids)[None], packing.pack(type_ids)[None])
         positions = packing.positions[None] + self._first_position
-        states = self.transformer(**inputs, position_ids=positions, packing=packing)[0]
+        with hints.given(hint and hints.for_packed(hint, packing)):
+            states = self.transformer(**inputs, position_ids=positions, packing=packing)[0]
         return packing.unpack(states[0])
 
-    def padded_states(self, ids: Tensor, type_ids: Tensor, mask: Tensor) -> Tensor:
-        states: Tensor = self.transformer(**self._inputs(ids, type_ids), attention_mask=mask)[0]
+    def padded_states(
+        self, ids: Tensor, type_ids: Tensor, mask: Tensor, hint: Hint | None = None
+    ) -> Tensor:
+        with hints.given(hint and hints.for_padded(hint, ids.shape[1])):
+            states: Tensor = self.transformer(**self._inputs(ids, type_ids), attention_mask=mask)[0]
         return states
 
     def _inputs(self, ids: Tensor, type_ids: Tensor) -> dict[str, Tensor]:

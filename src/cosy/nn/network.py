@@ -1,6 +1,7 @@
 """The whole network of Yu et al. (2021), Figure 3."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ from cosy.nn.fusion import Fusion, Gate
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
 from cosy.nn.heads import HEADS
+from cosy.nn.matching import Matching, Words
 from cosy.nn.packing import Packing
 from cosy.tasks.base import Task
 from cosy.tasks.features import Batch, Features
+from cosy.tasks.pair_words import pair_words
 
 # Takes the factual features, the counterfactual ones, the mask and the logits.
 ExtraLoss = Callable[[Tensor, list[Tensor], Tensor, Tensor], Tensor]
@@ -54,6 +57,9 @@ class Network(nn.Module):
             )
             self.fusion = Fusion(width=width, syntax_width=settings.syntax_width)
         self.gate = Gate(width=width) if settings.syntax and settings.gate else None
+        self.matching = Matching(width=width) if settings.matching else None
+        if self.matching:
+            encoder.accept_hints()
         quicken_dropout(self)
         self.to(hardware.device)
 
@@ -87,9 +93,12 @@ class Network(nn.Module):
 
     def encode(self, batch: Batch) -> Encoded:
         tensor = self.hardware.tensor
-        packing = Packing.of(batch.mask, self.hardware)
+        packing, hint = Packing.of(batch.mask, self.hardware), None
+        if self.matching:
+            words = Words(*map(tensor, pair_words(batch.rows, self.tokenizer)))
+            hint = partial(self.matching, words=words)
         return Encoded(
-            self.encoder(tensor(batch.ids), tensor(batch.type_ids), packing),
+            self.encoder(tensor(batch.ids), tensor(batch.type_ids), packing, hint),
             packing.mask,
             packing.mask if batch.choices is batch.mask else tensor(batch.choices),
             None if batch.tags is None else tensor(batch.tags),

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from cosy.nn.encoder import Encoder
 from cosy.nn.graph_attention import Graph
+from cosy.nn.matching import Words
 from cosy.nn.network import Encoded, Network
 from cosy.nn.parser_head import Reading
 from cosy.nn.parser_network import ParserNetwork
@@ -27,20 +29,24 @@ Axes = tuple[str | int, ...]
 def write_network(network: Network, path: Path, *, int8: bool) -> None:
     """The network is of no further use afterwards."""
 
-    def logits(
-        ids: Tensor, type_ids: Tensor, mask: Tensor, choices: Tensor, *syntax: Tensor
-    ) -> Any:
-        tags, graph = (syntax[0], Graph(*syntax[1:])) if syntax else (None, None)
-        hidden = network.encoder.padded_states(ids, type_ids, mask)
+    by_token = ("batch", "tokens")
+    inputs: dict[str, Axes] = dict.fromkeys(("ids", "type_ids", "mask", "choices"), by_token)
+    if network.settings.syntax:
+        inputs |= {"tags": by_token} | dict.fromkeys(Graph._fields, ("edges",))
+    if network.matching:
+        inputs |= dict.fromkeys(Words._fields, by_token)
+
+    def logits(ids: Tensor, type_ids: Tensor, mask: Tensor, choices: Tensor, *more: Tensor) -> Any:
+        tags = graph = hint = None
+        if network.settings.syntax:
+            tags, graph = more[0], Graph(*more[1 : 1 + len(Graph._fields)])
+        if network.matching:
+            hint = partial(network.matching, words=Words(*more[-len(Words._fields) :]))
+        hidden = network.encoder.padded_states(ids, type_ids, mask, hint)
         encoded = Encoded(hidden, mask, choices, tags, graph)
         return network.head(network.features(encoded, counterfactual=False)[0], choices)
 
     _simplify(network.encoder, int8=int8)
-    inputs: dict[str, Axes] = dict.fromkeys(
-        ("ids", "type_ids", "mask", "choices"), ("batch", "tokens")
-    )
-    if network.settings.syntax:
-        inputs |= {"tags": ("batch", "tokens")} | dict.fromkeys(Graph._fields, ("edges",))
     _write(_Call(network, logits), inputs, ["logits"], path, int8=int8)
 
 

@@ -1,9 +1,11 @@
-"""A network's outputs with its syntax damaged in several ways, from one pass of the encoder."""
+"""A network's outputs with its syntax damaged in several ways, from few passes of the encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,10 +13,13 @@ from cosy.arrays import Floats
 from cosy.nn.counterfactual import redraw_relations, redraw_tags, rewire
 from cosy.nn.graph_attention import Graph
 from cosy.nn.network import Network
+from cosy.syntax.alignment import NO_WORD, TokenSyntax
 from cosy.syntax.inventory import NO_TAG
 from cosy.tasks.features import Batch, Features
 
 INTACT = "intact"
+
+_Damage = Callable[[Features], TokenSyntax | None]
 
 
 class Probed(NamedTuple):
@@ -27,12 +32,18 @@ class Probed(NamedTuple):
 @torch.no_grad()
 def probe_rows(network: Network, rows: Sequence[Features]) -> list[Probed]:
     with network.hardware.autocast():
-        encoded = network.encode(Batch.of(rows, network.encoder.pad_id))
+        batch = Batch.of(rows, network.encoder.pad_id)
+        encoded = network.encode(batch)
         _, mask, _, tags, graph = encoded
         assert tags is not None and graph is not None
 
-        def features_with(graph: Graph, tags: Tensor) -> Tensor:
+        def features_with(graph: Graph, tags: Tensor, damage: _Damage | None = None) -> Tensor:
             changed = encoded._replace(graph=graph, tags=tags)
+            if network.matching and damage:  # it reads words and arcs, inside the encoder
+                damaged = [replace(row, syntax=damage(row)) for row in rows]
+                changed = changed._replace(
+                    hidden=network.encode(replace(batch, rows=damaged)).hidden
+                )
             return network.features(changed, counterfactual=False)[0].float()
 
         features = {INTACT: features_with(graph, tags)}
@@ -40,9 +51,11 @@ def probe_rows(network: Network, rows: Sequence[Features]) -> list[Probed]:
             features["noise"] = features_with(graph, tags)
         features["labels"] = features_with(redraw_relations(graph), tags)
         features["tags"] = features_with(graph, redraw_tags(tags))
-        features["edges"] = features_with(rewire(graph, mask), tags)
+        features["edges"] = features_with(rewire(graph, mask), tags, _shuffled_tree)
         no_edges = Graph(*(part[:0] for part in graph))
-        features["no_parse"] = features_with(no_edges, torch.full_like(tags, NO_TAG))
+        features["no_parse"] = features_with(
+            no_edges, torch.full_like(tags, NO_TAG), lambda _: None
+        )
 
     factual = features[INTACT]
     by_token = {
@@ -61,6 +74,17 @@ def probe_rows(network: Network, rows: Sequence[Features]) -> list[Probed]:
         )
         for at in range(len(rows))
     ]
+
+
+def _shuffled_tree(row: Features) -> TokenSyntax:
+    """Each text's own tree, laid over its words in a random order."""
+    assert row.syntax is not None
+    syntax, sources = row.syntax, np.arange(len(row))
+    for text in np.split(np.arange(len(row)), row.frame.offsets):
+        places = text[syntax.words[text] != NO_WORD]
+        _, firsts, owners = np.unique(syntax.words[places], return_index=True, return_inverse=True)
+        sources[places] = places[firsts][torch.randperm(len(firsts)).numpy()][owners]
+    return replace(syntax, words=syntax.words[sources], heads=syntax.heads[sources])
 
 
 @contextmanager

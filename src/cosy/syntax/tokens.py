@@ -9,12 +9,17 @@ import numpy as np
 import regex
 import tokenizers
 
-from cosy.arrays import Ints
+from cosy.arrays import Bools, Ints
+
+# Letters of scripts without spaces. Line-break class SA is Thai, Lao, Khmer and their neighbours.
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}]")
 _MARKS = regex.compile(r"\p{M}+")
 _SPACE_PIECE = "▁"
+_SPACE_BYTE = "Ġ"
+_LETTER = regex.compile(r"\w")
 _TEXTS_PER_CALL = 1024
 
 
@@ -63,6 +68,7 @@ class Tokenizer:
         self.mask_id = next((at for at, name in special.items() if "mask" in name.lower()), None)
         self._reserved = special.keys() - unknown
         self._space = self._backend.token_to_id(_SPACE_PIECE)
+        self._inner_mark = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
         self._templates = {1: self._template(None), 2: self._template("a")}
 
     def _template(self, pair: str | None) -> list[tuple[int | None, int]]:
@@ -94,6 +100,20 @@ class Tokenizer:
             ids += part
             type_ids += [kind] * len(part)
         return Frame(np.array(ids, np.int32), np.array(type_ids, np.int8), tuple(offsets))
+
+    def is_special(self, ids: Ints) -> Bools:
+        return np.isin(ids, list(self._reserved))
+
+    def continues_word(self, ids: Ints) -> Bools:
+        """Whether each token is spelled as more letters of the word before it."""
+        return np.array([self._continues_word(token) for token in ids.tolist()], bool)
+
+    def _continues_word(self, token: int) -> bool:
+        spelling = self._backend.id_to_token(token) or ""
+        if self._inner_mark and not spelling.startswith(self._inner_mark):
+            return False
+        first = spelling.removeprefix(self._inner_mark)[:1]
+        return first != _SPACE_BYTE and bool(_LETTER.match(first)) and not UNSPACED.match(first)
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         result: list[Tokens] = []

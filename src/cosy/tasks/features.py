@@ -111,6 +111,7 @@ class Batch:
     weights: Floats  # [batch]
     tags: Ints | None
     edges: Edges | None
+    rows: Sequence[Features]
 
     @classmethod
     def of(cls, rows: Sequence[Features], pad_id: int) -> Self:
@@ -126,4 +127,5 @@ class Batch:
             np.array([row.weight for row in rows], np.float32),
             padded([syntax.tags for syntax in syntaxes], NO_TAG) if syntaxes else None,
             relation_graph(syntaxes) if syntaxes else None,
+            rows,
         )

@@ -10,6 +10,7 @@ import regex
 
 from cosy.data.languages import UNDETERMINED, base_language
 from cosy.settings import Scorer
+from cosy.syntax.tokens import UNSPACED
 
 _ARTICLES = {
     "en": r"\b(a|an|the)\b",
@@ -19,8 +20,6 @@ _ARTICLES = {
     "ar": "ال",
 }
 _CHINESE = regex.compile(r"[\u4e00-\u9fa5]")
-# Line-break class SA is Thai, Lao, Khmer, Burmese and their neighbours.
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
 
 
 def answer_tokens(text: str, lang: str, scorer: Scorer) -> list[str]:
@@ -31,7 +30,7 @@ def answer_tokens(text: str, lang: str, scorer: Scorer) -> list[str]:
     if lang in _ARTICLES:
         text = re.sub(_ARTICLES[lang], " ", text)
     if scorer == "mlqa-extended":
-        text = _UNSPACED.sub(r" \g<0> ", text)
+        text = UNSPACED.sub(r" \g<0> ", text)
     elif lang == "zh":
         text = _CHINESE.sub(r" \g<0> ", text)
     return text.split()

@@ -21,7 +21,7 @@ from cosy.training.splits import Inputs
 _FEW_SHOT = {"epochs": 3, "learning_rate": 1e-5, "batch_size": 32, "warmup": 0, "holdout": 0}
 _META = {"epochs": 5, "decay": "constant"}
 # What the model is, and so cannot change.
-_FIXED = {"task", "method", "pooling", "syntax", "syntax_width", "gate"}
+_FIXED = {"task", "method", "pooling", "syntax", "syntax_width", "gate", "matching"}
 # `extra_loss` is never inherited: opening a model must not run the code that it names.
 _INHERITED = _FIXED | {
     "max_length", "weight_decay", "max_grad_norm", "label_smoothing", "dropout",

@@ -43,10 +43,10 @@ class Plan:
         encoder = start.starting_encoder(given)
         task.settings, schedule = with_defaults(task, encoder, len(splits.train))
         encoder.freeze(task.settings.frozen_layers or 0, embeddings=given.frozen_embeddings)
-        if given.gradient_checkpointing:
-            encoder.recompute_activations()
         torch.manual_seed(schedule.seed)
         network = Network(encoder=encoder, task=task, hardware=hardware)
+        if given.gradient_checkpointing:
+            encoder.recompute_activations()
         network.extra_loss = extra_loss
         start.inherit_weights(network, task)
         model = Model(task=task, network=network, parsing=parsing, train_language=language)
