@@ -53,7 +53,7 @@ def test_a_recipe_runs_on_a_toy_encoder(recipe, quick, run, tmp_path, monkeypatc
             path.write_bytes(gzip.compress("\n".join(map(json.dumps, rows_for(name))).encode()))
     settings = {key: quick[key] for key in ("encoder", "parser", "precision")} | {"max_steps": 1}
     flags = [f"--set={key}={value}" for key, value in settings.items()]
-    flags += [f"--only={each.name}" for each in runs]
+    flags += ["--seed=0", *(f"--only={each.name}" for each in runs)]
 
     outcome = run("study", ROOT / recipe, "--data", tmp_path, "--out", tmp_path / "out", *flags)
     assert outcome.status == 0, outcome.err
