@@ -208,3 +208,12 @@ def test_the_page_is_self_contained_and_users_text_stays_text(study):
 def test_a_mistake_is_explained_before_any_run(study, flags, entries, message):
     outcome = study(*flags, **entries)
     assert outcome.status == 2 and message in outcome.err and not study.out.exists()
+
+
+def test_a_whole_test_set_escapes_the_limit(study):
+    tests = {"some": "test.*.jsonl", "all": {"data": "test.en.jsonl", "whole": True}}
+    options = {"methods": "plain", "more": {"eval_limit": 4}}
+    assert study(test=tests, **options).status == 0
+    scored = json.loads((study.out / "results/plain/seed-0.json").read_bytes())["tests"]
+    assert [scored[name]["report"]["languages"]["en"]["n"] for name in tests] == [4, 10]
+    assert "another whole" in study(test=tests | {"all": "test.en.jsonl"}, **options).err

@@ -47,6 +47,7 @@ class DataNames(_Part):
 
 class TestSet(DataNames):
     scorer: Scorer | None = None
+    whole: bool = False  # whatever `eval_limit` says
 
 
 def _named_tests(value: object) -> object:

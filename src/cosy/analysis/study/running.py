@@ -107,7 +107,8 @@ def _complete(study: Study, run: Run, precision: str) -> None:
 def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
     stage, task = run.arm.stage, model.task
     sources = Reader(lang=stage.lang, column=stage.column).sources(study.located(run.tests[name]))
-    examples = task.read_labelled(sources, task.settings.eval_limit)
+    limit = None if stage.test[name].whole else task.settings.eval_limit
+    examples = task.read_labelled(sources, limit)
     trained_with = task.settings
     scorer = stage.test[name].scorer or trained_with.scorer
     task.settings = trained_with.model_copy(update={"scorer": scorer})

@@ -68,7 +68,8 @@ class Run:
         """All that decides its result. A result file made to another order is out of date."""
         scorers = {name: test.scorer for name, test in self.arm.stage.test.items()}
         scoring = {"test": self.tests, "scorers": scorers, "probe": self.is_probed}
-        return self.training_order() | scoring
+        whole = [name for name, test in self.arm.stage.test.items() if test.whole]
+        return self.training_order() | scoring | ({"whole": whole} if whole else {})
 
 
 def short_hash(value: object) -> str:
