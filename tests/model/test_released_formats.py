@@ -6,11 +6,11 @@ import pytest
 
 import cosy
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def assert_predicts_as_it_did(folder):
-    lines = (FORMAT_1 / f"{folder.name}.expected.jsonl").read_text(encoding="utf-8").splitlines()
+def assert_predicts_as_it_did(name, folder):
+    lines = (FIXTURES / f"{name}.expected.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
     predictions = cosy.load(folder, device="cpu").predict([case["row"] for case in cases])
     for case, prediction in zip(cases, predictions, strict=True):
@@ -19,12 +19,15 @@ def assert_predicts_as_it_did(folder):
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("task", ["classify", "nli", "qa"])
-def test_a_model_in_format_1_predicts_as_it_did(task, tmp_path):
-    folder = shutil.copytree(FORMAT_1 / task, tmp_path / task)
-    shutil.copytree(FORMAT_1 / "parser", folder / "parser")
-    assert_predicts_as_it_did(folder)
+@pytest.mark.parametrize(
+    "name", ["format-1/classify", "format-1/nli", "format-1/qa", "format-2/qa"]
+)
+def test_a_released_model_with_the_builtin_parser_predicts_as_it_did(name, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "model")
+    shutil.copytree(FIXTURES / "format-1/parser", folder / "parser")
+    assert_predicts_as_it_did(name, folder)
 
 
-def test_an_export_in_format_1_predicts_as_it_did(tmp_path):
-    assert_predicts_as_it_did(shutil.copytree(FORMAT_1 / "export", tmp_path / "export"))
+@pytest.mark.parametrize("name", ["format-1/export", "format-2/export", "format-2/nli"])
+def test_a_released_model_that_needs_no_download_predicts_as_it_did(name, tmp_path):
+    assert_predicts_as_it_did(name, shutil.copytree(FIXTURES / name, tmp_path / "model"))

@@ -12,7 +12,7 @@ from cosy.settings import Settings
 from cosy.syntax.inventory import RELATIONS, TAGS
 from cosy.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 is the same without word matching
 
 
 class Export(BaseModel):
