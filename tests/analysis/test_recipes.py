@@ -16,7 +16,8 @@ RECIPES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("recipe
 
 
 def rows_for(name):
-    return toys.rows("nli" if "nli" in name else "qa", 3)
+    task = "nli" if "nli" in name else "classify" if "sib200" in name else "qa"
+    return toys.rows(task, 3)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -1,0 +1,25 @@
+# cosy study recipes/plus/xquad.yaml --data DATA --out studies/xquad
+title: cosy-plus on XQuAD
+departures:
+  - cosy-plus is not in the paper.
+  - Training and test rows are small samples, and there is one epoch.
+  - Every arm has the rate that suited plain best on XNLI dev in tuning.yaml.
+seeds: [20, 21, 22] # none was used to choose a setting
+settings:
+  task: qa
+  encoder: google-bert/bert-base-multilingual-cased
+  parser: builtin
+  epochs: 1
+  holdout: 0 # no dev languages: the last weights are scored
+  limit: 4000
+  eval_limit: 200
+  batch_size: 16
+  learning_rate: 1e-4
+train: squad/train.en.json.gz
+test:
+  xquad: {data: xquad/xquad.*.json.gz, scorer: mlqa-extended}
+  english: {data: xquad/xquad.en.json.gz, scorer: mlqa-extended, whole: true}
+stages:
+  baseline: {methods: plain}
+  paper: {methods: cosy, baseline: baseline/plain}
+  ours: {methods: cosy-plus, baseline: [baseline/plain, paper/cosy]}
