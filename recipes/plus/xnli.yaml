@@ -13,7 +13,7 @@ settings:
   holdout: 0 # no dev languages: the last weights are scored
   limit: 12800
   eval_limit: 500
-  learning_rate: 1e-4
+  learning_rate: 5e-5
 train: mnli/train.en.jsonl.gz
 test:
   xnli: xnli/test.*.jsonl.gz

@@ -14,7 +14,7 @@ settings:
   limit: 4000
   eval_limit: 200
   batch_size: 16
-  learning_rate: 1e-4
+  learning_rate: 5e-5
 train: squad/train.en.json.gz
 test:
   xquad: {data: xquad/xquad.*.json.gz, scorer: mlqa-extended}
