@@ -113,6 +113,30 @@ def test_an_encoder_that_pads_further_takes_a_hint(encoders, tmp_path):
     assert not torch.allclose(hinted, encoder.padded_states(ids, ids * 0, ids > 0), atol=0.1)
 
 
+def test_single_texts_are_not_measured_and_score_as_they_do_beside_a_pair(build, monkeypatch):
+    network, rows = build("classify", method="cosy-plus")
+    beside = network.predict([*rows, build("nli")[1][0]])[:-1]
+    monkeypatch.setattr("cosy.nn.matching.measures", None)
+    np.testing.assert_allclose(network.predict(rows), beside, atol=1e-5)
+    network(rows).backward()
+    assert not network.matching.table.grad.any()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_recomputing_keeps_the_hint_whichever_is_asked_for_first(encoders, order):
+    def gradient(*calls):
+        encoder, ids = Encoder(encoders["bert"], name="bert").train(), torch.tensor([[2, 9, 10, 3]])
+        for call in calls[::order]:
+            call(encoder)
+        torch.manual_seed(0)
+        hint = torch.randn(1, 4, encoder.width, requires_grad=True)
+        encoder.padded_states(ids, ids * 0, ids > 0, lambda _: 2 * hint)[..., 0].sum().backward()
+        return hint.grad
+
+    recomputed = gradient(Encoder.accept_hints, Encoder.recompute_activations)
+    torch.testing.assert_close(recomputed, gradient(Encoder.accept_hints))
+
+
 def test_threads_do_not_get_each_others_hints(build):
     network, rows = build("qa", method="cosy-plus")
     with ThreadPoolExecutor(4) as pool:
@@ -141,5 +165,8 @@ def test_a_shuffled_tree_keeps_each_texts_arcs_and_word_boundaries(build):
         assert (before.words != after.words).any()
         assert ((np.diff(before.words) == 0) == (np.diff(after.words) == 0)).all()
         for text in (slice(row.frame.offsets[1]), slice(row.frame.offsets[1], None)):
-            arcs = [set(zip(s.words[text], s.heads[text], strict=True)) for s in (before, after)]
+            arcs = [
+                set(zip(s.words[text], s.heads[text], s.relations[text], strict=True))
+                for s in (before, after)
+            ]
             assert arcs[0] == arcs[1]

@@ -166,9 +166,10 @@ class HostReads(TorchDispatchMode):
         return operator(*args, **kwargs or {})
 
 
+@pytest.mark.parametrize("method", ["cosy", "cosy-plus"])
 @pytest.mark.parametrize("task", ["nli", "qa"])
-def test_a_training_step_reads_nothing_back_from_the_device(build, task):
-    network, rows = build(task, method="cosy-plus")
+def test_a_training_step_reads_nothing_back_from_the_device(build, task, method):
+    network, rows = build(task, method=method)
     _, schedule = with_defaults(make_task(network.settings), network.encoder, len(rows))
     lesson = Lesson(objective=network, items=rows, lengths=list(map(len, rows)))
     loop = _Loop(lesson, schedule, network.hardware)

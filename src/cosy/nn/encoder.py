@@ -88,14 +88,19 @@ class Encoder(nn.Module):
         self.transformer.activation_checkpointing_enable({"use_reentrant": False})
         # That call asks for the gradient of the embeddings, which would undo the freezing's gain.
         self.transformer.disable_input_require_grads()
-        if self._hinted is not None:  # that layer would run again with no hint
-            layer: Any = _layers(self.transformer)[self._hinted]
-            layer.gradient_checkpointing = False
+        self._keep_hinted_activations()
 
     def accept_hints(self) -> None:
         """They go in a third of the way up: by default, at the lowest layer that is trained."""
         self._hinted = self.depth // 3
         hints.accept(_layers(self.transformer)[self._hinted])
+        self._keep_hinted_activations()
+
+    def _keep_hinted_activations(self) -> None:
+        """To recompute them, that layer would run again with no hint."""
+        if self._hinted is not None:
+            layer: Any = _layers(self.transformer)[self._hinted]
+            layer.gradient_checkpointing = False
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

@@ -1,9 +1,13 @@
 """Word matching: what `cosy-plus` adds to the paper's network."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from cosy.nn.hints import Hint
 
 _MEASURES = 4
 _KNOTS = 6
@@ -29,6 +33,13 @@ class Matching(nn.Module):
     def __init__(self, *, width: int) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.zeros(2 * _MEASURES * _KNOTS, width))
+
+    def hint(self, inputs: Mapping[str, Tensor]) -> Hint:
+        """From inputs named as the fields of `Words`. A batch with no pair needs none of them."""
+        if "texts" not in inputs:
+            # Zero, but with the gradient that X-MAML and several devices want of every weight.
+            return lambda hidden: (0 * self.table[0]).to(hidden.dtype).expand_as(hidden)
+        return partial(self, words=Words(*(inputs[name] for name in Words._fields)))
 
     def forward(self, hidden: Tensor, words: Words) -> Tensor:
         """What to add to `hidden`, `[batch, tokens, width]`."""

@@ -1,7 +1,6 @@
 """The whole network of Yu et al. (2021), Figure 3."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from cosy.nn.fusion import Fusion, Gate
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
 from cosy.nn.heads import HEADS
-from cosy.nn.matching import Matching, Words
+from cosy.nn.matching import Matching
 from cosy.nn.packing import Packing
 from cosy.tasks.base import Task
 from cosy.tasks.features import Batch, Features
@@ -95,8 +94,8 @@ class Network(nn.Module):
         tensor = self.hardware.tensor
         packing, hint = Packing.of(batch.mask, self.hardware), None
         if self.matching:
-            words = Words(*map(tensor, pair_words(batch.rows, self.tokenizer)))
-            hint = partial(self.matching, words=words)
+            words = pair_words(batch.rows, self.tokenizer)._asdict() if batch.has_pair else {}
+            hint = self.matching.hint({name: tensor(part) for name, part in words.items()})
         return Encoded(
             self.encoder(tensor(batch.ids), tensor(batch.type_ids), packing, hint),
             packing.mask,

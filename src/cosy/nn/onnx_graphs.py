@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,14 +35,13 @@ def write_network(network: Network, path: Path, *, int8: bool) -> None:
     if network.matching:
         inputs |= dict.fromkeys(Words._fields, by_token)
 
-    def logits(ids: Tensor, type_ids: Tensor, mask: Tensor, choices: Tensor, *more: Tensor) -> Any:
-        tags = graph = hint = None
-        if network.settings.syntax:
-            tags, graph = more[0], Graph(*more[1 : 1 + len(Graph._fields)])
-        if network.matching:
-            hint = partial(network.matching, words=Words(*more[-len(Words._fields) :]))
-        hidden = network.encoder.padded_states(ids, type_ids, mask, hint)
-        encoded = Encoded(hidden, mask, choices, tags, graph)
+    def logits(*tensors: Tensor) -> Any:
+        given = dict(zip(inputs, tensors, strict=True))
+        mask, choices = given["mask"], given["choices"]
+        graph = Graph(*(given[name] for name in Graph._fields)) if "tags" in given else None
+        hint = network.matching.hint(given) if network.matching else None
+        hidden = network.encoder.padded_states(given["ids"], given["type_ids"], mask, hint)
+        encoded = Encoded(hidden, mask, choices, given.get("tags"), graph)
         return network.head(network.features(encoded, counterfactual=False)[0], choices)
 
     _simplify(network.encoder, int8=int8)

@@ -1,6 +1,6 @@
 """A network's outputs with its syntax damaged in several ways, from few passes of the encoder."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,14 +12,12 @@ from torch import Tensor, nn
 from cosy.arrays import Floats
 from cosy.nn.counterfactual import redraw_relations, redraw_tags, rewire
 from cosy.nn.graph_attention import Graph
-from cosy.nn.network import Network
+from cosy.nn.network import Encoded, Network
 from cosy.syntax.alignment import NO_WORD, TokenSyntax
 from cosy.syntax.inventory import NO_TAG
 from cosy.tasks.features import Batch, Features
 
 INTACT = "intact"
-
-_Damage = Callable[[Features], TokenSyntax | None]
 
 
 class Probed(NamedTuple):
@@ -32,30 +30,26 @@ class Probed(NamedTuple):
 @torch.no_grad()
 def probe_rows(network: Network, rows: Sequence[Features]) -> list[Probed]:
     with network.hardware.autocast():
-        batch = Batch.of(rows, network.encoder.pad_id)
-        encoded = network.encode(batch)
+        encoded = network.encode(Batch.of(rows, network.encoder.pad_id))
         _, mask, _, tags, graph = encoded
         assert tags is not None and graph is not None
 
-        def features_with(graph: Graph, tags: Tensor, damage: _Damage | None = None) -> Tensor:
-            changed = encoded._replace(graph=graph, tags=tags)
-            if network.matching and damage:  # it reads words and arcs, inside the encoder
-                damaged = [replace(row, syntax=damage(row)) for row in rows]
-                changed = changed._replace(
-                    hidden=network.encode(replace(batch, rows=damaged)).hidden
-                )
+        def features_of(changed: Encoded) -> Tensor:
             return network.features(changed, counterfactual=False)[0].float()
 
-        features = {INTACT: features_with(graph, tags)}
+        features = {INTACT: features_of(encoded)}
         with _noise_in(network.graph_attention.relation_table, network.fusion.tag_table.weight):
-            features["noise"] = features_with(graph, tags)
-        features["labels"] = features_with(redraw_relations(graph), tags)
-        features["tags"] = features_with(graph, redraw_tags(tags))
-        features["edges"] = features_with(rewire(graph, mask), tags, _shuffled_tree)
-        no_edges = Graph(*(part[:0] for part in graph))
-        features["no_parse"] = features_with(
-            no_edges, torch.full_like(tags, NO_TAG), lambda _: None
-        )
+            features["noise"] = features_of(encoded)
+        features["labels"] = features_of(encoded._replace(graph=redraw_relations(graph)))
+        features["tags"] = features_of(encoded._replace(tags=redraw_tags(tags)))
+        if network.matching:  # it reads words and arcs inside the encoder, which must run again
+            shuffled = _encode_with(network, rows, [_shuffled_tree(row) for row in rows])
+            unparsed = _encode_with(network, rows, [None] * len(rows))
+        else:
+            shuffled, unparsed = encoded._replace(graph=rewire(graph, mask)), encoded
+        features["edges"] = features_of(shuffled)
+        no_edges, no_tags = Graph(*(part[:0] for part in graph)), torch.full_like(tags, NO_TAG)
+        features["no_parse"] = features_of(unparsed._replace(graph=no_edges, tags=no_tags))
 
     factual = features[INTACT]
     by_token = {
@@ -76,6 +70,13 @@ def probe_rows(network: Network, rows: Sequence[Features]) -> list[Probed]:
     ]
 
 
+def _encode_with(
+    network: Network, rows: Sequence[Features], syntaxes: Sequence[TokenSyntax | None]
+) -> Encoded:
+    changed = [replace(row, syntax=syntax) for row, syntax in zip(rows, syntaxes, strict=True)]
+    return network.encode(Batch.of(changed, network.encoder.pad_id))
+
+
 def _shuffled_tree(row: Features) -> TokenSyntax:
     """Each text's own tree, laid over its words in a random order."""
     assert row.syntax is not None
@@ -84,7 +85,9 @@ def _shuffled_tree(row: Features) -> TokenSyntax:
         places = text[syntax.words[text] != NO_WORD]
         _, firsts, owners = np.unique(syntax.words[places], return_index=True, return_inverse=True)
         sources[places] = places[firsts][torch.randperm(len(firsts)).numpy()][owners]
-    return replace(syntax, words=syntax.words[sources], heads=syntax.heads[sources])
+    return TokenSyntax(
+        syntax.words[sources], syntax.heads[sources], syntax.relations[sources], syntax.tags
+    )
 
 
 @contextmanager

@@ -69,6 +69,7 @@ class Tokenizer:
         self._reserved = special.keys() - unknown
         self._space = self._backend.token_to_id(_SPACE_PIECE)
         self._inner_mark = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
+        self._continuing: dict[int, bool] = {}  # of the tokens met so far
         self._templates = {1: self._template(None), 2: self._template("a")}
 
     def _template(self, pair: str | None) -> list[tuple[int | None, int]]:
@@ -106,7 +107,9 @@ class Tokenizer:
 
     def continues_word(self, ids: Ints) -> Bools:
         """Whether each token is spelled as more letters of the word before it."""
-        return np.array([self._continues_word(token) for token in ids.tolist()], bool)
+        known, tokens = self._continuing, ids.tolist()
+        known |= {token: self._continues_word(token) for token in tokens if token not in known}
+        return np.array([known[token] for token in tokens], bool)
 
     def _continues_word(self, token: int) -> bool:
         spelling = self._backend.id_to_token(token) or ""

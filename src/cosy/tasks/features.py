@@ -129,3 +129,7 @@ class Batch:
             relation_graph(syntaxes) if syntaxes else None,
             rows,
         )
+
+    @property
+    def has_pair(self) -> bool:
+        return any(len(row.frame.offsets) == 2 for row in self.rows)
