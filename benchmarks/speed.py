@@ -59,9 +59,12 @@ class Bench:
             return
         sample = fixed_sample(self.source_rows(), round(self.job.rows * self.options.scale))
         self.rows.write_text("".join(json.dumps(row) + "\n" for row in sample))
-        run_measured([*self.our_training(self.model), "--set=max_steps=1"], self.folder)
+        self.train_one_step(self.model, "cosy")
         training = json.loads((self.model / "cosy.json").read_bytes())["training"]
         self.hardware = {key: training[key] for key in ("device", "precision")}
+
+    def train_one_step(self, out: Path, method: str) -> None:
+        run_measured([*self.our_training(out, method), "--set=max_steps=1"], self.folder)
 
     def compare(self, arms: Mapping[str, Command], *, cached: bool = True) -> dict[str, object]:
         figures: dict[str, list[dict[str, float]]] = {name: [] for name in arms}
@@ -74,9 +77,10 @@ class Bench:
         rows = round(self.job.rows * self.options.scale)
         return {**self.hardware, "encoder": self.options.encoder, "rows": rows, "arms": figures}
 
-    def our_training(self, out: Path) -> Command:
+    def our_training(self, out: Path, method: str = "cosy") -> Command:
         settings = ["batch_size=32", "holdout=0", f"max_length={self.max_length}"]
         flags = ["--train", self.rows, "--parser", self.options.parser, "--out", out, "--overwrite"]
+        flags += ["--method", method]
         return [*COSY, "train", *self.shared, *flags, *(f"--set={pair}" for pair in settings)]
 
     def arm(self, script: str, action: str, *flags: object) -> Command:
@@ -119,6 +123,22 @@ class Bench:
             arms["cosy in fp32"] = [*ours, "--precision=fp32"]
         return self.compare(arms, cached=False)
 
+    def plus_training(self) -> dict[str, object]:
+        """One epoch with no parse cached, which is when parsing weighs most."""
+        self.prepare()
+        arms = {
+            method: [*self.our_training(self.folder / "ours", method), "--epochs=1"]
+            for method in ("cosy-plus", "plain")
+        }
+        return self.compare(arms, cached=False)
+
+    def plus_prediction(self) -> dict[str, object]:
+        self.prepare()
+        models = {"cosy-plus": self.folder / f"{self.job.task}-plus", "cosy": self.model}
+        self.train_one_step(models["cosy-plus"], "cosy-plus")
+        arms = {method: [*COSY, "predict", model, self.rows] for method, model in models.items()}
+        return self.compare(arms, cached=False)
+
     def preparation(self) -> dict[str, object]:
         """The whole training set, and a tenth. Rows that are repeated to fill it get new texts."""
         rows, path, costs = self.source_rows(), self.folder / "whole.jsonl", {}
@@ -138,7 +158,7 @@ def spread(values: list[float]) -> str:
 
 
 def report(name: str, results: Path) -> None:
-    """Ratios are ours over theirs, taken within each round."""
+    """Ratios are ours, which comes first, over theirs, taken within each round."""
     result = json.loads((results / f"{name}.json").read_bytes())
     facts = [result[key] for key in ("hardware", "device", "precision") if key in result]
     print(f"\n{name}: {', '.join(facts)}")
@@ -153,7 +173,7 @@ def report(name: str, results: Path) -> None:
         if "useful_share" in rounds[0]:
             facts.append(f"useful FLOP/s {spread([r['useful_share'] for r in rounds])} of peak")
         print(f"  {arm}: {'; '.join(facts)}")
-    ours = [arm for arm in arms if arm.startswith("cosy")]
+    ours = [arm for arm in arms if arm.startswith(next(iter(arms)))]
     for own, other in product(ours, [arm for arm in arms if arm not in ours]):
         pairs = list(zip(arms[own], arms[other], strict=True))
         time, memory = (spread([a[k] / b[k] for a, b in pairs]) for k in ("seconds", "peak_mb"))
@@ -181,6 +201,8 @@ def main() -> None:
             measures[f"speed-{job.task}-train"] = bench.training
             measures[f"speed-{job.task}-predict"] = bench.prediction
             measures[f"speed-{job.task}-prepare"] = bench.preparation
+            measures[f"speed-{job.task}-plus-train"] = bench.plus_training
+            measures[f"speed-{job.task}-plus-predict"] = bench.plus_prediction
         measures["speed-dense"] = partial(bench.steps, ("cosy", "dense"), "--full-windows=4")
         record_missing(measures, options.names, options.results)
     for name in options.names or measures:
