@@ -17,3 +17,8 @@ def listed(names: Iterable[object], most: int = 20) -> str:
 def first_line(error: BaseException) -> str:
     """The gist of another library's error."""
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def check_positive(name: str, value: int | None) -> None:
+    if value is not None and value < 1:
+        raise CosyError(f"{name} is {value}, but must be at least 1.")

@@ -54,9 +54,13 @@ def warn(message: str) -> None:
 
 
 def warn_of(source: str, remarks: Mapping[str, int]) -> None:
-    """A remark with a count of zero is about the source as a whole."""
     for remark, count in remarks.items():
-        warn(f"{source}: {remark}" + (f": {count:,}." if count else "."))
+        warn(remark_line(source, remark, count))
+
+
+def remark_line(source: str, remark: str, count: int | None) -> str:
+    """A remark with no count is about the source as a whole."""
+    return f"{source}: {remark}" + (f": {count:,}." if count else ".")
 
 
 @contextmanager

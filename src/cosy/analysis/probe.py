@@ -12,9 +12,9 @@ from cosy.arrays import Floats
 from cosy.data.batching import map_within_budget
 from cosy.data.examples import Example
 from cosy.data.sources import Data, Reader
-from cosy.errors import CosyError
+from cosy.errors import CosyError, check_positive
 from cosy.model import storage
-from cosy.model.model import Model, check_positive
+from cosy.model.model import Model
 from cosy.model.report import Report, build_report
 from cosy.model.weights import torch_network
 from cosy.nn.probing import INTACT, probe_rows

@@ -6,6 +6,7 @@ from typer import Option
 
 from cosy.cli import options
 from cosy.cli.output import print_json, print_table, printable
+from cosy.progress import remark_line
 
 
 def check(
@@ -43,7 +44,7 @@ def _print_findings(found: dict[str, Any]) -> None:
             [[title, "rows"], *([name, f"{n:,}"] for name, n in found[f"{title}s"].items())]
         )
     lines = [
-        f"{file['name']}: {remark}" + (f": {count:,}." if count else ".")
+        remark_line(file["name"], remark, count)
         for file in found["files"]
         for remark, count in file["remarks"].items()
     ]

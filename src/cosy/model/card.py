@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from cosy.data.languages import UNDETERMINED
+from cosy.data.languages import UNDETERMINED, base_language
 from cosy.markup import markdown_table, markdown_text
 from cosy.model.manifest import Export
 from cosy.model.model import Model
@@ -43,7 +43,7 @@ def _metadata(model: Model, export: Export | None) -> dict[str, object]:
     """The Hub refuses a card with a language or a base model that it cannot make sense of."""
     settings = model.task.settings
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
-    codes = {lang.partition("-")[0] for lang in (model.train_language, *scored)} - {UNDETERMINED}
+    codes = {base_language(lang) for lang in (model.train_language, *scored)} - {UNDETERMINED}
     metadata: dict[str, object] = {
         "library_name": "cosy",
         "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],

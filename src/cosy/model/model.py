@@ -14,7 +14,7 @@ from cosy.data.batching import in_chunks, map_within_budget
 from cosy.data.examples import Example
 from cosy.data.rows import Row
 from cosy.data.sources import Data, Reader
-from cosy.errors import CosyError
+from cosy.errors import CosyError, check_positive
 from cosy.model.remote import upload
 from cosy.model.report import Report, build_report
 from cosy.parsers.service import ParsingService
@@ -161,8 +161,3 @@ class Model:
     def __repr__(self) -> str:
         settings = self.task.settings
         return f"<cosy.Model: {settings.task}, {settings.method}, {settings.encoder}>"
-
-
-def check_positive(name: str, value: int | None) -> None:
-    if value is not None and value < 1:
-        raise CosyError(f"{name} is {value}, but must be at least 1.")

@@ -55,6 +55,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.frame.ids)
 
+    @property
+    def last_text_places(self) -> slice:
+        return slice(first := self.frame.offsets[-1], first + len(self.last_text))
+
 
 @dataclass(frozen=True)
 class Featurizer:

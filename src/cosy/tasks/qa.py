@@ -125,7 +125,7 @@ class Qa(Task[Answers]):
         if not prediction["answer"]:
             return float(probabilities[NO_ANSWER].prod())
         tokens = row.last_text
-        starts, ends = probabilities[row.frame.offsets[-1] :][: len(tokens)].T
+        starts, ends = probabilities[row.last_text_places].T
         visible = tokens.ends > tokens.starts
         first = starts[visible & (tokens.starts == prediction["start"])].max(initial=0)
         return float(first * ends[visible & (tokens.ends == prediction["end"])].max(initial=0))
@@ -164,7 +164,7 @@ class Qa(Task[Answers]):
 
 def _with_choices(window: Features) -> Features:
     choices = np.zeros(len(window), bool)
-    choices[window.frame.offsets[-1] :][: len(window.last_text)] = True
+    choices[window.last_text_places] = True
     choices[NO_ANSWER] = True
     return replace(window, choices=choices)
 

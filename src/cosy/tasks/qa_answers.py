@@ -71,8 +71,9 @@ class _ArraysToLists(ast.NodeTransformer):
 
 
 def _listed(value: object) -> list[object]:
-    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    return list(value) if is_list and isinstance(value, Iterable) else [value]
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        return list(value)
+    return [value]
 
 
 def _answer(row: Row, text: object, start: object) -> Answer:

@@ -52,7 +52,7 @@ def best_spans(
         probabilities = np.exp(log_softmax(window_logits))
         none_score = min(none_score, float(probabilities[NO_ANSWER].prod()))
         passage = window.last_text
-        starts, ends = probabilities[window.frame.offsets[-1] :][: len(passage)].T
+        starts, ends = probabilities[window.last_text_places].T
         visible = passage.ends > passage.starts
         firsts, extents = np.nonzero(np.ones((len(passage), longest), bool))
         lasts = firsts + extents

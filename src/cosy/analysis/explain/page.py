@@ -13,9 +13,9 @@ from cosy import progress
 from cosy.analysis.explain.views import WordView, view_row
 from cosy.analysis.output import render, write_whole
 from cosy.data.sources import Data, Reader
-from cosy.errors import CosyError
+from cosy.errors import CosyError, check_positive
 from cosy.model import storage
-from cosy.model.model import Model, check_positive
+from cosy.model.model import Model
 
 
 @dataclass(frozen=True, repr=False)
