@@ -17,7 +17,7 @@ test:
 stages:
   rates:
     methods: plain
-    grid: {learning_rate: [3e-5, 1e-4, 2e-4, 4e-4]}
+    grid: {learning_rate: [3e-5, 1e-4, 2e-4]}
   matching:
     methods: cosy-plus
     grid: {learning_rate: [1e-4, 2e-4]}

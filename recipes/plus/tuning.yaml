@@ -1,5 +1,5 @@
 # cosy study recipes/plus/tuning.yaml --data DATA --out studies/tuning
-title: The winner of the screening on QA, and mBERT's learning rate, on dev data
+title: The winner of the screening on QA, and learning rates, on dev data
 departures:
   - cosy-plus is not in the paper.
   - The rate is chosen for plain, and every other method takes it over, which can only favour plain.
@@ -23,12 +23,18 @@ stages:
       mlqa-dev: {data: mlqa/dev-*.json.gz, scorer: mlqa-extended}
   rates:
     methods: plain
-    settings:
+    settings: &nli
       task: nli
       encoder: google-bert/bert-base-multilingual-cased
       limit: 6000
       eval_limit: 400
     grid: {learning_rate: [5e-5, 1e-4, 2e-4]}
     train: mnli/train.en.jsonl.gz
-    test:
+    test: &xnli-dev
       xnli-dev: xnli/dev.*.jsonl.gz
+  high-rates: # the screening's best rate for plain was its highest
+    methods: plain
+    settings: {<<: *nli, encoder: distilbert/distilbert-base-multilingual-cased}
+    grid: {learning_rate: [2e-4, 4e-4]}
+    train: mnli/train.en.jsonl.gz
+    test: *xnli-dev
