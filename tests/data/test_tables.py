@@ -146,6 +146,26 @@ def test_columns_are_chosen_by_name_or_in_a_headerless_file_by_number(read):
         read("n.csv", named, ["text"])
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("breaks", ["\n", "\n\n", "\nJo\nLeeds\n"])
+def test_line_breaks_in_cells_do_not_hide_the_columns(read, delimiter, breaks):
+    texts = [f"Where is it?{breaks}Thank you.", "It broke.", f"Hello,{breaks}it is late."]
+    rows = [[text, "a"] for text in texts]
+    bare = written(rows, delimiter=delimiter)
+    assert read("mail.csv", bare, ["text", "label"]) == rows
+    assert read("mail.csv", bare, ["text", "label"], text=1, label=2) == rows
+    with pytest.raises(CosyError, match="among 'Mail', 'Team'"):
+        read("mail.csv", f"Mail{delimiter}Team\n{bare}", ["text"])
+    wrapped = written([["text", f"Seen{breaks}by", "label"]], delimiter=delimiter)
+    wrapped += written([[text, "Jo", "a"] for text in texts], delimiter=delimiter)
+    assert read("mail.csv", wrapped, ["text", "label"]) == rows
+
+
+def test_quotation_marks_join_no_lines_of_a_headerless_tsv(read):
+    rows = [["He left.", '"Stay here.', "neutral"], ['I will not."', "He stayed.", "neutral"]]
+    assert read("dev.tsv", "".join("\t".join(row) + "\n" for row in rows)) == rows
+
+
 def test_a_text_that_is_a_column_name_is_no_header(read):
     rows = [["body", "kind"], ["Where is it?", "question"], ["It broke.", "report"]]
     with pytest.raises(CosyError, match="'body', 'kind'"):

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -42,6 +43,19 @@ class _Dialect:
     def glance(self, line: str) -> Cells:
         return self.unquote([line]) or self.split(line)
 
+    def survey(self, lines: list[str]) -> list[Cells]:
+        """A row for each line. One whose cells hold line breaks stands at its last line."""
+        rows: list[Cells] = []
+        widths = {len(self.split(line)) for line in lines if line.strip()}
+        # Where tabs divide every line alike, a line is a row, whatever its quotation marks.
+        if self.separator != "\t" or len(widths) > 1:
+            ended = (line + "\n" for line in lines)
+            reader = csv.reader(ended, delimiter=self.separator, strict=True)
+            with suppress(csv.Error):
+                for cells in reader:
+                    rows += [[] for _ in range(len(rows) + 1, reader.line_num)] + [cells]
+        return rows + [self.glance(line) for line in lines[len(rows) :]]
+
 
 def opens_table(line: str, renames: Mapping[str, str]) -> bool:
     """Whether a line that might be prose is a header."""
@@ -67,19 +81,17 @@ def delimited_records(
 
 
 def _sniff(opening: list[str], suffix: str, renames: Mapping[str, str]) -> tuple[_Dialect, Layout]:
-    filled = [line for line in opening if line.strip()]
-    has_tabs = 2 * sum("\t" in line for line in filled) > len(filled)
     candidates = []
     for separator in _SEPARATORS:
         dialect = _Dialect(separator)
-        rows = [dialect.glance(line) for line in opening]
+        rows = dialect.survey(opening)
         layout = find_layout(rows, renames)
         width = len(layout.names)
         has_header = layout.is_certain and layout.rows_before > 0
         # Prose is full of commas, so with no header to go by, they must divide every line alike.
         widths = [len(cells) for cells in rows[layout.rows_before :] if any(cells)]
         is_even = widths.count(width) >= 0.9 * len(widths)
-        is_usual = has_tabs if separator == "\t" else suffix == ".csv"
+        is_usual = separator == "\t" or suffix == ".csv"
         splits = width > 1 and (has_header or (is_even and is_usual))
         rank = (has_header, splits, layout.is_certain and width == 1, width if splits else 0)
         candidates.append((rank, dialect, layout))
@@ -89,7 +101,7 @@ def _sniff(opening: list[str], suffix: str, renames: Mapping[str, str]) -> tuple
     if dialect.separator != "\t":
         return replace(dialect, pads_cells=f"{dialect.separator} " in header), layout
     width = len(layout.names)
-    quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(filled, width)
+    quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(opening, width)
     return replace(dialect, always_unquotes=quotes), layout
 
 
