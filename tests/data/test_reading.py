@@ -128,3 +128,10 @@ def test_language_comes_from_the_column_then_the_flag_then_the_name(tmp_path):
 )
 def test_the_language_in_a_file_name(name, lang):
     assert language_of_file(Path(name)) == lang
+
+
+def test_a_text_given_in_place_of_a_file_is_told_where_to_go():
+    with pytest.raises(CosyError, match="put it in a list"):
+        Reader().inputs("Wo bleibt mein Paket?")
+    with pytest.raises(CosyError, match=r"missing\.csv\. Check the path\.$"):
+        Reader().sources("missing.csv", plain_text=True)

@@ -43,7 +43,7 @@ class OpenFile:
                 yield copy
 
 
-def expand(pattern: str | os.PathLike[str]) -> list[Path]:
+def expand(pattern: str | os.PathLike[str], *, may_be_text: bool = False) -> list[Path]:
     """The file of that name, else those that match it as a glob."""
     name = os.fspath(pattern)
     path = Path(os.path.expanduser(name))
@@ -57,7 +57,8 @@ def expand(pattern: str | os.PathLike[str]) -> list[Path]:
     # Office keeps a lock file, `~$name`, beside an open workbook.
     if files := [path for path in matches if not path.is_dir() and not path.name.startswith("~$")]:
         return files
-    raise CosyError(f"No file is named or matches {name}. Check the path.")
+    advice = " If it is a text, pipe it in, or in Python put it in a list." if may_be_text else ""
+    raise CosyError(f"No file is named or matches {name}. Check the path.{advice}")
 
 
 def display_name(path: Path) -> str:

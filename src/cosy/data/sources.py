@@ -56,17 +56,24 @@ class Reader:
     def inputs(self, data: Data) -> Iterator[Row]:
         """Rows to predict or parse. Here a string in a list is a text, never a file."""
         if isinstance(data, str | os.PathLike):
-            return _all_rows(self._named(data, "test", plain_text=True))
+            return _all_rows(self._named(data, "test", plain_text=True, may_be_text=True))
         return self._in_memory(_items(data), plain_text=True).rows
 
-    def _named(self, data: str | os.PathLike[str], role: str, *, plain_text: bool) -> list[Source]:
+    def _named(
+        self,
+        data: str | os.PathLike[str],
+        role: str,
+        *,
+        plain_text: bool,
+        may_be_text: bool = False,
+    ) -> list[Source]:
         if isinstance(data, str) and data.startswith(HUB_PREFIX):
             dataset, lang = load_hub_data(data, role)
             numbered = enumerate(dataset_rows(dataset), start=1)
             rows = ((f"{data}, row {number}", row) for number, row in numbered)
             return [Source(data, self._rows(rows, lang, plain_text))]
         sources = []
-        for path in expand(data):
+        for path in expand(data, may_be_text=may_be_text):
             remarks: Counter[str] = Counter()
             records = read_records(path, self.column, remarks, plain_text=plain_text)
             in_file = self._rows(records, language_of_file(path), plain_text)
