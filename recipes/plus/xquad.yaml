@@ -3,18 +3,19 @@ title: cosy-plus on XQuAD
 departures:
   - cosy-plus is not in the paper.
   - Training and test rows are small samples, and there is one epoch.
+  - The encoder is DistilBERT, which takes half the time of mBERT.
   - Every arm has the rate that suited plain best on XNLI dev in tuning.yaml.
 seeds: [20, 21, 22] # none was used to choose a setting
 settings:
   task: qa
-  encoder: google-bert/bert-base-multilingual-cased
+  encoder: distilbert/distilbert-base-multilingual-cased
   parser: builtin
   epochs: 1
   holdout: 0 # no dev languages: the last weights are scored
   limit: 4000
   eval_limit: 200
   batch_size: 16
-  learning_rate: 5e-5
+  learning_rate: 2e-4
 train: squad/train.en.json.gz
 test:
   xquad: {data: xquad/xquad.*.json.gz, scorer: mlqa-extended}
