@@ -13,8 +13,8 @@ from statistics import fmean
 from measuring import COSY, record_missing, run_measured
 
 import cosy
-from cosy.data.sampling import fixed_sample
-from cosy.tasks.calibration import calibration
+from cosy.sampling import fixed_sample
+from cosy.tasks.classify.calibration import calibration
 
 MODEL = Path("runs/sib200-default")
 EXPORT_ROWS = 60

@@ -15,12 +15,16 @@ RESULTS = Path(__file__).parent / "results"
 COSY = (sys.executable, "-m", "cosy")
 
 
-def machine() -> dict[str, object]:
+def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor()
+
+
+def machine() -> dict[str, object]:
     return {
-        "hardware": f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores",
+        "hardware": f"{processor()}, {os.cpu_count()} cores",
         "versions": {package: version(package) for package in ("torch", "transformers")},
     }
 

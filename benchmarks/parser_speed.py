@@ -14,22 +14,22 @@ import torch
 from measuring import cost_of, record_missing, seconds_for
 
 from cosy.arrays import length_mask, padded
+from cosy.batching import within_budget
 from cosy.cli.main import keep_freed_memory
-from cosy.data.batching import within_budget
-from cosy.data.lines import read_lines
-from cosy.data.sources import Reader
 from cosy.hub import encoder_folder
+from cosy.io.read.lines import read_lines
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
-from cosy.parsers import open_parser
-from cosy.parsers.description import SHIPPED, ParserFiles
-from cosy.syntax.treebank import read_treebank
+from cosy.parser.description import SHIPPED, ParserFiles
+from cosy.parser.opening import open_parser
+from cosy.parser.treebank import read_treebank
+from cosy.tasks.registry import make_reader
 
 ROUNDS = 3
 
 
 def passages(data: Path) -> list[str]:
-    rows = Reader().inputs(data / "squad/train.en.json.gz")
+    rows = make_reader().inputs(data / "squad/train.en.json.gz")
     return list(dict.fromkeys(row.text("context") for row in rows))
 
 

@@ -98,8 +98,8 @@ def train_small_model(folder: Path) -> None:
     import random
 
     import cosy
-    from cosy.settings import ParserSettings
-    from cosy.training.parser import train_parser
+    from cosy.config.groups import ParserSettings
+    from cosy.training.parser_run import train_parser
     from tests import toys
 
     encoder = toys.save_encoder("xlm-roberta", folder / "encoder")

@@ -17,8 +17,8 @@ from statistics import median
 
 from measuring import COSY, RESULTS, record_missing, run_measured
 
-from cosy.data.sampling import fixed_sample
-from cosy.data.sources import Reader
+from cosy.sampling import fixed_sample
+from cosy.tasks.registry import make_reader
 
 ARMS = Path(__file__).parent / "arms"
 MBERT = "google-bert/bert-base-multilingual-cased"
@@ -51,7 +51,9 @@ class Bench:
         self.shared = ["--task", job.task, "--encoder", options.encoder]
 
     def source_rows(self) -> list[dict[str, object]]:
-        return [dict(row.fields) for row in Reader().inputs(self.options.data / self.job.source)]
+        return [
+            dict(row.fields) for row in make_reader().inputs(self.options.data / self.job.source)
+        ]
 
     def prepare(self) -> None:
         """Write the rows, and train one step, which fills the parse cache and leaves a model."""

@@ -10,10 +10,18 @@ from hypothesis import settings
 
 import cosy
 from cosy.cli.main import main
-from cosy.settings import ParserSettings
-from cosy.syntax.tokens import Tokenizer
-from cosy.syntax.treebank import to_conllu
-from cosy.training.parser import train_parser
+from cosy.config.groups import ParserSettings
+from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
+from cosy.parser.opening import open_parser
+from cosy.parser.service import ParsingService
+from cosy.parser.treebank import to_conllu
+from cosy.runtime.torch_backend import TorchBackend
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.text.features import Featurizer
+from cosy.text.tokens import Tokenizer
+from cosy.training.objectives.supervised import Supervised
+from cosy.training.parser_run import train_parser
 from tests import toys
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -73,6 +81,29 @@ def quick(encoders, toy_parser):
         "device": "cpu",
         "quiet": True,
     }
+
+
+@pytest.fixture(scope="session")
+def build(encoders, toy_parser):
+    """An untrained objective, with its `network` and `backend`, and some rows for it."""
+    parser = open_parser(toy_parser)
+
+    def build(task_name, kind="xlm-roberta", precision="fp32", **options):
+        task = make_task(resolve({"task": task_name, "max_length": 64, **options}))
+        sources = make_reader().sources(toys.rows(task_name, 6))
+        examples = task.read_labelled(sources, None, training=True)
+        task.learn_outputs(examples)
+        encoder = Encoder(encoders[kind], name=kind)
+        torch.manual_seed(0)
+        backend = TorchBackend.build(task, encoder, Hardware.choose("cpu", precision))
+        for name, weight in backend.network.named_parameters():
+            if not name.startswith("encoder."):  # large enough for every effect to show
+                torch.nn.init.normal_(weight, std=0.2)
+        parse = ParsingService(parser).parse if task.settings.model.syntax else None
+        rows = task.featurize(examples, Featurizer(encoder.tokenizer, parse), training=True)
+        return Supervised(backend, task.settings).eval(), rows
+
+    return build
 
 
 class Trained(NamedTuple):

@@ -3,9 +3,9 @@
 import pytest
 
 import cosy
+from cosy.config.groups import DEFAULT_ENCODER
 from cosy.hub import encoder_folder
-from cosy.settings import DEFAULT_ENCODER
-from cosy.syntax.tokens import Tokenizer
+from cosy.text.tokens import Tokenizer
 from tests import toys
 
 ENCODERS = [

@@ -10,8 +10,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from cosy.syntax.inventory import relation_id, tag_id
-from cosy.syntax.parse import NO_HEAD, WORD, Parse
+from cosy.text.inventory import relation_id, tag_id
+from cosy.text.parse import NO_HEAD, WORD, Parse
 
 ANIMALS = ["dog", "cat", "fox", "owl"]
 VEHICLES = ["bus", "tram", "ship", "van"]
@@ -138,6 +138,13 @@ def write_rows(path, records):
     lines = [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
     path.write_text("".join(lines), encoding="utf-8")
     return path
+
+
+def without_checksums(folder):
+    """As in formats 1 and 2, or after a user has changed a file on purpose."""
+    manifest = json.loads((folder / "cosy.json").read_bytes())
+    (folder / "cosy.json").write_text(json.dumps(manifest | {"checksums": {}}))
+    return folder
 
 
 def cache_as_the_hub_does(folder, repository, commit):

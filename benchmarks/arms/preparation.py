@@ -6,18 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cosy.batching import shuffled_batches
 from cosy.cli.main import keep_freed_memory
-from cosy.data.batching import shuffled_batches
-from cosy.data.sources import Reader
 from cosy.hub import encoder_folder
-from cosy.parsers.base import Parser
-from cosy.parsers.service import ParsingService
-from cosy.settings import resolve
-from cosy.syntax.parse import WORD, Parse
-from cosy.syntax.tokens import Tokenizer
-from cosy.tasks import make_task
-from cosy.tasks.features import Featurizer
-from cosy.training.splits import Inputs, Splits
+from cosy.parser.base import Parser
+from cosy.parser.service import ParsingService
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.text.features import Featurizer
+from cosy.text.parse import WORD, Parse
+from cosy.text.tokens import Tokenizer
+from cosy.training.splits import DataNames, Splits
 
 
 class Chains(Parser):
@@ -42,7 +40,7 @@ def main() -> None:
     keep_freed_memory()
     task = make_task(resolve({"task": job.task}))
     tokenizer = Tokenizer((encoder_folder(job.encoder) / "tokenizer.json").read_text("utf-8"))
-    splits = Splits.read(task, Inputs(Reader(), job.rows))
+    splits = Splits.read(task, DataNames(make_reader(), job.rows))
     splits.fingerprints()
     featurizer = Featurizer(tokenizer, ParsingService(Chains()).parse)
     features = task.featurize(splits.train, featurizer, training=True)

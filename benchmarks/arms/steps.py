@@ -11,16 +11,14 @@ import torch
 from torch import Tensor
 
 from cosy.cli.main import keep_freed_memory
-from cosy.data.sources import Reader
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
-from cosy.nn.network import Network
-from cosy.settings import resolve
-from cosy.syntax.inventory import SELF
-from cosy.tasks import make_task
-from cosy.training.loop import _Loop
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.text.inventory import SELF
+from cosy.training.loop import Loop
+from cosy.training.objectives.supervised import Supervised
 from cosy.training.plan import Plan
-from cosy.training.splits import Inputs, Splits
+from cosy.training.splits import DataNames, Splits
 
 
 class DenseGraphAttention(GraphAttention):
@@ -39,24 +37,25 @@ class DenseGraphAttention(GraphAttention):
         return scores.masked_fill(labels < 0, -torch.inf).softmax(dim=-1)
 
 
-def prepared(arm: str, job: argparse.Namespace) -> _Loop:
+def prepared(arm: str, job: argparse.Namespace) -> Loop:
     method = "cosy" if arm == "dense" else arm
     chosen = {key: getattr(job, key) for key in ("task", "encoder", "parser", "max_length")}
     chosen |= {"method": method, "batch_size": job.full_windows or 32, "holdout": 0}
     task = make_task(resolve(chosen))
-    plan = Plan.make(task, Splits.read(task, Inputs(Reader(), job.rows)), "en")
-    lesson = plan.lesson
+    plan = Plan.make(task, Splits.read(task, DataNames(make_reader(), job.rows)), "en")
+    stage = plan.stage
     if arm == "dense":
-        plan.network.graph_attention.__class__ = DenseGraphAttention
+        plan.backend.network.graph_attention.__class__ = DenseGraphAttention
     if job.full_windows:
-        items = sorted(lesson.items, key=len)[-job.full_windows :] * (job.rounds * job.steps + 1)
-        lesson = replace(lesson, items=items, lengths=list(map(len, items)), labels=None)
-    return _Loop(lesson, plan.schedule, plan.network.hardware)
+        items = sorted(stage.items, key=len)[-job.full_windows :] * (job.rounds * job.steps + 1)
+        stage = replace(stage, items=items, lengths=list(map(len, items)), labels=None)
+    return Loop(stage, plan.backend.hardware)
 
 
-def useful_flops(network: Network, lengths: list[int]) -> int:
+def useful_flops(objective: Supervised, lengths: list[int]) -> int:
     """The encoder's matrix products over real tokens. A backward pass is two forward ones."""
-    frozen, width = network.settings.frozen_layers, network.encoder.width
+    network = objective.network
+    frozen, width = objective.settings.training.frozen_layers, network.encoder.width
     weights = dict(network.encoder.transformer.named_parameters())
     matrices = [w for name, w in weights.items() if w.ndim == 2 and "embeddings" not in name]
     per_layer = sum(matrix.numel() for matrix in matrices) // network.encoder.depth
@@ -75,7 +74,7 @@ def matrix_product_rate(hardware: Hardware, size: int = 3072) -> float:
     return 2 * size**3 / min(times)
 
 
-def timed_steps(loop: _Loop) -> Iterator[tuple[float, int]]:
+def timed_steps(loop: Loop) -> Iterator[tuple[float, int]]:
     """Each step's seconds and useful FLOPs."""
     while True:
         loop.step = 0
@@ -83,8 +82,8 @@ def timed_steps(loop: _Loop) -> Iterator[tuple[float, int]]:
             started = time.perf_counter()
             loop.take_step(batch)
             loop.epoch_loss.item()  # waits for the device
-            lengths = [loop.lesson.lengths[index] for index in batch]
-            yield time.perf_counter() - started, useful_flops(loop.lesson.objective, lengths)
+            lengths = [loop.stage.lengths[index] for index in batch]
+            yield time.perf_counter() - started, useful_flops(loop.stage.objective, lengths)
 
 
 def one_round(arms: dict[str, Iterator[tuple[float, int]]], steps: int) -> dict[str, dict]:

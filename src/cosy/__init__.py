@@ -11,15 +11,14 @@ from cosy.errors import CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cosy.analysis.explain.page import explain
-    from cosy.analysis.probe import probe
-    from cosy.model.export import export
-    from cosy.model.model import Model
-    from cosy.model.storage import load
-    from cosy.parsers.service import parse
-    from cosy.syntax.parse import Parse, Word
+    from cosy.parser.service import parse
+    from cosy.research.probe import probe
+    from cosy.runtime.export import export
+    from cosy.runtime.model import Model, load
+    from cosy.text.parse import Parse, Word
+    from cosy.tools.explain.page import explain
     from cosy.training.adapt import adapt
-    from cosy.training.run import train
+    from cosy.training.train import train
 
 __all__ = [
     "CosyError",
@@ -36,16 +35,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Model": "cosy.model.model",
-    "Parse": "cosy.syntax.parse",
-    "Word": "cosy.syntax.parse",
+    "Model": "cosy.runtime.model",
+    "Parse": "cosy.text.parse",
+    "Word": "cosy.text.parse",
     "adapt": "cosy.training.adapt",
-    "explain": "cosy.analysis.explain.page",
-    "export": "cosy.model.export",
-    "load": "cosy.model.storage",
-    "parse": "cosy.parsers.service",
-    "probe": "cosy.analysis.probe",
-    "train": "cosy.training.run",
+    "explain": "cosy.tools.explain.page",
+    "export": "cosy.runtime.export",
+    "load": "cosy.runtime.model",
+    "parse": "cosy.parser.service",
+    "probe": "cosy.research.probe",
+    "train": "cosy.training.train",
 }
 
 if not TYPE_CHECKING:

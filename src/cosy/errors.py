@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 
+from cosy.terminal import without_controls
+
 
 class CosyError(Exception):
     """A problem with the user's input. The message names the place and the fix."""
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*(without_controls(str(part)) for part in message))
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from cosy.terminal import without_controls
+
 SECONDS_BETWEEN_LOG_LINES = 30
 
 _log = logging.getLogger("cosy")
@@ -40,6 +42,7 @@ def is_shown() -> bool:
 
 
 def note(message: str) -> None:
+    message = without_controls(message)
     if console := _console.get():
         console.print(message)
     else:
@@ -47,6 +50,7 @@ def note(message: str) -> None:
 
 
 def warn(message: str) -> None:
+    message = without_controls(message)
     if console := _console.get():
         console.print(f"warning: {message}", style="yellow")
     else:

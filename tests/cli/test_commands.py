@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from cosy.cli.main import app
-from cosy.training.parser_objective import ParserObjective
+from cosy.parser.training.objective import ParserObjective
 from tests import toys
 
 
@@ -103,7 +103,7 @@ def test_a_stopped_parser_run_ends_as_an_unbroken_one(run, parser_training, monk
         (["--dev", "test.de.jsonl"], '{"text": "a", "label": "plant"}', "line 11: unknown label"),
         (["--dev", "test.de.jsonl"], '{"label": "animal"}', "line 11: no 'text'"),
         (["--set", "epochs"], "", "KEY=VALUE"),
-        (["--task", "tagging"], "", "'nli', 'classify', 'qa'"),
+        (["--task", "tagging"], "", "'classify', 'nli', 'qa'"),
         (["--parser", "absent"], "", "no parser 'absent'"),
     ],
 )

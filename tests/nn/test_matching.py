@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -6,12 +7,13 @@ import pytest
 import torch
 import transformers
 
+from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
 from cosy.nn.matching import Matching, Words, measures
-from cosy.nn.probing import _shuffled_tree, probe_rows
-from cosy.syntax.alignment import NO_WORD
-from cosy.tasks.features import Featurizer, Opening
-from cosy.tasks.pair_words import pair_words
+from cosy.research.probing import _shuffled_tree, probe_rows
+from cosy.text.alignment import NO_WORD
+from cosy.text.features import Featurizer, Opening
+from cosy.text.pair_words import pair_words
 
 
 def measured_word_by_word(hidden, texts, words, heads):
@@ -50,8 +52,8 @@ def measured_word_by_word(hidden, texts, words, heads):
 @pytest.mark.parametrize("method", ["cosy-plus", "plain"])
 @pytest.mark.parametrize("task", ["nli", "qa", "classify"])
 def test_the_measures_are_those_of_the_definition(build, task, method):
-    network, rows = build(task, method=method, max_length=40)  # a window cuts arcs
-    words = Words(*map(torch.from_numpy, pair_words(rows, network.tokenizer)))
+    objective, rows = build(task, method=method, max_length=40)  # a window cuts arcs
+    words = Words(*map(torch.from_numpy, pair_words(rows, objective.backend.tokenizer)))
     torch.manual_seed(0)
     hidden = torch.randn(*words.texts.shape, 5) + 3
     values, applies = measures(hidden, words)
@@ -71,7 +73,7 @@ def test_a_match_between_two_knots_mixes_their_vectors_of_its_own_text():
     words = Words(torch.tensor([[1, 1, 2, 2]]), torch.arange(4)[None], torch.full((1, 4), -1))
     first, second = (30 * matching.table[at : at + 2].mean(dim=0) for at in (2, 26))
     expected = torch.stack([first, first, second, second])
-    torch.testing.assert_close(matching(hidden, words)[0], expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close((matching(hidden, words) - hidden)[0], expected, atol=1e-4, rtol=0)
 
 
 def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart(tokenizer):
@@ -92,66 +94,67 @@ def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
-def test_packed_and_padded_rows_get_the_same_hint(build, kind):
-    network, rows = build("nli", kind, method="cosy-plus")
-    packed = network.predict(rows)
-    network.encoder.keep_padding()
-    np.testing.assert_allclose(network.predict(rows), packed, atol=1e-4)
-    network.matching = None
-    assert not np.allclose(network.predict(rows), packed, atol=1e-2)
+def test_packed_and_padded_rows_get_the_same_matches(build, kind):
+    objective, rows = build("nli", kind, method="cosy-plus")
+    packed = objective.backend.predict(rows)
+    objective.network.encoder.keep_padding()
+    np.testing.assert_allclose(objective.backend.predict(rows), packed, atol=1e-4)
+    objective.network.matching = None
+    assert not np.allclose(objective.backend.predict(rows), packed, atol=1e-2)
 
 
-def test_an_encoder_that_pads_further_takes_a_hint(encoders, tmp_path):
+def test_an_encoder_that_pads_further_takes_an_edit(encoders, tmp_path):
     sizes = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8, "vocab_size": 20}
     config = transformers.LongformerConfig(num_hidden_layers=3, attention_window=8, **sizes)
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
     (tmp_path / "tokenizer.json").write_bytes((encoders["bert"] / "tokenizer.json").read_bytes())
     encoder, ids = Encoder(tmp_path, name="long").eval(), torch.tensor([[2, 9, 10, 11, 3]])
-    encoder.accept_hints()
-    hinted = encoder.padded_states(ids, ids * 0, ids > 0, lambda _: torch.randn(1, 5, 8))
-    assert not torch.allclose(hinted, encoder.padded_states(ids, ids * 0, ids > 0), atol=0.1)
+    encoder.allow_edits(1)
+    edited = encoder(ids, ids * 0, ids > 0, edits=[Edit(1, torch.randn(1, 5, 8).add)])
+    assert not torch.allclose(edited, encoder(ids, ids * 0, ids > 0), atol=0.1)
 
 
 def test_single_texts_are_not_measured_and_score_as_they_do_beside_a_pair(build, monkeypatch):
-    network, rows = build("classify", method="cosy-plus")
-    beside = network.predict([*rows, build("nli")[1][0]])[:-1]
+    objective, rows = build("classify", method="cosy-plus")
+    beside = objective.backend.predict([*rows, build("nli")[1][0]])[:-1]
     monkeypatch.setattr("cosy.nn.matching.measures", None)
-    np.testing.assert_allclose(network.predict(rows), beside, atol=1e-5)
-    network(rows).backward()
-    assert not network.matching.table.grad.any()
+    np.testing.assert_allclose(objective.backend.predict(rows), beside, atol=1e-5)
+    objective(rows).backward()
+    assert not objective.network.matching.table.grad.any()
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_recomputing_keeps_the_hint_whichever_is_asked_for_first(encoders, order):
+def test_recomputing_keeps_an_edit_whichever_is_asked_for_first(encoders, order):
     def gradient(*calls):
         encoder, ids = Encoder(encoders["bert"], name="bert").train(), torch.tensor([[2, 9, 10, 3]])
         for call in calls[::order]:
             call(encoder)
         torch.manual_seed(0)
-        hint = torch.randn(1, 4, encoder.width, requires_grad=True)
-        encoder.padded_states(ids, ids * 0, ids > 0, lambda _: 2 * hint)[..., 0].sum().backward()
-        return hint.grad
+        added = torch.randn(1, 4, encoder.width, requires_grad=True)
+        edit = Edit(1, lambda states: states + 2 * added)
+        encoder(ids, ids * 0, ids > 0, edits=[edit])[..., 0].sum().backward()
+        return added.grad
 
-    recomputed = gradient(Encoder.accept_hints, Encoder.recompute_activations)
-    torch.testing.assert_close(recomputed, gradient(Encoder.accept_hints))
+    allow = partial(Encoder.allow_edits, layer=1)
+    torch.testing.assert_close(gradient(allow, Encoder.recompute_activations), gradient(allow))
 
 
-def test_threads_do_not_get_each_others_hints(build):
-    network, rows = build("qa", method="cosy-plus")
+def test_threads_do_not_get_each_others_matches(build):
+    objective, rows = build("qa", method="cosy-plus")
     with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda row: network.predict([row])[0], rows * 5))
+        together = list(pool.map(lambda row: objective.backend.predict([row])[0], rows * 5))
     for row, logits in zip(rows * 5, together, strict=True):
-        np.testing.assert_allclose(logits, network.predict([row])[0], atol=1e-5)
+        np.testing.assert_allclose(logits, objective.backend.predict([row])[0], atol=1e-5)
 
 
 def test_the_probes_of_arcs_reach_the_matching(build):
-    network, rows = build("nli", method="cosy-plus")
-    del network.graph_attention.dropout
-    network.graph_attention.dropout = torch.zeros_like  # so the graph layer reads no arc
-    network.fusion.tag_projection.weight.data.zero_()
+    objective, rows = build("nli", method="cosy-plus")
+    del objective.network.graph_attention.dropout
+    objective.network.graph_attention.dropout = torch.zeros_like  # so the graph layer reads no arc
+    objective.network.fusion.tag_projection.weight.data.zero_()
     torch.manual_seed(0)
-    probed = probe_rows(network, rows)
+    probed = probe_rows(objective.backend, rows)
     logits = {name: np.stack([row.logits[name] for row in probed]) for name in probed[0].logits}
     moved = {name for name, own in logits.items() if not np.allclose(own, logits["intact"])}
     assert moved == {"edges", "no_parse"}

@@ -5,26 +5,34 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from cosy.nn.heads import Head
-from cosy.settings import METHODS
-from cosy.tasks import TASKS, make_task
-from cosy.tasks.features import Batch
-from cosy.training.loop import Lesson, _Loop
-from cosy.training.schedule import with_defaults
+from cosy.config.methods import METHODS
+from cosy.tasks.qa.head import SpanHead
+from cosy.tasks.registry import TASKS
+from cosy.training.loop import Loop
+from cosy.training.objectives.counterfactual import counterfactual_features
+from cosy.training.schedule import Schedule
+from cosy.training.stage import Stage
 
 
-def branches_of(network, rows):
-    return network.features(network.encode(Batch.of(rows, 1)), counterfactual=True)
+def hidden_of(objective, rows):
+    return objective.network.encode(objective.backend.inputs(rows))
+
+
+def branches_of(objective, rows):
+    network, inputs = objective.network, objective.backend.inputs(rows)
+    factual, parts = network.features(network.encode(inputs), inputs)
+    settings = objective.settings.loss
+    return factual, counterfactual_features(network, parts, inputs, settings) if parts else []
 
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("field", ["tags", "relations"])
 def test_one_changed_tag_or_relation_changes_the_logits(build, task, field):
-    network, (row, *_) = build(task)
+    objective, (row, *_) = build(task)
     values = getattr(row.syntax, field).copy()
     values[row.frame.offsets[-1]] += 1
     changed = replace(row, syntax=replace(row.syntax, **{field: values}))
-    (before,), (after,) = network.predict([row]), network.predict([changed])
+    (before,), (after,) = objective.backend.predict([row]), objective.backend.predict([changed])
     assert not np.allclose(before, after, atol=1e-4, rtol=0)
 
 
@@ -32,39 +40,39 @@ def test_one_changed_tag_or_relation_changes_the_logits(build, task, field):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("method", ["plain", "cosy", "cosy-plus"])
 def test_padding_and_batch_mates_change_no_logit(build, task, kind, method):
-    network, rows = build(task, kind, method=method)
+    objective, rows = build(task, kind, method=method)
     assert len({len(row) for row in rows}) > 1
-    for row, together in zip(rows, network.predict(rows), strict=True):
-        (alone,) = network.predict([row])
+    for row, together in zip(rows, objective.backend.predict(rows), strict=True):
+        (alone,) = objective.backend.predict([row])
         np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-5)
         assert np.isneginf(together[len(alone) :]).all()
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_loss_of_a_batch_is_the_mean_of_its_rows(build, task):
-    network, rows = build(task, method="san", label_smoothing=0.2)
-    torch.testing.assert_close(network(rows), torch.stack([network([r]) for r in rows]).mean())
+    objective, rows = build(task, method="san", label_smoothing=0.2)
+    torch.testing.assert_close(objective(rows), torch.stack([objective([r]) for r in rows]).mean())
 
 
 def test_the_loss_is_eq_7(build):
-    network, (row, *_) = build("classify", counterfactual_weight=0.3)
+    objective, (row, *_) = build("classify", counterfactual_weight=0.3)
     torch.manual_seed(1)
-    factual, (red, blue) = branches_of(network, [row])
-    logits = network.head.linear(factual.mean(dim=1))
-    task_loss = torch.nn.functional.cross_entropy(logits, torch.tensor(row.target))
+    factual, (red, blue) = branches_of(objective, [row])
+    logits = objective.network.head.linear(factual.mean(dim=1))
+    task_loss = torch.nn.functional.cross_entropy(logits, torch.tensor([row.target]))
     torch.manual_seed(1)
     expected = task_loss + 0.3 * ((factual * red).mean() + (factual * blue).mean())
-    torch.testing.assert_close(network([row]), expected)
+    torch.testing.assert_close(objective([row]), expected)
     assert not torch.allclose(factual, red) and not torch.allclose(factual, blue)
 
 
 def added_loss(build, **options):
     """What those options add to the loss of `san`; and the features, from the same draws."""
-    network, (row, *_) = build("classify", **options)
+    objective, (row, *_) = build("classify", **options)
     torch.manual_seed(1)
-    features = branches_of(network, [row])
+    features = branches_of(objective, [row])
     torch.manual_seed(1)
-    return network([row]) - build("classify", method="san")[0]([row]), *features
+    return objective([row]) - build("classify", method="san")[0]([row]), *features
 
 
 def test_norm_is_the_same_penalty_with_no_counterfactual(build):
@@ -95,18 +103,18 @@ def test_a_variant_changes_its_branches_and_not_the_factual_one(build, variant):
 
 
 def test_the_gate_mixes_the_fused_features_with_the_encoders(build):
-    network, rows = build("nli", method="gate")
-    weights, gated = network.gate.linear.weight, branches_of(network, rows)[0]
-    network.gate = None
-    hidden, fused = network.encode(Batch.of(rows, 1)).hidden, branches_of(network, rows)[0]
+    objective, rows = build("nli", method="gate")
+    weights, gated = objective.network.gate.linear.weight, branches_of(objective, rows)[0]
+    objective.network.gate = None
+    hidden, fused = hidden_of(objective, rows), branches_of(objective, rows)[0]
     share = (hidden @ weights[:, :32].T + fused @ weights[:, 32:].T).sigmoid()
     torch.testing.assert_close(gated, hidden.lerp(fused, share))
 
 
 def test_naive_reads_the_first_token(build):
-    network, rows = build("nli", method="naive")
-    expected = network.head.linear(network.encode(Batch.of(rows, 1)).hidden[:, 0])
-    np.testing.assert_allclose(network.predict(rows), expected.detach(), atol=1e-6)
+    objective, rows = build("nli", method="naive")
+    expected = objective.network.head.linear(hidden_of(objective, rows)[:, 0])
+    np.testing.assert_allclose(objective.backend.predict(rows), expected.detach(), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -117,23 +125,23 @@ def test_naive_reads_the_first_token(build):
     ],
 )
 def test_the_encoder_runs_once_and_prediction_draws_nothing(build, method, branches):
-    network, rows = build("nli", method=method)
+    objective, rows = build("nli", method=method)
     calls = []
-    network.encoder.register_forward_hook(lambda *_: calls.append(1))
-    assert len(branches_of(network, rows)[1]) == branches
+    objective.network.encoder.register_forward_hook(lambda *_: calls.append(1))
+    assert len(branches_of(objective, rows)[1]) == branches
     assert len(calls) == 1
     state = torch.get_rng_state()
-    network.predict(rows)
+    objective.backend.predict(rows)
     assert torch.equal(state, torch.get_rng_state())
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
 @pytest.mark.parametrize("method", METHODS)
 def test_gradients_reach_everything_above_the_frozen_layers(build, kind, method):
-    network, rows = build("nli", kind, method=method)
-    network.encoder.freeze(1)
-    network.train()(rows).backward()
-    for name, weight in network.named_parameters():
+    objective, rows = build("nli", kind, method=method)
+    objective.network.encoder.freeze(1)
+    objective.train()(rows).backward()
+    for name, weight in objective.network.named_parameters():
         is_frozen = ".embeddings." in name or ".layer.0." in name
         assert (weight.grad is None) == is_frozen, name
 
@@ -143,9 +151,9 @@ def test_gradients_reach_everything_above_the_frozen_layers(build, kind, method)
 def test_bf16_gives_nearly_the_same_loss(build, task, method):
     losses = []
     for precision in ("fp32", "bf16"):
-        network, rows = build(task, precision=precision, method=method)
-        with network.hardware.autocast():
-            losses.append(network(rows))
+        objective, rows = build(task, precision=precision, method=method)
+        with objective.backend.hardware.autocast():
+            losses.append(objective(rows))
         losses[-1].backward()
     assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.05)
 
@@ -169,10 +177,11 @@ class HostReads(TorchDispatchMode):
 @pytest.mark.parametrize("method", ["cosy", "cosy-plus"])
 @pytest.mark.parametrize("task", ["nli", "qa"])
 def test_a_training_step_reads_nothing_back_from_the_device(build, task, method):
-    network, rows = build(task, method=method)
-    _, schedule = with_defaults(make_task(network.settings), network.encoder, len(rows))
-    lesson = Lesson(objective=network, items=rows, lengths=list(map(len, rows)))
-    loop = _Loop(lesson, schedule, network.hardware)
+    objective, rows = build(task, method=method)
+    settings = objective.settings.changed(epochs=1, batch_size=4, learning_rate=1e-3)
+    schedule = Schedule.of(settings.training)
+    stage = Stage(objective=objective, items=rows, lengths=list(map(len, rows)), schedule=schedule)
+    loop = Loop(stage, objective.backend.hardware)
     with HostReads() as reads:
         loop.take_step(loop.rest_of_epoch()[0])
         assert reads.found == []
@@ -185,6 +194,23 @@ def test_label_smoothing_equals_that_of_torch_and_skips_padding():
     logits, targets = torch.randn(3, 5, 2), torch.randint(5, (3, 2))
     padded = torch.cat([logits, torch.full((3, 4, 2), -torch.inf)], dim=1)
     torch.testing.assert_close(
-        Head(width=1, outputs=2).loss(padded, targets, 0.2, torch.ones(3)),
+        SpanHead(width=1, smoothing=0.2).losses(padded, targets).mean(),
         torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.2),
     )
+
+
+def test_a_soft_label_has_the_loss_that_torch_gives_it(build):
+    objective, rows = build("nli", method="plain", label_smoothing=0.1)
+    wanted = torch.tensor([[0.2, 0.5, 0.3], [0, 0, 1]])
+    rows = [replace(rows[0], target=wanted[0].numpy()), replace(rows[1], target=2)]
+    logits = torch.tensor(np.stack(objective.backend.predict(rows)))
+    expected = torch.nn.functional.cross_entropy(logits, wanted, label_smoothing=0.1)
+    torch.testing.assert_close(objective(rows), expected)
+
+
+@pytest.mark.parametrize("method", ["plain", "cosy-plus"])
+def test_the_network_compiles_as_one_graph(build, method):
+    objective, rows = build("nli", method=method)
+    network, inputs = objective.network, objective.backend.inputs(rows)
+    compiled = torch.compile(network, backend="eager", fullgraph=True)
+    torch.testing.assert_close(compiled(inputs), network(inputs))

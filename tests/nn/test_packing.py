@@ -16,7 +16,7 @@ def batch(encoder):
     torch.manual_seed(0)
     packing = Packing.of(length_mask(LENGTHS), Hardware.choose("cpu"))
     ids = torch.randint(5, 100, packing.mask.shape).where(packing.mask, encoder.pad_id)
-    return ids, torch.randint_like(ids, 2), packing
+    return ids, torch.randint_like(ids, 2), packing.mask, packing
 
 
 def with_stock_twin(folder):
@@ -37,9 +37,9 @@ def test_states_and_gradients_equal_those_of_transformers(tmp_path, kind, traini
     for layer in encoder.train(training).modules():
         if isinstance(layer, torch.nn.Dropout):
             layer.p = 1e-12  # takes the path of training, and drops nothing
-    ids, type_ids, packing = batch(encoder)
+    ids, type_ids, mask, packing = batch(encoder)
     types = {"token_type_ids": type_ids} if kind in {"bert", "electra"} else {}
-    ours = encoder(ids, type_ids, packing)[packing.mask]
+    ours = encoder(ids, type_ids, mask, packing)[packing.mask]
     expected = stock(ids, attention_mask=packing.mask, **types)[0][packing.mask]
     torch.testing.assert_close(ours, expected)
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import cosy
-from cosy.tasks.calibration import calibration, fit_temperature
+from cosy.tasks.classify.calibration import calibration, fit_temperature
 from tests import toys
 
 

@@ -1,18 +1,18 @@
 import pytest
 
 from cosy import CosyError
-from cosy.data.sources import Reader
-from cosy.settings import Settings
-from cosy.syntax.parse import Parse
-from cosy.tasks import make_task
-from cosy.tasks.features import Featurizer
-from cosy.tasks.label_scores import accuracy, label_scores, macro_f1
+from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.text.features import Featurizer
+from cosy.text.parse import Parse
 
 
 def golds(task_name, labels, training=True):
     rows = [{"text": "t", "premise": "p", "hypothesis": "h", "label": label} for label in labels]
-    task = make_task(Settings(task=task_name))
-    return [e.gold for e in task.read_labelled(Reader().sources(rows), None, training=training)]
+    task = make_task(resolve({"task": task_name}))
+    return [
+        e.gold for e in task.read_labelled(make_reader().sources(rows), None, training=training)
+    ]
 
 
 def test_nli_labels_are_mapped_by_name_or_hub_number_and_unlabelled_rows_are_counted(caplog):
@@ -35,7 +35,7 @@ def test_any_label_is_text():
     ("words", "kept"), [((2, 3), (2, 3)), ((40, 3), (9, 3)), ((3, 40), (3, 9)), ((40, 40), (6, 6))]
 )
 def test_the_longer_text_is_cut_first_and_only_what_is_kept_is_parsed(tokenizer, words, kept):
-    task = make_task(Settings(task="classify", max_length=12 + tokenizer.special_count(2)))
+    task = make_task(resolve({"task": "classify", "max_length": 12 + tokenizer.special_count(2)}))
     row = {"text": " ".join(["dog"] * words[0]), "text_pair": " ".join(["cat"] * words[1])}
     parsed = []
 
@@ -43,7 +43,7 @@ def test_the_longer_text_is_cut_first_and_only_what_is_kept_is_parsed(tokenizer,
         parsed.extend(texts)
         return [Parse.empty(text) for text in texts]
 
-    examples = [task.example(row) for row in Reader().inputs([row])]
+    examples = [task.example(row) for row in make_reader().inputs([row])]
     (features,) = task.featurize(examples, Featurizer(tokenizer, parse), training=False)
     assert tuple(len(text.split()) for text in parsed) == kept
     assert len(features) == sum(kept) + tokenizer.special_count(2)

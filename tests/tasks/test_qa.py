@@ -4,19 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosy import CosyError
-from cosy.data.sources import Reader
-from cosy.settings import Settings
-from cosy.tasks import make_task
-from cosy.tasks.features import Featurizer
-from cosy.tasks.qa_scorers import score_answer
-from cosy.tasks.qa_spans import windows
+from cosy.tasks.qa.scorers import score_answer
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.text.features import Featurizer
+from cosy.text.windows import windows
 from tests.strategies import texts
 
 
 def prepared(tokenizer, context, answers, question="What", **options):
-    task = make_task(Settings(task="qa", **{"max_length": 24, **options}))
+    task = make_task(resolve(dict(task="qa", **{"max_length": 24, **options})))
     row = {"id": "q7", "context": context, "question": question, "answers": answers}
-    (example,) = task.read_labelled(Reader().sources([row]), None, training=True)
+    (example,) = task.read_labelled(make_reader().sources([row]), None, training=True)
     return task, example, task.featurize([example], Featurizer(tokenizer, None), training=True)
 
 
@@ -147,7 +145,7 @@ def test_scorers_follow_their_rules(answer, golds, lang, scorer, expected):
 
 def test_a_row_with_no_passage_question_or_answer_is_no_unanswerable_question():
     blank = {"id": "Total", "context": "", "question": " ", "answers": ""}
-    (source,) = Reader().sources([blank | {"context": "Al ran", "question": "Why?"}, blank])
-    examples = make_task(Settings(task="qa")).read_source(source, training=True)
+    (source,) = make_reader().sources([blank | {"context": "Al ran", "question": "Why?"}, blank])
+    examples = make_task(resolve({"task": "qa"})).read_source(source, training=True)
     assert [(example.texts[0], example.gold) for example in examples] == [("Al ran", ())]
     assert source.remarks == {"rows skipped for having no label": 1}

@@ -3,8 +3,10 @@ import torch
 
 from cosy import CosyError
 from cosy.nn.hardware import Hardware
-from cosy.training.loop import Lesson, fit
+from cosy.training import checkpoints
+from cosy.training.fitting import fit
 from cosy.training.schedule import Schedule
+from cosy.training.stage import Stage
 
 CPU = Hardware.choose("cpu", "fp32")
 ITEMS = [1.0, 2.0, 4.0, 8.0, -3.0]
@@ -19,15 +21,23 @@ class Distance(torch.nn.Module):
         return (self.point - torch.tensor(items)).square().mean()
 
 
-def schedule(**changes):
+def stage(objective, items=ITEMS, length=1, dev_score=None, **changes):
     usual = {"epochs": 6, "batch_size": 5, "learning_rate": 0.5, "warmup": 0.3, "seed": 0}
-    return Schedule(**usual | changes, weight_decay=0.1, max_grad_norm=2.0)
+    schedule = Schedule(**usual | changes, weight_decay=0.1, max_grad_norm=2.0)
+    lengths = [length] * len(items)
+    return Stage(
+        objective=objective, items=items, lengths=lengths, schedule=schedule, dev_score=dev_score
+    )
+
+
+def fit_one(objective, **options):
+    return fit([lambda: stage(objective, **options)], objective, CPU)[0]
 
 
 @pytest.mark.parametrize("length", [1, 700], ids=["one pass", "uneven passes"])
 def test_the_loop_equals_plain_adamw(length):
     ours, expected = Distance(), Distance()
-    fit(Lesson(objective=ours, items=ITEMS, lengths=[length] * 5), schedule(), CPU)
+    fit_one(ours, length=length)
 
     optimizer = torch.optim.AdamW(expected.parameters(), weight_decay=0.1)
     for share in (0.5, 1, 0.8, 0.6, 0.4, 0.2):
@@ -46,20 +56,59 @@ def test_the_best_epoch_on_dev_is_kept():
         seen.append(objective.point.item())
         return next(scores)
 
-    fit(
-        Lesson(objective=objective, items=ITEMS, lengths=[1] * 5, dev_score=dev_score),
-        schedule(),
-        CPU,
-    )
+    fit_one(objective, dev_score=dev_score)
     assert objective.point.item() == seen[2] != seen[-1]
 
 
 def test_max_steps_can_end_an_epoch_early():
-    lesson = Lesson(objective=Distance(), items=ITEMS, lengths=[1] * 5)
-    history = fit(lesson, schedule(batch_size=2, max_steps=4), CPU)
+    history = fit_one(Distance(), batch_size=2, max_steps=4)
     assert [epoch.steps for epoch in history] == [3, 4]
 
 
 def test_a_loss_that_is_not_a_number_stops_the_run():
     with pytest.raises(CosyError, match="learning_rate"):
-        fit(Lesson(objective=Distance(), items=[float("nan")], lengths=[1]), schedule(), CPU)
+        fit_one(Distance(), items=[float("nan")])
+
+
+class Noisy(Distance):
+    """Draws at each step, and fails after so many."""
+
+    def __init__(self, steps_allowed):
+        super().__init__()
+        self.steps_left = steps_allowed
+
+    def forward(self, items):
+        if not self.steps_left:
+            raise KeyboardInterrupt
+        self.steps_left -= 1
+        return super().forward([item + torch.rand(()).item() for item in items])
+
+
+@pytest.mark.parametrize("stop", [2, 6, 8, 13])
+def test_a_run_resumes_in_any_stage_and_each_gets_the_weights_before_it(
+    tmp_path, monkeypatch, stop
+):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+
+    def run(name, steps_allowed):
+        torch.manual_seed(0)
+        model = Noisy(steps_allowed)
+
+        def made_from_the_weights():
+            items = (model.point.item() + torch.rand(5)).tolist()
+            return stage(model, items, dev_score=lambda: -abs(model.point.item() - 2))
+
+        stages = [lambda: stage(model), made_from_the_weights, made_from_the_weights]
+        histories = fit(stages, model, CPU, checkpoints.Checkpoints(tmp_path / name, {}))
+        return histories, model.point.item(), model.steps_left
+
+    with pytest.raises(KeyboardInterrupt):
+        run("broken", stop)
+    assert run("broken", 18 - stop) == run("unbroken", 18)
+
+
+def test_a_checkpoint_of_another_release_is_refused(tmp_path):
+    (tmp_path / ".checkpoint").mkdir()
+    torch.save({"recipe": {}, "state": {}}, tmp_path / ".checkpoint/state.pt")
+    with pytest.raises(CosyError, match="another release"):
+        checkpoints.Checkpoints(tmp_path, {}).check()

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 import cosy
-from cosy.settings import METHODS
+from cosy.config.methods import METHODS
 from tests import toys
 
 

@@ -1,13 +1,13 @@
 """A machine with bf16 chooses it unasked, so every kind of work is tried in it on any machine."""
 
-import math
 import random
 
 import pytest
 
 import cosy
-from cosy.settings import ParserSettings
-from cosy.training.parser import train_parser
+from cosy.config.groups import ParserSettings
+from cosy.nn.encoder import Encoder
+from cosy.training.parser_run import train_parser
 from tests import toys
 
 
@@ -25,11 +25,23 @@ def test_a_model_is_adapted_probed_and_explained(trained, tmp_path, task):
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
 
 
-def test_phrases_are_masked(quick, tmp_path):
-    rows = toys.rows("qa", 8)
-    options = quick | {"precision": "bf16", "holdout": 0}
-    model = cosy.train(task="qa", train=rows, phrases=rows, out=tmp_path, **options)
-    assert math.isfinite(model.training["epochs"][0]["loss"])
+def test_phrases_are_masked(quick, tmp_path, monkeypatch):
+    forward, inputs = Encoder.forward, []
+
+    def watched(self, ids, *others, **options):
+        inputs.extend([token for token in row if token != self.pad_id] for row in ids.tolist())
+        return forward(self, ids, *others, **options)
+
+    monkeypatch.setattr(Encoder, "forward", watched)
+    text, options = "The red fox sees the dog.", quick | {"precision": "bf16", "holdout": 0}
+    phrases = [{"text": text, "phrases": ["red fox"]}]
+    model = cosy.train(
+        task="qa", train=toys.rows("qa", 2), phrases=phrases, out=tmp_path, **options
+    )
+    tokenizer = model.backend.tokenizer
+    expected = tokenizer.frame(tokenizer.tokenize([text])[0].ids).ids.tolist()
+    expected[2:4] = [tokenizer.mask_id] * 2
+    assert {tuple(row) for row in inputs if tokenizer.mask_id in row} == {tuple(expected)}
 
 
 def test_a_parser_learns(encoders, tmp_path):

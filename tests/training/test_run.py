@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import cosy
-from cosy.nn.network import Network
 from cosy.training import checkpoints
+from cosy.training.objectives.supervised import Supervised
 from tests import toys
 
 ROWS = toys.rows("classify", 40)
@@ -22,7 +22,7 @@ def train(quick, tmp_path):
 
 
 def weights(model):
-    return torch.cat([weight.flatten() for weight in model.network.parameters()])
+    return torch.cat([weight.flatten() for weight in model.backend.network.parameters()])
 
 
 def test_a_seed_fixes_the_weights(train):
@@ -33,20 +33,20 @@ def test_a_seed_fixes_the_weights(train):
 
 def test_batches_mix_the_labels_when_length_gives_them_away(train, monkeypatch):
     rows = [{"text": "The dog." * (1 + at // 48), "label": str(at // 48)} for at in range(96)]
-    forward, batches = Network.forward, []
+    forward, batches = Supervised.forward, []
 
     def watched(self, rows):
         batches.append({row.target for row in rows})
         return forward(self, rows)
 
-    monkeypatch.setattr(Network, "forward", watched)
+    monkeypatch.setattr(Supervised, "forward", watched)
     train(train=rows, batch_size=8, holdout=0)
     assert [len(labels) for labels in batches] == [2] * 12
 
 
 def test_a_resumed_run_has_the_weights_of_an_unbroken_one(train, monkeypatch):
     unbroken = train("unbroken", epochs=3)
-    forward, steps = Network.forward, []
+    forward, steps = Supervised.forward, []
 
     def interrupted(self, rows):
         steps.append(1)
@@ -55,7 +55,7 @@ def test_a_resumed_run_has_the_weights_of_an_unbroken_one(train, monkeypatch):
         return forward(self, rows)
 
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(Network, "forward", interrupted)
+    monkeypatch.setattr(Supervised, "forward", interrupted)
     with pytest.raises(KeyboardInterrupt):
         train(epochs=3, resume=True)
     with pytest.raises(cosy.CosyError, match="differs from this one in: seed"):
@@ -75,14 +75,14 @@ def test_a_run_killed_in_its_first_save_starts_again(train, tmp_path, left):
 
 @pytest.fixture
 def ctrl_c_in_first_step(monkeypatch):
-    forward = Network.forward
+    forward = Supervised.forward
 
     def interrupted(self, rows):
-        monkeypatch.setattr(Network, "forward", forward)
+        monkeypatch.setattr(Supervised, "forward", forward)
         signal.raise_signal(signal.SIGINT)
         return forward(self, rows)
 
-    monkeypatch.setattr(Network, "forward", interrupted)
+    monkeypatch.setattr(Supervised, "forward", interrupted)
     # A shell starts background jobs with this signal ignored.
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
@@ -99,7 +99,7 @@ def test_ctrl_c_saves_no_frozen_weight_and_a_new_precision_is_recorded(train, tm
         train(resume=True, train=ROWS[1:])
 
     model = train(resume=True, precision="bf16")
-    every = list(model.network.parameters())
+    every = list(model.backend.network.parameters())
     assert len(saved) == sum(weight.requires_grad for weight in every) < len(every)
     record = json.loads((tmp_path / "model/cosy.json").read_text())["training"]
     assert record["precision"] == "fp32 then bf16"
@@ -135,10 +135,12 @@ def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypa
     assert len(calls) == 2 * 3 + 2 * (3 + 2)  # the frozen layer is not run again
 
 
-def test_gradient_checkpointing_keeps_the_hint_of_word_matching(quick, tmp_path):
+def test_gradient_checkpointing_keeps_word_matching(quick, tmp_path):
     options = quick | {"task": "nli", "train": toys.rows("nli", 48), "method": "cosy-plus"}
     usual, recomputed = (
-        cosy.train(out=tmp_path / str(saves), gradient_checkpointing=saves, **options).network
+        cosy.train(
+            out=tmp_path / str(saves), gradient_checkpointing=saves, **options
+        ).backend.network
         for saves in (False, True)
     )
     torch.testing.assert_close(recomputed.state_dict(), usual.state_dict())
@@ -209,5 +211,5 @@ def test_init_keeps_what_was_learnt_and_can_change_task(train, trained):
     torch.testing.assert_close(weights(same), weights(earlier))
     other = train("other", task="qa", train=toys.rows("qa", 8), init=folder, learning_rate=1e-12)
     torch.testing.assert_close(
-        other.network.fusion.state_dict(), earlier.network.fusion.state_dict()
+        other.backend.network.fusion.state_dict(), earlier.backend.network.fusion.state_dict()
     )

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from cosy.cli import options
-from cosy.cli.output import print_json, print_table, printable
+from cosy.cli.output import print_json, print_table
 from cosy.progress import remark_line
+from cosy.terminal import printable
 
 
 def check(
@@ -22,11 +23,10 @@ def check(
     \b
     cosy check train.csv test.*.csv --task classify
     """
-    from cosy.analysis.check import check_data
-    from cosy.settings import Settings
-    from cosy.tasks import make_task
+    from cosy.tasks.registry import make_task, resolve
+    from cosy.tools.check import check_data
 
-    checked_for = make_task(Settings(task=task))
+    checked_for = make_task(resolve({"task": task}))
     found = check_data(checked_for, options.reader(lang, columns).sources(data, "train"))
     if as_json:
         print_json(found, indent=2)

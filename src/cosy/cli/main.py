@@ -1,12 +1,13 @@
 """The entry point: commands, exit statuses and process set-up."""
 
 import ctypes
+import errno
 import io
 import os
 import platform
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -21,6 +22,7 @@ _TAKE_SEVERAL = {"--train", "--dev", "--test", "--phrases"}
 _NOT_NEEDED_BY_EXPORTS = {
     "accelerate", "jinja2", "matplotlib", "openpyxl", "pyarrow", "scipy", "torch", "transformers",
 }  # fmt: skip
+_OF_A_DISK = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(
@@ -68,26 +70,35 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     keep_freed_memory()
     try:
-        with progress.shown():
-            app(_repeat_flags(sys.argv[1:] if arguments is None else arguments), prog_name="cosy")
+        try:
+            with progress.shown():
+                words = sys.argv[1:] if arguments is None else arguments
+                app(_repeat_flags(words), prog_name="cosy")
+        finally:
+            sys.stdout.flush()
     except CosyError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(USER_ERROR)
+        _fail(str(error))
     except ModuleNotFoundError as error:  # as on a server that was set up for exports alone
         if (library := str(error.name).partition(".")[0]) not in _NOT_NEEDED_BY_EXPORTS:
             raise
-        print(f"error: This needs another library: pip install {library}", file=sys.stderr)
-        sys.exit(USER_ERROR)
-    finally:
-        _flush_quietly()
+        _fail(f"This needs another library: pip install {library}")
+    except BrokenPipeError:  # a reader that has seen enough, such as `head`, is no error
+        _discard_output()
+    except OSError as error:
+        if error.errno not in _OF_A_DISK:
+            raise
+        _discard_output()
+        _fail(f"Cannot write {error.filename or 'the output'}: {error.strerror}. Check the disk.")
 
 
-def _flush_quietly() -> None:
-    """A reader that has seen enough, such as `head`, is no error."""
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(USER_ERROR)
+
+
+def _discard_output() -> None:
+    """Else Python tries to write it once more on its way out, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _repeat_flags(arguments: Sequence[str]) -> list[str]:

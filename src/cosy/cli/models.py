@@ -31,10 +31,10 @@ def evaluate(
     \b
     cosy evaluate model test.*.jsonl --per-label
     """
-    from cosy.nn.launch import launched_team
+    from cosy.runtime.launch import launched_group
 
     column = options.column_names(columns)
-    with launched_team(device):
+    with launched_group(device):
         report = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
             data, limit=limit, per_label=per_label, lang=lang, column=column
         )
@@ -71,7 +71,7 @@ def predict(
     """
     rows = options.reader(lang, columns).inputs(file)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
-    for prediction in loaded.stream(rows, top_k, min_score, store=cache):
+    for prediction in loaded.stream(map(loaded.task.example, rows), top_k, min_score, store=cache):
         print_json(prediction)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from cosy.data.sources import Reader
+    from cosy.io.read.sources import Reader
 
 LabelledData = Annotated[
     list[str], Argument(metavar="DATA...", help="Labelled files, globs, or hf:ID[:CONFIG[:SPLIT]].")
@@ -49,12 +49,12 @@ Overwrite = Annotated[
 
 
 def column_names(columns: list[str] | None) -> dict[str, str]:
-    from cosy.settings import split_pairs
+    from cosy.config.sources import split_pairs
 
     return split_pairs(columns or [], "--column")
 
 
 def reader(lang: str | None, columns: list[str] | None) -> "Reader":
-    from cosy.data.sources import Reader
+    from cosy.tasks.registry import make_reader
 
-    return Reader(lang=lang, column=column_names(columns))
+    return make_reader(lang, column_names(columns))

@@ -1,25 +1,17 @@
 """Results, on standard output."""
 
-import json
 import sys
 from typing import Any
 
 from rich.cells import cell_len
 
-from cosy.markup import numeric_columns
+from cosy.io.write.json_text import json_text
+from cosy.io.write.markup import numeric_columns
+from cosy.terminal import printable
 
 
 def print_json(value: object, indent: int | None = None) -> None:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    # Valid inside JSON, but many readers of JSON Lines end a line at these.
-    for separator in "\x85\u2028\u2029":
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    sys.stdout.write(text + "\n")
-
-
-def printable(text: str) -> str:
-    """A user's text must not move the cursor or start a line."""
-    return text if text.isprintable() else repr(text)[1:-1]
+    sys.stdout.write(json_text(value, indent))
 
 
 def print_table(rows: list[list[str]]) -> None:
@@ -37,7 +29,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def print_report(report: dict[str, Any]) -> None:
-    from cosy.model.report import calibration_table, label_table, language_table
+    from cosy.runtime.report import calibration_table, label_table, language_table
 
     print_table(language_table(report))
     if "scorer" in report:

@@ -9,9 +9,10 @@ from typer import Argument, Option
 
 from cosy.cli import options
 from cosy.cli.output import print_json, print_table
+from cosy.terminal import without_controls
 
 if TYPE_CHECKING:
-    from cosy.syntax.parse import Parse
+    from cosy.text.parse import Parse
 
 Treebanks = Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files or globs.")]
 
@@ -29,10 +30,10 @@ def parse(
     \b
     echo 'Der Hund schläft.' | cosy parse
     """
-    from cosy.data.batching import in_chunks
-    from cosy.parsers import open_parser
-    from cosy.parsers.service import ParsingService
-    from cosy.syntax.treebank import to_conllu
+    from cosy.batching import in_chunks
+    from cosy.parser.opening import open_parser
+    from cosy.parser.service import ParsingService
+    from cosy.parser.treebank import to_conllu
 
     rows = options.reader(lang, columns).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
@@ -43,7 +44,11 @@ def parse(
     )
     for chunk in in_chunks(named_texts, lambda named: len(named[1])):
         names, texts, langs = zip(*chunk, strict=True)
-        sys.stdout.writelines(map(to_conllu, service.parse(texts, langs), names))
+        sentences = map(to_conllu, service.parse(texts, langs), names)
+        # In a file, the words must stay the text's own characters.
+        sys.stdout.writelines(
+            map(without_controls, sentences) if sys.stdout.isatty() else sentences
+        )
 
 
 def train_parser(
@@ -60,7 +65,9 @@ def train_parser(
     \b
     cosy parser train treebanks/*.conllu --out my-parser
     """
-    from cosy.settings import ParserSettings, parse_assignments, read_config, validated
+    from cosy.config.groups import ParserSettings
+    from cosy.config.settings import validated
+    from cosy.config.sources import parse_assignments, read_config
     from cosy.training.parser_run import train_and_save_parser
 
     values = read_config(config) | parse_assignments(assignments or [])
@@ -83,11 +90,11 @@ def evaluate_parser(
     \b
     cosy parser evaluate en_ewt-ud-test.conllu
     """
-    from cosy.data.languages import language_of_treebank
-    from cosy.parsers import open_parser
-    from cosy.parsers.scoring import MEASURES, score_parses
-    from cosy.parsers.service import ParsingService
-    from cosy.syntax.parse import Parse
+    from cosy.io.read.languages import language_of_treebank
+    from cosy.parser.opening import open_parser
+    from cosy.parser.scoring import MEASURES, score_parses
+    from cosy.parser.service import ParsingService
+    from cosy.text.parse import Parse
 
     service = ParsingService(open_parser(parser or "builtin", device))
     treebanks = _read_treebanks(files)
@@ -113,16 +120,16 @@ def clear_cache() -> None:
     \b
     cosy parser clear-cache
     """
-    from cosy.parsers import cache
+    from cosy.parser import cache
 
     cache.clear_cache()
 
 
 def _read_treebanks(patterns: list[str]) -> "dict[Path, list[Parse]]":
-    from cosy.data.files import expand
-    from cosy.data.lines import read_lines
     from cosy.errors import CosyError
-    from cosy.syntax.treebank import read_treebank
+    from cosy.io.read.files import expand
+    from cosy.io.read.lines import read_lines
+    from cosy.parser.treebank import read_treebank
 
     paths = [path for pattern in patterns for path in expand(pattern)]
     treebanks = {path: list(read_treebank(read_lines(path), str(path))) for path in paths}

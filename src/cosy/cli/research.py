@@ -12,8 +12,8 @@ from cosy.cli import options
 from cosy.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from cosy.analysis.study.runs import Run
-    from cosy.analysis.study.study import Study
+    from cosy.research.study.runs import Run
+    from cosy.research.study.study import Study
 
 
 def probe(
@@ -34,8 +34,8 @@ def probe(
     \b
     cosy probe model dev.*.jsonl --limit 200
     """
-    from cosy.analysis.probe_names import CONDITIONS, MEASURES
-    from cosy.model.report import metric_title
+    from cosy.research.probe_names import CONDITIONS, MEASURES
+    from cosy.runtime.report import metric_title
 
     column = options.column_names(columns)
     running: dict[str, Any] = {"parser": parser, "device": device, "precision": precision}
@@ -83,9 +83,9 @@ def study(
     \b
     cosy study recipes/table3.yaml --out runs/table3 --dry-run
     """
-    from cosy.analysis.study.runs import in_shard, matching
-    from cosy.analysis.study.study import Study
-    from cosy.settings import parse_assignments
+    from cosy.config.sources import parse_assignments
+    from cosy.research.study.runs import in_shard, matching
+    from cosy.research.study.study import Study
 
     overrides = parse_assignments(assignments or [])
     opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
@@ -100,7 +100,7 @@ def study(
         return
     failed = []
     if work:
-        from cosy.analysis.study.running import carry_out
+        from cosy.research.study.running import carry_out
 
         for name, state in plan[1:]:
             progress.note(f"  {name}: {state}")
@@ -121,9 +121,9 @@ def _plan(study: "Study", wanted: "list[Run]", work: "list[Run]") -> list[list[s
 
 
 def _report(study: "Study") -> None:
-    from cosy.analysis.study.report import write_report
-    from cosy.analysis.study.summary import summarize
-    from cosy.analysis.study.tables import tables_of_test
+    from cosy.research.study.report import write_report
+    from cosy.research.study.summary import summarize
+    from cosy.research.study.tables import tables_of_test
 
     summary = summarize(study)
     write_report(summary, study.folder)

@@ -65,7 +65,7 @@ def train(
     \b
     cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
     """
-    from cosy.settings import parse_assignments
+    from cosy.config.sources import parse_assignments
 
     model = cosy.train(
         task=task,
@@ -127,7 +127,7 @@ def adapt(
     \b
     cosy adapt model --train dev.de.jsonl --shots 16 --test test.de.jsonl --out model-de
     """
-    from cosy.settings import parse_assignments
+    from cosy.config.sources import parse_assignments
 
     adapted = cosy.adapt(
         model,

@@ -1,1 +1,1 @@
-"""The torch modules. A *word* is the parser's unit and a *token* the encoder's."""
+"""Modules that map tensors to tensors."""

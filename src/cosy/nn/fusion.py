@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from cosy.syntax.inventory import TAG_COUNT
+from cosy.text.inventory import TAG_COUNT
 
 
 class Fusion(nn.Module):

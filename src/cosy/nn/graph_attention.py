@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cosy.syntax.inventory import PADDING_LABEL, SELF
+from cosy.text.inventory import PADDING_LABEL, SELF
 
 
 class Graph(NamedTuple):
-    """`cosy.syntax.graph.Edges` as tensors: each `[edges]`, with SELF loops implied."""
+    """`cosy.text.graph.Edges` as tensors: each `[edges]`, with SELF loops implied."""
 
     rows: Tensor
     sources: Tensor

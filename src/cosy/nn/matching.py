@@ -1,13 +1,9 @@
 """Word matching: what `cosy-plus` adds to the paper's network."""
 
-from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-from cosy.nn.hints import Hint
 
 _MEASURES = 4
 _KNOTS = 6
@@ -16,7 +12,7 @@ _GAIN = 30
 
 
 class Words(NamedTuple):
-    """`cosy.tasks.pair_words.PairWords` as tensors: each `[batch, tokens]`."""
+    """`cosy.text.pair_words.PairWords` as tensors: each `[batch, tokens]`."""
 
     texts: Tensor
     words: Tensor
@@ -34,21 +30,17 @@ class Matching(nn.Module):
         super().__init__()
         self.table = nn.Parameter(torch.zeros(2 * _MEASURES * _KNOTS, width))
 
-    def hint(self, inputs: Mapping[str, Tensor]) -> Hint:
-        """From inputs named as the fields of `Words`. A batch with no pair needs none of them."""
-        if "texts" not in inputs:
+    def forward(self, hidden: Tensor, words: Words | None) -> Tensor:
+        """`hidden` with the matches added, `[batch, tokens, width]`. With no pair, no `words`."""
+        if words is None:
             # Zero, but with the gradient that X-MAML and several devices want of every weight.
-            return lambda hidden: (0 * self.table[0]).to(hidden.dtype).expand_as(hidden)
-        return partial(self, words=Words(*(inputs[name] for name in Words._fields)))
-
-    def forward(self, hidden: Tensor, words: Words) -> Tensor:
-        """What to add to `hidden`, `[batch, tokens, width]`."""
+            return hidden + (0 * self.table[0]).to(hidden.dtype)
         values, applies = measures(hidden.detach(), words)
         knots = torch.arange(_KNOTS, device=hidden.device)
         shares = (1 - (values[..., None] * (_KNOTS - 1) - knots).abs()).clamp(min=0)
         shares = (shares * applies[..., None]).flatten(2)
         by_text = [shares * (words.texts == text)[..., None] for text in (1, 2)]
-        return _GAIN * (torch.cat(by_text, dim=-1) @ self.table)
+        return hidden + _GAIN * (torch.cat(by_text, dim=-1) @ self.table)
 
 
 def measures(hidden: Tensor, words: Words) -> tuple[Tensor, Tensor]:

@@ -1,8 +1,8 @@
-"""The task network and the built-in parser's, written as ONNX graphs."""
+"""Networks, written as ONNX graphs."""
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,9 @@ from torch import Tensor, nn
 
 from cosy.nn.encoder import Encoder
 from cosy.nn.graph_attention import Graph
+from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Words
-from cosy.nn.network import Encoded, Network
-from cosy.nn.parser_head import Reading
-from cosy.nn.parser_network import ParserNetwork
+from cosy.nn.network import Network
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5}
@@ -36,51 +35,13 @@ def write_network(network: Network, path: Path, *, int8: bool) -> None:
         inputs |= dict.fromkeys(Words._fields, by_token)
 
     def logits(*tensors: Tensor) -> Any:
-        given = dict(zip(inputs, tensors, strict=True))
-        mask, choices = given["mask"], given["choices"]
-        graph = Graph(*(given[name] for name in Graph._fields)) if "tags" in given else None
-        hint = network.matching.hint(given) if network.matching else None
-        hidden = network.encoder.padded_states(given["ids"], given["type_ids"], mask, hint)
-        encoded = Encoded(hidden, mask, choices, given.get("tags"), graph)
-        return network.head(network.features(encoded, counterfactual=False)[0], choices)
+        return network(Inputs.named(dict(zip(inputs, tensors, strict=True))))
 
-    _simplify(network.encoder, int8=int8)
-    _write(_Call(network, logits), inputs, ["logits"], path, int8=int8)
+    simplify(network.encoder, int8=int8)
+    write_graph(Call(network, logits), inputs, ["logits"], path, int8=int8)
 
 
-def write_parser(parser: ParserNetwork, paths: Sequence[Path], *, int8: bool) -> None:
-    """One graph for each of its three steps. Only the trunk is made int8."""
-    head = parser.head
-
-    def read(ids: Tensor, mask: Tensor, *letters: Tensor) -> Any:
-        states = parser.trunk.layer_states(ids, mask, parser.layers)
-        reading = head.read(states.flatten(0, 1), *letters)
-        return reading.tokens, reading.letters, reading.boundaries
-
-    def score_words(tokens: Tensor, letters: Tensor, holders: Tensor, *sentences: Tensor) -> Any:
-        first, last, mask = sentences
-        words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)
-        return words, head.tag(words), head.arcs(words, mask)
-
-    _simplify(parser.trunk, int8=int8)
-    inputs: dict[str, Axes] = dict.fromkeys(("ids", "mask"), ("batch", "tokens"))
-    inputs |= dict.fromkeys(("letter_ids", "shapes", "holders", "letter_mask"), ("letters",))
-    outputs = ["token_states", "letter_states", "boundaries"]
-    _write(_Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0], int8=int8)
-
-    inputs = {
-        "token_states": ("states", head.spelling.out_features),
-        "letter_states": ("letters", head.boundary.in_features),
-        "holders": ("letters",),
-        **dict.fromkeys(("first", "last", "mask"), ("batch", "words")),
-    }
-    _write(_Call(head, score_words), inputs, ["word_states", "tags", "arcs"], paths[1])
-
-    inputs = {"word_states": ("batch", "words", head.tag.in_features), "heads": ("batch", "words")}
-    _write(_Call(head, head.relations), inputs, ["relations"], paths[2])
-
-
-class _Call(nn.Module):
+class Call(nn.Module):
     def __init__(self, owner: nn.Module, function: Callable[..., Any]) -> None:
         super().__init__()
         self.owner, self.function = owner, function
@@ -102,15 +63,15 @@ class _Int8Embedding(nn.Module):
         return look_up(ids, self.levels).float() * look_up(ids, self.scales)
 
 
-def _simplify(encoder: Encoder, *, int8: bool) -> None:
+def simplify(encoder: Encoder, *, int8: bool) -> None:
     encoder.keep_padding()
     if int8:
         table = encoder.transformer.get_input_embeddings().weight.detach()
         encoder.transformer.set_input_embeddings(_Int8Embedding(table))
 
 
-def _write(
-    call: _Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path, *, int8: bool = False
+def write_graph(
+    call: Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path, *, int8: bool = False
 ) -> None:
     named = [
         {at: axis for at, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()

@@ -2,34 +2,38 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, TypeAlias
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
 
 from cosy import progress
 from cosy.arrays import Floats
-from cosy.data.examples import Example, Gold
-from cosy.data.rows import Row
-from cosy.data.sampling import fixed_sample
-from cosy.data.sources import Source
+from cosy.config.groups import Group
+from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
-from cosy.settings import Settings
-from cosy.tasks.features import Features, Featurizer
+from cosy.io.read.columns import Columns
+from cosy.io.read.rows import Row
+from cosy.io.read.sources import Source
+from cosy.sampling import fixed_sample
+from cosy.tasks.examples import Example, Gold
+from cosy.text.features import Features, Featurizer
+
+if TYPE_CHECKING:
+    from cosy.nn.head import Head
 
 Prediction: TypeAlias = dict[str, Any]
-
-
-def answer_of(prediction: Prediction) -> tuple[object, ...]:
-    """What was predicted, however surely."""
-    return tuple(prediction.get(key) for key in ("label", "start", "end"))
 
 
 class Task(ABC, Generic[Gold]):
     """Rows to examples, examples to features, logits to predictions, and those to scores."""
 
-    head: ClassVar[str]
+    columns: ClassVar[Columns]
+    own_settings: ClassVar[type[Group] | None] = None
     hub_tag: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
     main_metric: ClassVar[str]
-    default_max_length: ClassVar[int]
+    answer_keys: ClassVar[tuple[str, ...]]  # what of a prediction is its answer, however sure
+    has_classes: ClassVar[bool] = False
+    default_max_length: ClassVar[int] = 256
     default_label_smoothing: ClassVar[float] = 0.0
 
     labels: tuple[str, ...] = ()
@@ -38,20 +42,26 @@ class Task(ABC, Generic[Gold]):
         self.settings = settings
         if self.dev_metric not in self.metrics:
             raise CosyError(
-                f"{settings.task} has no dev_metric {self.dev_metric!r}. "
+                f"{self.name} has no dev_metric {self.dev_metric!r}. "
                 f"Choose from {listed(self.metrics)}."
             )
-        if settings.class_weights and self.head != "label":
-            raise CosyError(f"{settings.task} has no classes. Leave out class_weights.")
+        if settings.loss.class_weights and not self.has_classes:
+            raise CosyError(f"{self.name} has no classes. Leave out class_weights.")
+
+    @property
+    def name(self) -> str:
+        return self.settings.model.task
 
     @property
     def dev_metric(self) -> str:
         """What picks the best epoch."""
-        return self.settings.dev_metric or self.main_metric
+        return self.settings.training.dev_metric or self.main_metric
 
     @property
     def max_length(self) -> int:
-        return self.settings.max_length or self.default_max_length
+        return self.settings.model.max_length or self.default_max_length
+
+    # Reading
 
     @abstractmethod
     def texts(self, row: Row) -> tuple[str, ...]: ...
@@ -59,69 +69,6 @@ class Task(ABC, Generic[Gold]):
     @abstractmethod
     def gold(self, row: Row, *, training: bool) -> Gold | None:
         """None for a row that has no gold answer."""
-
-    @abstractmethod
-    def learn_outputs(self, examples: Sequence[Example[Gold]]) -> None:
-        """Take from the training examples what the model can answer, such as its labels."""
-
-    @abstractmethod
-    def state(self) -> dict[str, Any]:
-        """What `learn_outputs` found besides the labels, as JSON."""
-
-    @abstractmethod
-    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None: ...
-
-    @abstractmethod
-    def stratum(self, example: Example[Gold]) -> str:
-        """The kind of example that a held-out sample must keep in proportion."""
-
-    @abstractmethod
-    def featurize(
-        self, examples: Sequence[Example[Gold]], featurizer: Featurizer, *, training: bool
-    ) -> list[Features]:
-        """At least one for each example, in order."""
-
-    @abstractmethod
-    def decode(
-        self,
-        example: Example[Gold],
-        features: Sequence[Features],
-        logits: Sequence[Floats],
-        top_k: int | None,
-    ) -> Prediction: ...
-
-    @abstractmethod
-    def withheld(self, prediction: Prediction) -> Prediction:
-        """The same with its answer left empty, for being too unsure."""
-
-    @abstractmethod
-    def chance(self, prediction: Prediction, row: Features, logits: Floats) -> float:
-        """The probability that one input's logits give to that prediction."""
-
-    @abstractmethod
-    def framed_texts(self, example: Example[Gold]) -> dict[str, str]:
-        """Its texts by name, in the order in which the encoder gets them."""
-
-    def deciding_input(
-        self, prediction: Prediction, rows: Sequence[Features], logits: Sequence[Floats]
-    ) -> Features:
-        """Of an example's inputs, the one that its prediction came from."""
-        return rows[0]
-
-    def calibrate(self, examples: Sequence[Example[Gold]], logits: Sequence[Floats]) -> None:
-        """Learn from dev rows how far to trust the logits, if the task can."""
-
-    @abstractmethod
-    def score(
-        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction]
-    ) -> dict[str, float]:
-        """Each of `metrics`, as a percentage."""
-
-    def details(
-        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction], per_label: bool
-    ) -> dict[str, Any]:
-        """Further entries for a report, over all languages."""
-        return {}
 
     def example(self, row: Row, gold: Gold | None = None) -> Example[Gold]:
         return Example(row.id, row.lang, row.place, self.texts(row), gold)
@@ -152,3 +99,98 @@ class Task(ABC, Generic[Gold]):
         """What a user would want counted about a labelled row."""
         is_blank = any(not text or text.isspace() for text in example.texts)
         return ["rows kept with an empty text"] if is_blank else []
+
+    # Training
+
+    @abstractmethod
+    def make_head(self, width: int) -> "Head[Any]":
+        """Its module is imported here and no sooner, since an export runs without torch."""
+
+    def learn_outputs(self, examples: Sequence[Example[Gold]]) -> None:
+        """Take from the training examples what the model can answer, such as its labels."""
+
+    def state(self) -> dict[str, Any]:
+        """What training found besides the labels and the weights, as JSON."""
+        return {}
+
+    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
+        self.labels = tuple(labels)
+
+    def stratum(self, example: Example[Gold]) -> str:
+        """The kind of example that a batch and a held-out sample must keep in proportion."""
+        return ""
+
+    def featurize(
+        self, examples: Sequence[Example[Gold]], featurizer: Featurizer, *, training: bool
+    ) -> list[Features]:
+        """At least one for each example, in order. In training each has a target for the head."""
+        texts, langs = [e.texts for e in examples], [e.lang for e in examples]
+        rows = featurizer.whole_inputs(texts, langs, self.max_length)
+        return (
+            [replace(row, target=examples[row.example].gold) for row in rows] if training else rows
+        )
+
+    def calibrate(self, examples: Sequence[Example[Gold]], logits: Sequence[Floats]) -> None:
+        """Learn from dev rows how far to trust the logits, if the task can."""
+
+    # Predicting
+
+    @abstractmethod
+    def decode(
+        self,
+        example: Example[Gold],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None,
+    ) -> Prediction: ...
+
+    def answer(self, prediction: Prediction) -> tuple[object, ...]:
+        return tuple(prediction[key] for key in self.answer_keys)
+
+    def abstain(self, prediction: Prediction) -> Prediction:
+        """The same with its answer left empty, for being too unsure."""
+        return prediction | dict.fromkeys(self.answer_keys)
+
+    def outputs(self, logits: Floats) -> Floats:
+        """One input's logits on the scale that a user sees, on which an export is compared."""
+        return logits
+
+    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        """What one input's logits give to that prediction. `cosy explain` shows how it moves."""
+        raise CosyError(f"A {self.name} model has no probabilities to explain.")
+
+    def framed_texts(self, example: Example[Gold]) -> dict[str, str]:
+        """Its texts by name, in the order in which the encoder gets them."""
+        return dict(zip(self.columns.texts[0], example.texts, strict=False))
+
+    def deciding_input(
+        self, prediction: Prediction, rows: Sequence[Features], logits: Sequence[Floats]
+    ) -> Features:
+        """Of an example's inputs, the one that its prediction came from."""
+        return rows[0]
+
+    # Scoring
+
+    @abstractmethod
+    def score(
+        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction]
+    ) -> dict[str, float]:
+        """Each of `metrics`, as a percentage."""
+
+    def counts(self, example: Example[Gold], prediction: Prediction) -> tuple[float, ...]:
+        """What a row adds to the sums from which `score_of_counts` gets the main metric.
+
+        Intervals need these. By default the metric is a mean, and the one count is the row's score.
+        """
+        return (self.score([example], [prediction])[self.main_metric],)
+
+    @staticmethod
+    def score_of_counts(means: Floats) -> Floats:
+        """`[..., counts]`, each averaged over some rows, to the main metric, `[...]`."""
+        return means[..., 0]
+
+    def details(
+        self, examples: Sequence[Example[Gold]], predictions: Sequence[Prediction], per_label: bool
+    ) -> dict[str, Any]:
+        """Further entries for a report, over all languages."""
+        return {}

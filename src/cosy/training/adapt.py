@@ -1,82 +1,108 @@
 """`cosy.adapt`: go on training a saved model in other languages."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from cosy import progress
-from cosy.data.sources import Data, Reader
+from cosy.config.groups import Precision
+from cosy.config.keywords import Location, MoreSettings
+from cosy.config.sources import gathered
 from cosy.errors import CosyError
-from cosy.model.manifest import Manifest
-from cosy.model.model import Model
-from cosy.model.out_folder import keep_apart
-from cosy.model.remote import model_folder
-from cosy.settings import Settings, gathered, validated
-from cosy.tasks import make_task
-from cosy.training import start
+from cosy.io.read.sources import Data
+from cosy.runtime.loading import restore_task
+from cosy.runtime.model import Model
+from cosy.runtime.storage.claims import keep_apart
+from cosy.runtime.storage.manifest import Manifest
+from cosy.runtime.storage.remote import model_folder
+from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.run import run
-from cosy.training.splits import Inputs
+from cosy.training.splits import DataNames
+from cosy.training.start import starting_settings
 
 _FEW_SHOT = {"epochs": 3, "learning_rate": 1e-5, "batch_size": 32, "warmup": 0, "holdout": 0}
 _META = {"epochs": 5, "decay": "constant"}
 # What the model is, and so cannot change.
 _FIXED = {"task", "method", "pooling", "syntax", "syntax_width", "gate", "matching"}
 # `extra_loss` is never inherited: opening a model must not run the code that it names.
-_INHERITED = _FIXED | {
-    "max_length", "weight_decay", "max_grad_norm", "label_smoothing", "dropout",
+_INHERITED = {
+    "weight_decay", "max_grad_norm", "label_smoothing", "dropout",
     "class_weights", "dev_metric", "calibrate",
     "frozen_layers", "frozen_embeddings", "red_branch", "blue_branch", "norm_penalty",
     "counterfactual_weight", "counterfactual_scale", "rewire", "draws", "redraw_to", "redraw_share",
-    "stride", "max_question_length", "max_answer_length", "scorer",
 }  # fmt: skip
 
 
 def adapt(
-    model: str | os.PathLike[str],
+    model: Location,
     *,
     train: Data,
-    out: str | os.PathLike[str],
+    out: Location,
     dev: Data | None = None,
     test: Data | None = None,
-    config: str | os.PathLike[str] | None = None,
+    shots: int | None = None,
+    meta: bool | None = None,
+    parser: Location | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    seed: int | None = None,
+    limit: int | None = None,
+    eval_limit: int | None = None,
+    device: str | None = None,
+    precision: Precision | None = None,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    config: Location | None = None,
+    set: Mapping[str, object] | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
-    **settings: Any,
+    **settings: Unpack[MoreSettings],
 ) -> Model:
     """Train the model saved in that folder on a few more rows, and save the result in `out`.
 
     It keeps its method, labels and head. `shots=K` takes K rows of each label, and `meta=True`
     meta-trains with X-MAML. The other keywords are those of `cosy.train`.
     """
+    named = {
+        "shots": shots,
+        "meta": meta,
+        "parser": parser,
+        "epochs": epochs,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+        "seed": seed,
+        "limit": limit,
+        "eval_limit": eval_limit,
+        "device": device,
+        "precision": precision,
+    }
     folder = model_folder(model)
-    earlier, given = Manifest.read(folder), gathered(config, settings)
+    earlier, given = Manifest.read(folder), gathered(config, {**named, **settings, "set": set})
     keep_apart(Path(out).expanduser(), folder)
-    chosen = adapted_settings(earlier.settings, given | {"init": folder})
-    if earlier.settings.extra_loss and "extra_loss" not in given:
+    chosen = _over_the_models_own(earlier, given | {"init": folder})
+    if (extra_loss := earlier.settings.get("extra_loss")) and "extra_loss" not in given:
         progress.warn(
-            f"The model was trained with extra_loss={earlier.settings.extra_loss!r}. "
+            f"The model was trained with extra_loss={extra_loss!r}. "
             "It is not run unless you set it again."
         )
-    task = make_task(start.inherit_settings(chosen))
-    task.restore(earlier.labels, earlier.task_state)
-    inputs = Inputs(Reader(lang=lang, column=column or {}), train, dev, test)
+    task = make_task(starting_settings(chosen))
+    restore_task(task, folder, earlier)
+    data = DataNames(make_reader(lang, column), train, dev, test)
     options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
-    return run(task, inputs, Path(out).expanduser(), earlier.train_language, **options)
+    return run(task, data, Path(out).expanduser(), earlier.train_language, **options)
 
 
-def adapted_settings(earlier: Settings, given: Mapping[str, object]) -> Settings:
-    values = earlier.model_dump(include=_INHERITED) | _FEW_SHOT
-    chosen = validated(Settings, values | dict(given))
-    if chosen.meta:
-        chosen = validated(Settings, values | _META | dict(given))
+def _over_the_models_own(earlier: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {key: value for key, value in earlier.settings.items() if key in _INHERITED}
+    values |= earlier.model.model_dump(include={*_FIXED, "max_length"}) | earlier.task_settings
+    values |= _FEW_SHOT
+    settings = resolve(values | dict(given))
     for key in sorted(_FIXED):
-        if getattr(chosen, key) != getattr(earlier, key):
+        if getattr(settings.model, key) != getattr(earlier.model, key):
             raise CosyError(
-                f"The model has {key}={getattr(earlier, key)}, which adapting keeps. "
+                f"The model has {key}={getattr(earlier.model, key)}, which adapting keeps. "
                 "To change it, use `cosy train --init MODEL`."
             )
-    return chosen
+    return values | (_META if settings.loss.meta else {}) | dict(given)

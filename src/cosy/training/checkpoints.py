@@ -13,11 +13,12 @@ import torch
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
-from cosy.team import current_team
+from cosy.processes import current_group
+from cosy.runtime.storage.folder import CHECKPOINT
 
 SECONDS_BETWEEN_CHECKPOINTS = 300
 
-_FOLDER = ".checkpoint"
+_LAYOUT = 2  # of the saved state
 # On a tiny set, a checkpoint at each epoch could take longer than the epochs.
 _WORK_PER_SECOND_OF_SAVING = 5
 
@@ -27,7 +28,7 @@ class Checkpoints:
 
     def __init__(self, out: Path, recipe: Mapping[str, object]) -> None:
         self._out = out
-        self._path = out / _FOLDER / "state.pt"
+        self._path = out / CHECKPOINT / "state.pt"
         self.recipe = dict(recipe)
         self.precisions: list[str] = []  # each that the run has used, in order
         self._last_saved = time.monotonic()
@@ -42,17 +43,23 @@ class Checkpoints:
         return at_risk >= SECONDS_BETWEEN_CHECKPOINTS or (ends_epoch and is_worth_it)
 
     def save(self, state: dict[str, Any]) -> bool:
-        started, team = time.monotonic(), current_team()
-        is_saved = team.each(lambda: team.is_leader and self._write(state))[0]
+        started, group = time.monotonic(), current_group()
+        is_saved = group.each(lambda: group.is_main and self._write(state))[0]
         self._last_saved = time.monotonic()
         self._seconds_to_save = self._last_saved - started
         return is_saved
 
     def _write(self, state: dict[str, Any]) -> bool:
         unfinished = self._path.with_suffix(".part")
-        saved = {"recipe": self.recipe, "precisions": self.precisions, "state": state}
+        saved = {
+            "layout": _LAYOUT,
+            "recipe": self.recipe,
+            "precisions": self.precisions,
+            "state": state,
+        }
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished.unlink(missing_ok=True)  # it could be a link to somebody's file
             with unfinished.open("wb") as file:
                 torch.save(saved, file)
                 file.flush()
@@ -85,6 +92,11 @@ class Checkpoints:
             saved = torch.load(self._path, map_location="cpu", weights_only=True, mmap=mapped)
         except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
             raise CosyError(f"{self._path} is damaged. Start again with --overwrite.") from None
+        if saved.get("layout") != _LAYOUT:
+            raise CosyError(
+                f"The run in {self._out} was started by another release of cosy. "
+                "Finish it with that one, or start again with --overwrite."
+            )
         self.require_same(saved["recipe"])
         return saved
 

@@ -2,8 +2,8 @@
 
 from cosy import progress
 from cosy.arrays import Floats
-from cosy.model.model import Model
-from cosy.model.report import Report, build_report
+from cosy.runtime.predictor import Predictor
+from cosy.runtime.report import Report, build_report
 from cosy.tasks.base import Prediction
 from cosy.training.splits import Examples
 
@@ -11,7 +11,7 @@ from cosy.training.splits import Examples
 class DevScorer:
     """Scores the dev rows, which it prepares once."""
 
-    def __init__(self, model: Model, examples: Examples) -> None:
+    def __init__(self, model: Predictor, examples: Examples) -> None:
         self._model, self._examples = model, examples
         featurizer = model.featurizer(store=True)
         self._features = model.task.featurize(examples, featurizer, training=False)
@@ -32,7 +32,7 @@ class DevScorer:
         """Calibrate the weights that were kept, and warn if they learnt nothing."""
         task = self._model.task
         logits = self._logits_by_score.get(best_score) or self._model.logits(self._features)
-        if task.settings.calibrate:
+        if task.settings.training.calibrate:
             task.calibrate(self._examples, logits)
         report, predictions = self._scored(logits)
         labels = {row["label"] for row in predictions if "label" in row}

@@ -5,28 +5,44 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import safetensors.torch
+import torch
+
 from cosy import progress
+from cosy.config.groups import ParserSettings
 from cosy.errors import CosyError, first_line
-from cosy.model.folder import settle, transaction
-from cosy.model.out_folder import claim
-from cosy.settings import ParserSettings
-from cosy.syntax.parse import Parse
+from cosy.nn.hardware import Hardware
+from cosy.parser.description import ParserFiles
+from cosy.parser.training.objective import ParserObjective
+from cosy.parser.training.preparation import new_head, prepare
+from cosy.runtime.storage.claims import claimed
+from cosy.runtime.storage.folder import transaction
+from cosy.text.parse import Parse
 from cosy.training.checkpoints import Checkpoints
-from cosy.training.parser import train_parser
+from cosy.training.fitting import fit
+from cosy.training.schedule import Schedule
+from cosy.training.stage import Epoch, Stage
 
 RECORD = "training.json"
 
+Treebanks = Mapping[Path, Sequence[Parse]]
+
 
 def train_and_save_parser(
-    treebanks: Mapping[Path, Sequence[Parse]],
+    treebanks: Treebanks,
     settings: ParserSettings,
     out: Path,
     *,
     resume: bool,
     overwrite: bool,
 ) -> None:
-    settle(out)
-    claim(out, resume=resume, overwrite=overwrite)
+    with claimed(out, resume=resume, overwrite=overwrite):
+        _train_and_save(treebanks, settings, out, resume=resume, overwrite=overwrite)
+
+
+def _train_and_save(
+    treebanks: Treebanks, settings: ParserSettings, out: Path, *, resume: bool, overwrite: bool
+) -> None:
     recipe = settings.model_dump(mode="json", exclude={"device", "precision"})
     checkpoints = Checkpoints(out, recipe | {"treebanks": _fingerprint(treebanks)})
     if overwrite:
@@ -46,7 +62,36 @@ def train_and_save_parser(
     progress.note(f"Saved the parser in {out}.")
 
 
-def _fingerprint(treebanks: Mapping[Path, Sequence[Parse]]) -> str:
+def train_parser(
+    treebanks: Treebanks, settings: ParserSettings, checkpoints: Checkpoints | None = None
+) -> tuple[ParserFiles, list[Epoch]]:
+    hardware = Hardware.choose(settings.device, settings.precision)
+    description, train, dev = prepare(treebanks, settings, hardware)
+    head = new_head(description, train, settings).to(hardware.device)
+    objective = ParserObjective(head, hardware)
+    stage = Stage(
+        objective=objective,
+        items=train,
+        lengths=[len(example.words) for example in train],
+        schedule=Schedule(
+            epochs=settings.epochs,
+            batch_size=settings.batch_size,
+            learning_rate=settings.learning_rate,
+            warmup=0.03,
+            weight_decay=0.05,
+            max_grad_norm=5.0,
+            seed=settings.seed,
+            betas=(0.9, 0.98),
+        ),
+        dev_score=(lambda: objective.attachment_score(dev)) if dev else None,
+        dev_metric="LAS on gold words",
+    )
+    (history,) = fit([lambda: stage], head, hardware, checkpoints)
+    weights = {name: weight.to("cpu", torch.float16) for name, weight in head.state_dict().items()}
+    return ParserFiles(description, safetensors.torch.save(weights)), history
+
+
+def _fingerprint(treebanks: Treebanks) -> str:
     digest = hashlib.sha256()
     for path, sentences in sorted(treebanks.items()):
         digest.update(ascii(path.name).encode())

@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from cosy import progress
-from cosy.data.examples import Example
-from cosy.data.sampling import fixed_sample, held_out
-from cosy.data.sources import Data, Reader
 from cosy.errors import CosyError
+from cosy.io.read.sources import Data, Reader
+from cosy.sampling import fixed_sample, held_out
 from cosy.tasks.base import Task
-from cosy.tasks.phrases import Passage, read_passages
+from cosy.tasks.examples import Example
+from cosy.training.objectives.passages import Passage, read_passages
 
 Examples = list[Example[Any]]
 
 
 @dataclass(frozen=True)
-class Inputs:
+class DataNames:
     """A run's DATA as the caller named it."""
 
     reader: Reader
@@ -38,10 +38,10 @@ class Splits:
     passages: list[Passage]
 
     @classmethod
-    def read(cls, task: Task[Any], inputs: Inputs) -> Self:
+    def read(cls, task: Task[Any], names: DataNames) -> Self:
         """Also teaches `task` its outputs, which the dev and test rows are checked against."""
-        settings, reader = task.settings, inputs.reader
-        sources = reader.sources(inputs.train, "train")
+        settings, reader = task.settings.data, names.reader
+        sources = reader.sources(names.train, "train")
         by_source = [task.read_labelled([source], None, training=True) for source in sources]
         # From every row, so that a rare label missed by `limit` is still a known one.
         task.learn_outputs([example for examples in by_source for example in examples])
@@ -52,13 +52,13 @@ class Splits:
             task.read_labelled(
                 [] if data is None else reader.sources(data, role), settings.eval_limit
             )
-            for role, data in (("dev", inputs.dev), ("test", inputs.test))
+            for role, data in (("dev", names.dev), ("test", names.test))
         )
-        if inputs.dev is None and settings.holdout:
+        if names.dev is None and settings.holdout:
             training, dev = _hold_out(task, training)
         passages = []
-        if inputs.phrases is not None:
-            sources = reader.sources(inputs.phrases, "train", plain_text=True)
+        if names.phrases is not None:
+            sources = reader.sources(names.phrases, "train", plain_text=True)
             if not (passages := read_passages(sources, settings.limit)):
                 raise CosyError("--phrases has no rows. Check the data, or leave it out.")
         return cls(training, dev, test, passages)
@@ -85,7 +85,7 @@ def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
     kinds = [(e.lang, task.stratum(e) if task.labels else None) for e in examples]
     taken: Counter[object] = Counter()
     chosen = []
-    for index in np.random.default_rng(task.settings.seed).permutation(len(examples)):
+    for index in np.random.default_rng(task.settings.training.seed).permutation(len(examples)):
         if taken[kinds[index]] < shots:
             taken[kinds[index]] += 1
             chosen.append(index)
@@ -101,7 +101,7 @@ def _hold_out(task: Task[Any], examples: Examples) -> tuple[Examples, Examples]:
     chosen = held_out(
         [example.group for example in examples],
         [task.stratum(example) for example in examples],
-        task.settings.holdout,
+        task.settings.data.holdout,
     )
     if chosen:
         progress.note(

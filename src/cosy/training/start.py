@@ -1,65 +1,80 @@
 """Where a run starts from: a pretrained encoder, or with `init` a saved model."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from cosy import progress
+from cosy.config.settings import Settings
 from cosy.errors import CosyError
 from cosy.hub import encoder_folder
-from cosy.model.folder import PARSER
-from cosy.model.manifest import Manifest
-from cosy.model.remote import model_folder
-from cosy.model.weights import saved_encoder, saved_weights
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
-from cosy.parsers import open_parser, saved_name
-from cosy.parsers.service import ParsingService
-from cosy.settings import Settings
+from cosy.nn.profiles import text_prefix_of
+from cosy.parser.opening import open_parser, saved_name
+from cosy.parser.service import ParsingService
+from cosy.runtime.storage.checksums import verify
+from cosy.runtime.storage.folder import PARSER
+from cosy.runtime.storage.manifest import Manifest
+from cosy.runtime.storage.remote import model_folder
+from cosy.runtime.storage.weights import saved_encoder, saved_weights
 from cosy.tasks.base import Task
+from cosy.tasks.registry import resolve
 
 
-def inherit_settings(settings: Settings) -> Settings:
+def starting_settings(chosen: Mapping[str, Any]) -> Settings:
     """A saved model brings its encoder and, unless others are chosen, its parser and width."""
-    if settings.init is None:
+    settings = resolve(chosen)
+    if (init := settings.training.init) is None:
+        if settings.model.text_prefix is None:
+            return settings.changed(text_prefix=text_prefix_of(settings.model.encoder))
         return settings
-    folder = model_folder(settings.init)
+    folder = model_folder(chosen["init"] if isinstance(chosen["init"], os.PathLike) else init)
     manifest = Manifest.read_original(folder)
-    inherited: dict[str, Any] = {"encoder": manifest.settings.encoder}
-    if manifest.settings.syntax and settings.syntax:
-        inherited["syntax_width"] = manifest.settings.syntax_width
+    verify(folder, manifest.checksums)
+    earlier, syntax = manifest.model, settings.model.syntax
+    inherited: dict[str, Any] = {
+        "encoder": earlier.encoder,
+        "text_prefix": earlier.text_prefix or "",
+    }
+    if earlier.syntax and syntax:
+        inherited["syntax_width"] = earlier.syntax_width
     for key, value in inherited.items():
-        if key in settings.model_fields_set and getattr(settings, key) != value:
+        if chosen.get(key) is not None and getattr(settings.model, key) != value:
             raise CosyError(f"The model in {folder} has {key}={value}. With --init, leave it out.")
-    if manifest.parser and settings.syntax and "parser" not in settings.model_fields_set:
-        copy = folder / PARSER
-        inherited["parser"] = saved_name(manifest.settings.parser, manifest.parser, copy)
-    if folder != Path(settings.init).expanduser():  # from the Hub: the whole run has one commit
+    if manifest.parser and syntax and "parser" not in chosen:
+        inherited["parser"] = saved_name(earlier.parser, manifest.parser, folder / PARSER)
+    if folder != Path(init).expanduser():  # from the Hub: the whole run has one commit
         inherited["init"] = str(folder)
-    return settings.model_copy(update=inherited)
+    return settings.changed(**inherited)
 
 
 def starting_encoder(settings: Settings) -> Encoder:
-    if settings.init is not None:
-        return saved_encoder(Path(settings.init).expanduser())
-    return Encoder(encoder_folder(settings.encoder), name=settings.encoder)
+    if settings.training.init is not None:
+        folder = Path(settings.training.init).expanduser()
+        return saved_encoder(folder, Manifest.read(folder))
+    name, prefix = settings.model.encoder, settings.model.text_prefix or ""
+    return Encoder(encoder_folder(name), name=name, text_prefix=prefix)
 
 
 def starting_parser(settings: Settings) -> ParsingService | None:
-    if not settings.syntax:
+    if not settings.model.syntax:
         return None
-    return ParsingService(open_parser(settings.parser, settings.device, settings.precision))
+    machine = settings.machine
+    return ParsingService(open_parser(settings.model.parser, machine.device, machine.precision))
 
 
 def inherit_weights(network: Network, task: Task[Any]) -> None:
     """Take the syntax layers from `init`, and its head too if task and labels are the same."""
-    if task.settings.init is None:
+    if task.settings.training.init is None:
         return
-    folder = Path(task.settings.init).expanduser()
+    folder = Path(task.settings.training.init).expanduser()
     earlier = Manifest.read(folder)
-    then = earlier.settings.task, earlier.settings.syntax, tuple(earlier.labels)
-    now = task.settings.task, task.settings.syntax, task.labels
-    keeps_head = then == now and not task.settings.new_head
-    weights = saved_weights(folder)
+    then = earlier.model.task, earlier.model.syntax, tuple(earlier.labels)
+    now = task.name, task.settings.model.syntax, task.labels
+    keeps_head = then == now and not task.settings.training.new_head
+    weights = saved_weights(folder, earlier)
     network.load_state_dict(
         {name: w for name, w in weights.items() if keeps_head or not name.startswith("head.")},
         strict=False,

@@ -1,15 +1,15 @@
 """TensorBoard and the other trackers of Accelerate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 
+from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
 from cosy.nn.hardware import Hardware
-from cosy.settings import Settings
-from cosy.training.loop import accelerator_for
+from cosy.training.loop import Log, accelerator_for
 
 _FOLDER = "logs"
 
@@ -24,15 +24,15 @@ def check_trackers(names: list[str]) -> None:
 
 
 @contextmanager
-def tracking(
-    settings: Settings, hardware: Hardware, out: Path
-) -> Iterator[Callable[[dict[str, float], int], None]]:
+def tracking(settings: Settings, hardware: Hardware, out: Path) -> Iterator[Log]:
     """Yield a function that logs values at a step."""
-    if not settings.trackers:
+    if not settings.machine.trackers:
         yield lambda values, step: None
         return
-    accelerator = accelerator_for(hardware, log_with=settings.trackers, project_dir=out / _FOLDER)
-    values = settings.model_dump(exclude={"trackers"}, exclude_none=True)
+    accelerator = accelerator_for(
+        hardware, log_with=settings.machine.trackers, project_dir=out / _FOLDER
+    )
+    values = {k: v for k, v in settings.flat().items() if v is not None and k != "trackers"}
     flat = {key: str(value) if isinstance(value, dict) else value for key, value in values.items()}
     accelerator.init_trackers("cosy", flat)
     try:

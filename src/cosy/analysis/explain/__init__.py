@@ -1,1 +1,0 @@
-"""`cosy explain`: what a model saw in a row, and how much that mattered."""

@@ -1,0 +1,60 @@
+"""The settings that `cosy.train` and `cosy.adapt` do not name in their signatures.
+
+They are listed with their types so that an editor completes them. A test holds the list whole.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Literal, TypedDict
+
+Location = str | os.PathLike[str]
+
+
+class MoreSettings(TypedDict, total=False):
+    max_length: int | None
+    text_prefix: str | None
+    pooling: Literal["mean", "first"]
+    syntax: bool
+    syntax_width: int
+    gate: bool
+    matching: bool
+    holdout: float | None
+    new_head: bool
+    max_steps: int | None
+    warmup: float
+    decay: Literal["linear", "constant"]
+    weight_decay: float
+    max_grad_norm: float
+    frozen_layers: int | None
+    frozen_embeddings: bool
+    dropout: float
+    dev_metric: str | None
+    calibrate: bool
+    label_smoothing: float | None
+    class_weights: Mapping[str, float] | Literal["balanced"] | None
+    red_branch: bool
+    blue_branch: bool
+    norm_penalty: bool
+    counterfactual_weight: float
+    counterfactual_scale: Literal["mean", "sum"]
+    rewire: bool
+    draws: int
+    redraw_to: Literal["random", "padding"]
+    redraw_share: float
+    extra_loss: str | None
+    inner_rate: float
+    first_order: bool
+    phrase_weight: float
+    phrase_share: float
+    tokens_per_pass: int | None
+    gradient_checkpointing: bool
+    trackers: list[str] | str
+    stride: int
+    max_question_length: int
+    max_answer_length: int
+    scorer: Literal["mlqa-extended", "mlqa", "squad"]
+
+
+class MoreTrainingSettings(MoreSettings, total=False):
+    shots: int | None
+    meta: bool

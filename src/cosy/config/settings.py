@@ -1,0 +1,107 @@
+"""All the groups of a run's settings, made from flat names and checked."""
+
+import difflib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from pydantic import ValidationError
+
+from cosy.config.groups import (
+    DataSettings,
+    Group,
+    LossSettings,
+    MachineSettings,
+    ModelSettings,
+    TrainingSettings,
+)
+from cosy.config.methods import METHODS
+from cosy.errors import CosyError, listed
+
+Kind = TypeVar("Kind", bound=Group)
+
+GROUPS: tuple[type[Group], ...] = (
+    ModelSettings,
+    DataSettings,
+    TrainingSettings,
+    LossSettings,
+    MachineSettings,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    groups: Mapping[type[Group], Group]
+
+    @classmethod
+    def of(cls, values: Mapping[str, object], task_groups: Iterable[type[Group]] = ()) -> Self:
+        kinds = [*GROUPS, *task_groups]
+        _require_known(values, [name for kind in kinds for name in kind.model_fields])
+        return cls({kind: validated(kind, members(kind, values)) for kind in kinds})
+
+    def group(self, kind: type[Kind]) -> Kind:
+        found = self.groups[kind]
+        assert isinstance(found, kind)
+        return found
+
+    @property
+    def model(self) -> ModelSettings:
+        return self.group(ModelSettings)
+
+    @property
+    def data(self) -> DataSettings:
+        return self.group(DataSettings)
+
+    @property
+    def training(self) -> TrainingSettings:
+        return self.group(TrainingSettings)
+
+    @property
+    def loss(self) -> LossSettings:
+        return self.group(LossSettings)
+
+    @property
+    def machine(self) -> MachineSettings:
+        return self.group(MachineSettings)
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by its name, as JSON."""
+        dumps = (group.model_dump(mode="json") for group in self.groups.values())
+        return {name: value for dump in dumps for name, value in dump.items()}
+
+    def changed(self, **values: object) -> Self:
+        return self.of(self.flat() | values, [kind for kind in self.groups if kind not in GROUPS])
+
+
+def with_method(chosen: Mapping[str, object]) -> dict[str, object]:
+    """What was chosen, over what its method sets."""
+    method = str(chosen.get("method", ModelSettings.model_fields["method"].default))
+    if method not in METHODS:
+        raise CosyError(f"There is no method {method!r}. Choose from {listed(METHODS)}.")
+    return {**METHODS[method], **chosen}
+
+
+def members(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in kind.model_fields}
+
+
+def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
+    _require_known(values, kind.model_fields)
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        if problem["type"] == "missing":
+            raise CosyError(f"The setting {key!r} is needed. Pass --{key}.") from None
+        raise CosyError(
+            f"The setting {key}={problem['input']!r} is not valid. {problem['msg']}."
+        ) from None
+
+
+def _require_known(names: Iterable[object], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(str(name), known, n=1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Use {listed(known, 99)}."
+            raise CosyError(f"There is no setting {name!r}. {advice}")

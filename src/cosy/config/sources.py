@@ -1,0 +1,55 @@
+"""Settings as a user gives them: in a YAML file, as keywords, or after `--set`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cosy.errors import CosyError, first_line
+
+
+def gathered(config: str | os.PathLike[str] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """What a caller chose: the file, then `set={...}`, then each keyword that is not None."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    assigned = given.pop("set", {})
+    return {**read_config(Path(config).expanduser() if config else None), **assigned, **given}
+
+
+def read_config(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise CosyError(f"Cannot read the settings in {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise CosyError(f"{place}: not valid YAML ({first_line(error)}).") from None
+    if not isinstance(values, dict | None):
+        raise CosyError(f"{path} must hold `setting: value` lines.")
+    return values or {}
+
+
+def split_pairs(pairs: Iterable[str], flag: str) -> dict[str, str]:
+    """`KEY=VALUE` words from the command line."""
+    values = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise CosyError(f"{flag} takes KEY=VALUE, but got {pair!r}.")
+        values[key.strip()] = value
+    return values
+
+
+def parse_assignments(pairs: Iterable[str]) -> dict[str, object]:
+    """`--set` values stay text for the model to convert, except null and [lists]."""
+    values: dict[str, object] = {}
+    for key, value in split_pairs(pairs, "--set").items():
+        if value.startswith("[") and value.endswith("]"):
+            values[key] = [item.strip() for item in value[1:-1].split(",") if item.strip()]
+        else:
+            values[key] = None if value.lower() in {"null", "none"} else value
+    return values

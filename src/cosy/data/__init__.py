@@ -1,1 +1,0 @@
-"""Examples: reading, sampling and batching them."""

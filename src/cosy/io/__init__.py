@@ -1,0 +1,1 @@
+"""Files to rows, and results to files. Nothing here knows a task."""

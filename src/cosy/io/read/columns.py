@@ -1,0 +1,56 @@
+"""The columns to look for, and the names under which they are found."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
+from typing import Self
+
+from cosy.errors import CosyError, listed
+
+_OF_ANY_ROW = {"id": ("index_id", "pairID", "idx"), "lang": ("language",), "phrases": ()}
+
+
+@lru_cache(maxsize=4096)
+def column_key(name: object) -> str:
+    """`Text pair ` and `text_pair` name the same column."""
+    return "_".join(str(name)[:200].lower().replace("-", " ").replace("\ufeff", "").split())
+
+
+@dataclass(frozen=True)
+class Columns:
+    aliases: Mapping[str, tuple[str, ...]]  # each column, and the other names that files give it
+    texts: tuple[tuple[str, ...], ...]  # the columns that hold text, in sets that go together
+    renames: Mapping[str, str] = field(default_factory=dict)  # the user's own, which beat both
+
+    @classmethod
+    def union(cls, parts: Iterable["Columns"]) -> Self:
+        aliases: dict[str, tuple[str, ...]] = dict(_OF_ANY_ROW)
+        texts: list[tuple[str, ...]] = []
+        for part in parts:
+            texts += part.texts
+            for column, names in part.aliases.items():
+                aliases[column] = tuple(dict.fromkeys((*aliases.get(column, ()), *names)))
+        return cls(aliases, tuple(dict.fromkeys(texts)))
+
+    def renamed(self, renames: Mapping[str, object]) -> Self:
+        if unknown := renames.keys() - self.aliases.keys():
+            raise CosyError(
+                f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not one of ours: "
+                f"{listed(self.aliases)}."
+            )
+        return replace(self, renames={ours: str(name) for ours, name in renames.items()})
+
+    def names(self, column: str) -> tuple[str, ...]:
+        if column in self.renames:
+            return (self.renames[column],)
+        return (column, *self.aliases[column])
+
+    def known_keys(self) -> set[str]:
+        return self._keys(self.aliases)
+
+    def text_keys(self) -> set[str]:
+        return self._keys(chain.from_iterable(self.texts))
+
+    def _keys(self, columns: Iterable[str]) -> set[str]:
+        return {column_key(name) for column in columns for name in self.names(column)}

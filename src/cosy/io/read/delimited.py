@@ -1,0 +1,165 @@
+"""CSV and TSV: the separator, and whether a quotation mark is markup or text."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from cosy.errors import CosyError
+from cosy.io.read import limits
+from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.files import OpenFile
+from cosy.io.read.rows import Record
+from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, find_layout, table_records
+
+_SEPARATORS = "\t,;|"
+_WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    # GLUE and XNLI write tabs and never quote, so there `"Yes."` keeps its marks.
+    always_unquotes: bool = True
+    pads_cells: bool = False
+
+    def split(self, line: str) -> Cells:
+        cells = line.split(self.separator)
+        return [cell.lstrip(" ") for cell in cells] if self.pads_cells else cells
+
+    def unquote(self, lines: Iterable[str]) -> Cells | None:
+        """One row by the rules of CSV, or None if it breaks them."""
+        rows = csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.pads_cells, strict=True
+        )
+        try:
+            return next(rows, None)
+        except csv.Error:
+            return None
+
+    def glance(self, line: str) -> Cells:
+        return self.unquote([line]) or self.split(line)
+
+    def survey(self, lines: list[str]) -> list[Cells]:
+        """A row for each line. One whose cells hold line breaks stands at its last line."""
+        rows: list[Cells] = []
+        widths = {len(self.split(line)) for line in lines if line.strip()}
+        # Where tabs divide every line alike, a line is a row, whatever its quotation marks.
+        if self.separator != "\t" or len(widths) > 1:
+            ended = (line + "\n" for line in lines)
+            reader = csv.reader(ended, delimiter=self.separator, strict=True)
+            with suppress(csv.Error):
+                for cells in reader:
+                    rows += [[] for _ in range(len(rows) + 1, reader.line_num)] + [cells]
+        return rows + [self.glance(line) for line in lines[len(rows) :]]
+
+
+def opens_table(line: str, wanted: Columns) -> bool:
+    """Whether a line that might be prose is a header."""
+    for separator in _SEPARATORS:
+        keys = [column_key(cell) for cell in _Dialect(separator).glance(line[:10_000])]
+        names_two = len(wanted.known_keys() & set(keys)) > 1
+        is_terse = len(keys) > 1 and " " not in line
+        if wanted.text_keys() & set(keys) and (names_two or is_terse or wanted.renames):
+            return True
+    return False
+
+
+def delimited_records(lines: Iterator[str], file: OpenFile, wanted: Columns) -> Iterator[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_TABLE_ROW_CHARACTERS))
+    opening = list(islice(lines, ROWS_TO_INSPECT))
+    dialect, layout = _sniff(opening, file.suffix, wanted)
+    body = islice(enumerate(chain(opening, lines), start=1), layout.rows_before, None)
+    return table_records(
+        _rows(body, dialect, len(layout.names), file), layout, wanted, file.remarks
+    )
+
+
+def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, Layout]:
+    candidates = []
+    for separator in _SEPARATORS:
+        dialect = _Dialect(separator)
+        rows = dialect.survey(opening)
+        layout = find_layout(rows, wanted)
+        width = len(layout.names)
+        has_header = layout.is_certain and layout.rows_before > 0
+        # Prose is full of commas, so with no header to go by, they must divide every line alike.
+        widths = [len(cells) for cells in rows[layout.rows_before :] if any(cells)]
+        is_even = widths.count(width) >= 0.9 * len(widths)
+        is_usual = separator == "\t" or suffix == ".csv"
+        splits = width > 1 and (has_header or (is_even and is_usual))
+        rank = (has_header, splits, layout.is_certain and width == 1, width if splits else 0)
+        candidates.append((rank, dialect, layout))
+    _, dialect, layout = max(candidates, key=lambda candidate: candidate[0])
+
+    header = opening[layout.rows_before - 1] if layout.rows_before else ""
+    if dialect.separator != "\t":
+        return replace(dialect, pads_cells=f"{dialect.separator} " in header), layout
+    width = len(layout.names)
+    quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(opening, width)
+    return replace(dialect, always_unquotes=quotes), layout
+
+
+def _shows_quoting(lines: list[str], width: int) -> bool:
+    """A program that quotes leaves no stray mark, and quotes a cell for a reason."""
+    rows = [cells for line in lines if len(cells := line.split("\t")) == width]
+    marked = [cell for cells in rows for cell in cells if '"' in cell]
+    return all(map(_WELL_QUOTED.fullmatch, marked)) and any(
+        '"' in cell[1:-1] or "," in cell for cell in marked
+    )
+
+
+def _rows(
+    numbered: Iterator[tuple[int, str]], dialect: _Dialect, width: int, file: OpenFile
+) -> Iterator[tuple[str, Cells]]:
+    """Each row is tried as CSV. If that fails its marks are text, and it swallows no other."""
+    unread: deque[tuple[int, str]] = deque()
+
+    def take() -> tuple[int, str] | None:
+        return unread.popleft() if unread else next(numbered, None)
+
+    def continuing(first: str, taken: list[tuple[int, str]]) -> Iterator[str]:
+        yield first + "\n"
+        size = len(first)
+        while size <= limits.MOST_TABLE_ROW_CHARACTERS and (following := take()):
+            taken.append(following)
+            size += len(following[1]) + 1
+            yield following[1] + "\n"
+
+    while entry := take():
+        number, line = entry
+        place = f"{file.name}, line {number}"
+        if len(line) > limits.MOST_TABLE_ROW_CHARACTERS:
+            raise CosyError(
+                f"{place}: longer than {limits.MOST_TABLE_ROW_CHARACTERS:,} characters. Split it."
+            )
+        cells = dialect.split(line)
+        if any(cell.startswith('"') for cell in cells):
+            taken: list[tuple[int, str]] = []
+            quoted = dialect.unquote(continuing(line, taken))
+            lines = [line, *(text for _, text in taken)]
+            if quoted is not None and _is_markup(quoted, lines, dialect, width):
+                cells = quoted
+            else:
+                unread.extendleft(reversed(taken))
+                if dialect.always_unquotes:
+                    if quoted is None and not taken and _OPEN_QUOTE.fullmatch(cells[-1]):
+                        raise CosyError(f"{place}: the file ends inside quotes. Is it cut short?")
+                    file.remarks["rows whose unpaired quotation marks were kept as text"] += 1
+        yield place, cells
+
+
+def _is_markup(quoted: Cells, lines: list[str], dialect: _Dialect, width: int) -> bool:
+    fits_unquoted = all(len(dialect.split(line)) == width for line in lines if line.strip())
+    if not fits_unquoted:
+        return len(quoted) == width or len(dialect.split(lines[0])) != width or len(lines) == 1
+    if len(quoted) != width:
+        return dialect.always_unquotes and len(lines) == 1
+    if len(lines) > 1:
+        # A comma in every line of a text is common; a tab is not.
+        return dialect.separator != "\t" or (width == 1 and dialect.always_unquotes)
+    return dialect.always_unquotes or '""' in lines[0]

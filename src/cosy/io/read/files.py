@@ -1,0 +1,107 @@
+"""Finding files, and opening them whether gzipped or not."""
+
+import glob
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from cosy.errors import CosyError, first_line
+from cosy.io.read import limits
+
+STANDARD_INPUT = Path("-")
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """`remarks` counts what a reader skipped, repaired or had to infer."""
+
+    name: str
+    suffix: str
+    stream: io.BufferedReader
+    remarks: Counter[str]
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        if self.stream.seekable():
+            yield self.stream
+        else:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(self.stream, copy)
+                copy.seek(0)
+                yield copy
+
+
+def expand(pattern: str | os.PathLike[str], *, may_be_text: bool = False) -> list[Path]:
+    """The file of that name, else those that match it as a glob."""
+    name = os.fspath(pattern)
+    path = Path(os.path.expanduser(name))
+    # Unlike those of Path, these tests do not raise on a name that is too long.
+    if os.path.isdir(path):
+        raise CosyError(f"{name} is a folder. Name its files, as in '{path / '*.jsonl'}'.")
+    if path == STANDARD_INPUT or os.path.exists(path):
+        return [path]
+    # Path.glob refuses absolute patterns.
+    matches = sorted(map(Path, glob.glob(str(path), recursive=True)))
+    # Office keeps a lock file, `~$name`, beside an open workbook.
+    if files := [path for path in matches if not path.is_dir() and not path.name.startswith("~$")]:
+        return files
+    advice = " If it is a text, pipe it in, or in Python put it in a list." if may_be_text else ""
+    raise CosyError(f"No file is named or matches {name}. Check the path.{advice}")
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+@contextmanager
+def opened(path: Path, remarks: Counter[str]) -> Iterator[OpenFile]:
+    name, suffix = display_name(path), Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        with ExitStack() as stack:
+            is_file = path != STANDARD_INPUT
+            stream: Any = stack.enter_context(path.open("rb")) if is_file else sys.stdin.buffer
+            if stream.peek(2).startswith(_GZIP_MAGIC):
+                most = limits.most_expanded_bytes(path.stat().st_size if is_file else 0)
+                stream = io.BufferedReader(_Gunzipped(stream, name, most))
+            yield OpenFile(name, suffix, stream, remarks)
+    except OSError as error:
+        raise CosyError(f"Cannot read {name}: {error.strerror}.") from None
+
+
+class _Gunzipped(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], name: str, most_bytes: int) -> None:
+        self._file = gzip.GzipFile(fileobj=stream)
+        self._name, self._most_bytes = name, most_bytes
+        self._lines = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            chunk = self._file.read1(len(buffer))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise CosyError(
+                f"{self._name} is cut short or damaged after line {self._lines:,} "
+                f"({first_line(error)}). Copy it again."
+            ) from None
+        if self._file.tell() > self._most_bytes:
+            raise CosyError(
+                f"{self._name} expands to more than {self._most_bytes:,} bytes. "
+                "If that is right, unpack it first."
+            )
+        self._lines += chunk.count(b"\n")
+        buffer[: len(chunk)] = chunk
+        return len(chunk)

@@ -1,0 +1,115 @@
+"""Rows of cells to records: finding a table's header, or doing without one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cosy.errors import CosyError, listed
+from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.rows import Record
+
+Cells = list[str]
+
+ROWS_TO_INSPECT = 1000
+
+_MOST_TITLE_ROWS = 30
+_TITLES_SKIPPED = "what stands above the header was skipped"
+_NLI_LABELS = {"entailment", "neutral", "contradiction", "contradictory"}
+_SENTENCE_END = re.compile(r"[.!?。！？؟।۔][\"'»”)]*\s*$")
+_PHRASE = re.compile(r"[^\W\d]\S*\s+\S|[^\x00-\x7f]{4}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Cells
+    rows_before: int  # titles and the header
+    is_certain: bool = True
+    remark: str = ""
+
+
+def find_layout(opening: Sequence[Cells], wanted: Columns) -> Layout:
+    """`opening` is a table's first rows, blank ones included."""
+    filled = [cells for cells in opening if any(cell.strip() for cell in cells)]
+    if not filled:
+        return Layout([], 0, is_certain=False)
+    if (at := header_position(opening, wanted)) is not None:
+        has_titles = opening[at] is not filled[0]
+        return Layout(opening[at], at + 1, remark=_TITLES_SKIPPED if has_titles else "")
+    width = Counter(map(len, filled)).most_common(1)[0][0]
+    if wanted.renames and all(name.isdecimal() for name in wanted.renames.values()):
+        return Layout([str(number + 1) for number in range(width)], 0, remark="read as headerless")
+    if not wanted.renames and (names := _implied_names(filled)):
+        return Layout(names, 0, remark=f"no header, so the columns are read as {listed(names)}")
+    # The first full row's names will show in the error that asks for --column.
+    at = next(at for at, cells in enumerate(opening) if cells in filled and len(cells) == width)
+    return Layout(opening[at], at + 1, is_certain=False)
+
+
+def header_position(opening: Sequence[Cells], wanted: Columns) -> int | None:
+    """The row that names a text column. A title may too, so the one with most names wins."""
+    texts, known = wanted.text_keys(), wanted.known_keys()
+    rows = [{column_key(cell) for cell in cells} for cells in opening[:_MOST_TITLE_ROWS]]
+    found = [at for at, keys in enumerate(rows) if keys & texts]
+    best = max(found, key=lambda at: len(rows[at] & known), default=None)
+    if best and len(rows[best] & known) == 1:
+        # A data row may hold the word `question` too. Rows as full as this one are no titles.
+        fullest = max(len(keys - {""}) for keys in rows[:best])
+        return best if fullest < len(rows[best] - {""}) or fullest == 0 else None
+    return best
+
+
+def _implied_names(rows: Sequence[Cells]) -> Cells | None:
+    """XTREME's layout, with no header: one or two texts, and perhaps a label."""
+    first = rows[0]
+    columns = list(zip(*(cells for cells in rows if len(cells) == len(first)), strict=True))
+    is_text = [2 * sum(map(_is_prose, column)) > len(column) for column in columns]
+    ends_in_label = first[-1].strip().lower() in _NLI_LABELS or (
+        first[-1] in columns[-1][1:] and not _is_sentence(first[-1])
+    )
+    if len(first) in {2, 3} and ends_in_label and all(is_text[:-1]):
+        return [*["sentence1", "sentence2"][: len(first) - 1], "label"]
+    if len(first) in {1, 2} and all(is_text) and any(map(_is_sentence, first)):
+        return ["sentence1", "sentence2"][: len(first)]
+    return None
+
+
+def _is_prose(cell: str) -> bool:
+    return bool(_PHRASE.search(cell[:200])) or _is_sentence(cell)
+
+
+def _is_sentence(cell: str) -> bool:
+    return bool(_SENTENCE_END.search(cell[-20:])) or len(cell[:200].split()) > 4
+
+
+def table_records(
+    rows: Iterable[tuple[str, Cells]],
+    layout: Layout,
+    wanted: Columns,
+    remarks: Counter[str],
+    *,
+    has_separators: bool = True,
+) -> Iterator[Record]:
+    """`rows` are those after the header, each with its place."""
+    names, known = layout.names, wanted.known_keys()
+    keys = [column_key(name) for name in names]
+    repeated = [key for key, count in Counter(keys).items() if count > 1 and key in known]
+    # Editors trim empty cells from the end of a line, which is harmless where we read none.
+    fewest = max((at + 1 for at, key in enumerate(keys) if key in known), default=0)
+    most = max((at + 1 for at, key in enumerate(keys) if key), default=0)
+    if layout.remark:
+        remarks[layout.remark] = 0
+    for place, cells in rows:
+        if not any(cell.strip() for cell in cells):
+            continue
+        if repeated:
+            raise CosyError(f"{place}: two columns are called {repeated[0]!r}. Rename one.")
+        if layout.rows_before and len(names) > 1 and cells == names:
+            remarks["repeated headers skipped"] += 1
+        elif has_separators and (len(cells) < fewest or any(map(str.strip, cells[most:]))):
+            raise CosyError(
+                f"{place}: the columns are {listed(names[:most], 8)}, but this has {len(cells)}. "
+                "Give a cell for each, and put a text with a separator or line break in quotes."
+            )
+        else:
+            yield place, dict(zip(names, cells, strict=False))

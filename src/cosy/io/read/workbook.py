@@ -1,0 +1,106 @@
+"""The records in an xlsx workbook."""
+
+import datetime
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice
+from typing import IO, Any
+
+import openpyxl
+from openpyxl.utils.escape import unescape
+
+from cosy.errors import CosyError, first_line, listed
+from cosy.io.read import limits
+from cosy.io.read.columns import Columns
+from cosy.io.read.files import OpenFile
+from cosy.io.read.rows import Record
+from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, find_layout, table_records
+
+_ZERO_PADDED = re.compile("0+")
+_MOST_SHEET_ROWS = 1_048_576  # the format's own limit
+
+
+def workbook_records(file: OpenFile, wanted: Columns) -> Iterator[Record]:
+    with file.seekable() as stream:
+        try:
+            with closing(_open(stream, file.name)) as book:
+                yield from _records(book, file, wanted)
+        except CosyError:
+            raise
+        except Exception as error:  # openpyxl documents none, and a damaged file raises any
+            raise CosyError(
+                f"{file.name} is not a whole xlsx workbook ({first_line(error)}). "
+                "Save it again; if it is an archive, unpack it."
+            ) from None
+
+
+def _open(stream: IO[bytes], name: str) -> Any:
+    most = limits.most_expanded_bytes(stream.seek(0, os.SEEK_END))
+    with zipfile.ZipFile(stream) as archive:
+        if sum(member.file_size for member in archive.infolist()) > most:
+            raise CosyError(f"{name} expands to more than {most:,} bytes. Save it as CSV.")
+    with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
+        return openpyxl.load_workbook(stream, read_only=True, data_only=True)
+
+
+def _records(book: Any, file: OpenFile, wanted: Columns) -> Iterator[Record]:
+    """From the one visible sheet that holds rows of ours. Two might be train and test."""
+    tables = []
+    for sheet in book.worksheets:
+        rows = _rows(sheet)
+        opening = list(islice(rows, ROWS_TO_INSPECT))
+        width = max(map(len, opening), default=0)
+        layout = find_layout([_padded(cells, width) for cells in opening], wanted)
+        if layout.names and sheet.sheet_state == "visible":
+            tables.append((sheet.title, layout, chain(opening, rows)))
+    headed = [table for table in tables if table[1].is_certain and table[1].rows_before]
+    chosen = headed or [table for table in tables if table[1].is_certain] or tables[:1]
+    if len(chosen) > 1:
+        raise CosyError(
+            f"{file.name} has rows in the sheets {listed(table[0] for table in chosen)}. "
+            "Save each as a file of its own."
+        )
+    for title, layout, cells_of_rows in chosen:
+        if len(tables) > 1:
+            file.remarks[f"only the sheet {title!r} was read"] = 0
+        placed = (
+            (f"{file.name}, sheet {title!r}, row {number}", _padded(cells, len(layout.names)))
+            for number, cells in enumerate(cells_of_rows, start=1)
+            if number > layout.rows_before
+        )
+        yield from table_records(placed, layout, wanted, file.remarks, has_separators=False)
+
+
+def _rows(sheet: Any) -> Iterator[Cells]:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would hide rows
+    for row in islice(sheet.iter_rows(), _MOST_SHEET_ROWS):
+        cells = [_shown(cell) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
+
+
+def _padded(cells: Cells, width: int) -> Cells:
+    return cells + [""] * (width - len(cells))
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the text that a CSV file would hold."""
+    match cell.value:
+        case None:
+            return ""
+        case str(text):
+            return unescape(text).replace("\r\n", "\n")
+        case bool(truth):
+            return str(truth).lower()
+        case int() | float() as number:
+            digits = len(cell.number_format) if _ZERO_PADDED.fullmatch(cell.number_format) else 0
+            return str(number).removesuffix(".0").zfill(digits)
+        case datetime.datetime() as moment:
+            return str(moment).removesuffix(" 00:00:00")
+        case other:
+            return str(other)

@@ -1,0 +1,1 @@
+"""Files, pages and JSON in which users' text stays text."""

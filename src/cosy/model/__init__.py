@@ -1,1 +1,0 @@
-"""Parser, network and task together: predict, evaluate, save and load."""

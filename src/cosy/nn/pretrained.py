@@ -1,0 +1,142 @@
+"""Loading and saving with `transformers`: the only module that touches it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from transformers import (
+    AttentionInterface,
+    AutoConfig,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.utils import logging as transformers_logging
+
+from cosy.errors import CosyError, first_line, listed
+from cosy.nn.packing import packed_attention
+from cosy.nn.profiles import profile_of
+
+PACKED_ATTENTION = "cosy_packed"
+
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
+_LOADING_FAULTS = (OSError, ValueError, RuntimeError, SafetensorError)
+
+AttentionInterface.register(PACKED_ATTENTION, packed_attention)
+
+
+def load_pretrained(folder: Path, name: str, depth: int | None) -> tuple[Any, dict[str, bytes]]:
+    """The transformer in fp32, and its tokenizer's files."""
+    try:
+        with _quiet():
+            return _load_transformer(folder, depth), _tokenizer_files(folder)
+    except _LOADING_FAULTS as error:
+        raise CosyError(
+            f"The encoder {name!r} cannot be used: {first_line(error)} "
+            "It must be a complete BERT-like encoder with a fast tokenizer."
+        ) from None
+
+
+def save_pretrained(transformer: Any, folder: Path) -> None:
+    with _quiet():
+        transformer.save_pretrained(folder)
+
+
+def load_vocabulary_head(folder: Path, transformer: Any) -> nn.Module:
+    """The masked-language head in that folder, or a new one, tied to those word embeddings."""
+    try:
+        with _quiet():
+            whole = AutoModelForMaskedLM.from_pretrained(
+                folder, dtype=torch.float32, trust_remote_code=False
+            )
+    except _LOADING_FAULTS as error:
+        raise CosyError(
+            f"This encoder has no masked-language head ({first_line(error)}). "
+            "Choose another, or leave out --phrases."
+        ) from None
+    output = whole.get_output_embeddings()
+    if output.weight is whole.get_input_embeddings().weight:
+        output.weight = transformer.get_input_embeddings().weight
+    return _VocabularyHead(whole)
+
+
+class _VocabularyHead(nn.Module):
+    """Each kind of model names its head's parts differently, so we run it with no encoder."""
+
+    def __init__(self, whole: Any) -> None:
+        super().__init__()
+        setattr(whole, whole.base_model_prefix, _NoEncoder())
+        self.whole = whole
+
+    def forward(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.whole(inputs_embeds=states[None]).logits[0]
+        return logits
+
+
+class _NoEncoder(nn.Module):
+    def forward(self, *unused: object, inputs_embeds: Any, **others: object) -> object:
+        return BaseModelOutput(last_hidden_state=inputs_embeds)
+
+
+def _load_transformer(folder: Path, depth: int | None) -> Any:
+    if not (folder / "config.json").is_file():
+        raise ValueError("it has no config.json.")
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if getattr(config, "is_encoder_decoder", False) or getattr(config, "is_decoder", False):
+        raise ValueError("it has a decoder.")
+    if depth is not None:
+        if depth > config.num_hidden_layers:
+            raise ValueError(f"it has fewer than {depth} layers.")
+        config.num_hidden_layers = depth
+    transformer, report = AutoModel.from_pretrained(
+        folder,
+        config=config,
+        dtype=torch.float32,
+        output_loading_info=True,
+        trust_remote_code=False,
+    )
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it lacks the weights {listed(missing, 3)}.")
+    profile = profile_of(config.model_type)
+    if profile.find_embeddings(transformer) is None or not profile.find_layers(transformer):
+        raise ValueError("its embeddings and layers cannot be found, so it cannot be frozen.")
+    if getattr(transformer, "pooler", None) is not None:
+        transformer.pooler = None
+    return transformer
+
+
+def _tokenizer_files(folder: Path) -> dict[str, bytes]:
+    """The tokenizer as published. Rebuilding it from its options can lose case and accents."""
+    if (folder / "tokenizer.json").is_file():
+        paths = [folder / name for name in _TOKENIZER_FILES]
+        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+    # With no vocabulary, `transformers` would make up an empty tokenizer.
+    if any(folder.glob("vocab.*")) or any(folder.glob("*.model")):
+        with tempfile.TemporaryDirectory() as converted:
+            AutoTokenizer.from_pretrained(folder, trust_remote_code=False).save_pretrained(
+                converted
+            )
+            if Path(converted, "tokenizer.json").is_file():
+                return _tokenizer_files(Path(converted))
+    raise ValueError("it has no tokenizer.json.")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The load report lists the unused pretraining head, which is noise to our users."""
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()

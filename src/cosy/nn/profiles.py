@@ -1,0 +1,50 @@
+"""All that differs between kinds of encoder."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The defaults are the safe, slow way, for a kind that we do not know."""
+
+    layers: str | None = None  # where the list of layers is; None looks for it
+    embeddings: str = "embeddings"
+    # Its tokens meet only in attention, it takes their positions from `position_ids` alone, and
+    # its layers follow the embeddings with nothing between or after. So padding can be left out.
+    packs: bool = False
+
+    def find_layers(self, transformer: Any) -> list[nn.Module]:
+        if self.layers:
+            return list(transformer.get_submodule(self.layers))
+        lists = (part for part in transformer.modules() if isinstance(part, nn.ModuleList))
+        depth = transformer.config.num_hidden_layers
+        return next((list(part) for part in lists if len(part) == depth), [])
+
+    def find_embeddings(self, transformer: Any) -> Any:
+        return getattr(transformer, self.embeddings, None)
+
+    def first_position(self, transformer: Any) -> int:
+        """RoBERTa's positions count from just after the padding index."""
+        reserved = getattr(self.find_embeddings(transformer), "padding_idx", None)
+        return 0 if reserved is None else int(reserved) + 1
+
+
+_BY_MODEL_TYPE = {
+    "bert": Profile("encoder.layer", packs=True),
+    "distilbert": Profile("transformer.layer", packs=True),
+    "xlm-roberta": Profile("encoder.layer", packs=True),
+}
+# Nothing in these encoders' files says that they were trained with a prefix.
+_PREFIX_BY_NAME = {r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?": "query: "}
+
+
+def profile_of(model_type: str) -> Profile:
+    return _BY_MODEL_TYPE.get(model_type, Profile())
+
+
+def text_prefix_of(name: str) -> str:
+    return next((text for key, text in _PREFIX_BY_NAME.items() if re.fullmatch(key, name)), "")

@@ -1,0 +1,74 @@
+"""The built-in parser's trunk and head together, taking and giving arrays."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from cosy.arrays import Floats, Ints, length_mask, padded
+from cosy.errors import CosyError, first_line
+from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
+from cosy.parser.head import ParserHead, Reading
+from cosy.parser.letters import LetterBatch
+
+
+class ParserNetwork:
+    """Only the trunk runs in reduced precision: the head is small, and its choices are close."""
+
+    def __init__(
+        self,
+        *,
+        trunk: Path,
+        trunk_name: str,
+        layers: tuple[int, ...],
+        alphabet_size: int,
+        weights: bytes,
+        hardware: Hardware,
+    ) -> None:
+        self.hardware = hardware
+        self.layers = layers
+        # Loading draws throwaway weights, which must not disturb a seeded run.
+        with torch.random.fork_rng(devices=[]):
+            self.trunk = Encoder(trunk, name=trunk_name, depth=max(layers))
+            self.head = ParserHead(
+                trunk_layers=len(layers), trunk_width=self.trunk.width, alphabet_size=alphabet_size
+            )
+        try:
+            self.head.load_state_dict(safetensors.torch.load(weights))
+        except (SafetensorError, RuntimeError) as error:
+            raise CosyError(
+                f"The parser's weights are damaged ({first_line(error)}). Copy them again."
+            ) from None
+        self.trunk.to(hardware.device).eval()
+        self.head.to(hardware.device).eval()
+        self.tokenizer = self.trunk.tokenizer
+
+    @torch.no_grad()
+    def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
+        """The logits of what each letter opens. `letters.tokens` indexes the padded windows."""
+        tensor = self.hardware.tensor
+        ids, mask = padded(windows, self.trunk.pad_id), length_mask([len(ids) for ids in windows])
+        with self.hardware.autocast():
+            states = self.trunk.layer_states(tensor(ids), tensor(mask), self.layers)
+        reading = self.head.read(
+            states.flatten(0, 1).float(),
+            *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),
+        )
+        return reading, reading.boundaries.cpu().numpy()
+
+    @torch.no_grad()
+    def score_words(
+        self, reading: Reading, firsts: Sequence[Ints], lasts: Sequence[Ints]
+    ) -> tuple[torch.Tensor, Floats, Floats]:
+        """For sentences given by their words' first and last letters: states, tags and arcs."""
+        tensor = self.hardware.tensor
+        mask = tensor(length_mask([len(first) for first in firsts]))
+        words = self.head.words(reading, tensor(padded(firsts)), tensor(padded(lasts)), mask)
+        return words, self.head.tag(words).cpu().numpy(), self.head.arcs(words, mask).cpu().numpy()
+
+    @torch.no_grad()
+    def score_relations(self, words: torch.Tensor, heads: Sequence[Ints]) -> Floats:
+        return self.head.relations(words, self.hardware.tensor(padded(heads))).cpu().numpy()

@@ -1,0 +1,46 @@
+"""The built-in parser's network, written as ONNX graphs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cosy.nn.onnx_graphs import Axes, Call, simplify, write_graph
+from cosy.parser.head import Reading
+from cosy.parser.network import ParserNetwork
+
+
+def write_parser(parser: ParserNetwork, paths: Sequence[Path], *, int8: bool) -> None:
+    """One graph for each of its three steps. Only the trunk is made int8."""
+    head = parser.head
+
+    def read(ids: Tensor, mask: Tensor, *letters: Tensor) -> Any:
+        states = parser.trunk.layer_states(ids, mask, parser.layers)
+        reading = head.read(states.flatten(0, 1), *letters)
+        return reading.tokens, reading.letters, reading.boundaries
+
+    def score_words(tokens: Tensor, letters: Tensor, holders: Tensor, *sentences: Tensor) -> Any:
+        first, last, mask = sentences
+        words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)
+        return words, head.tag(words), head.arcs(words, mask)
+
+    simplify(parser.trunk, int8=int8)
+    inputs: dict[str, Axes] = dict.fromkeys(("ids", "mask"), ("batch", "tokens"))
+    inputs |= dict.fromkeys(("letter_ids", "shapes", "holders", "letter_mask"), ("letters",))
+    outputs = ["token_states", "letter_states", "boundaries"]
+    write_graph(
+        Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0], int8=int8
+    )
+
+    inputs = {
+        "token_states": ("states", head.spelling.out_features),
+        "letter_states": ("letters", head.boundary.in_features),
+        "holders": ("letters",),
+        **dict.fromkeys(("first", "last", "mask"), ("batch", "words")),
+    }
+    write_graph(Call(head, score_words), inputs, ["word_states", "tags", "arcs"], paths[1])
+
+    inputs = {"word_states": ("batch", "words", head.tag.in_features), "heads": ("batch", "words")}
+    write_graph(Call(head, head.relations), inputs, ["relations"], paths[2])

@@ -1,0 +1,1 @@
+"""What the built-in parser learns from, and its loss."""

@@ -1,0 +1,1 @@
+"""Probes, studies and their statistics."""

@@ -1,0 +1,1 @@
+"""Methods × settings × seeds, and a report of their differences."""

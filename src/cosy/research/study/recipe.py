@@ -1,0 +1,132 @@
+"""A study's YAML file."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from cosy.config.groups import as_list
+from cosy.config.sources import read_config
+from cosy.errors import CosyError, listed
+from cosy.tasks.qa.settings import Scorer
+from cosy.tasks.registry import resolve
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
+Choices = dict[str, Any]  # settings, checked once a run's are all together
+Axis = Annotated[list[Any] | dict[str, Choices], Field(min_length=1)]
+
+LANG = "{lang}"
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class DataNames(_Part):
+    """DATA, in which `{lang}` stands for each of `languages`."""
+
+    data: Annotated[Names, Field(min_length=1)]
+    languages: Names = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_names(cls, value: object) -> object:
+        return {"data": value} if isinstance(value, str | list) else value
+
+    def names(self, lang: str | None) -> list[str]:
+        """`lang` is that of a run which has a language of its own."""
+        languages = self.languages or [lang or LANG]
+        filled = (name.replace(LANG, code) for name in self.data for code in languages)
+        return list(dict.fromkeys(filled))
+
+
+class TestSet(DataNames):
+    scorer: Scorer | None = None
+    whole: bool = False  # whatever `eval_limit` says
+
+
+def _named_tests(value: object) -> object:
+    return value if isinstance(value, dict) and "data" not in value else {"test": value}
+
+
+class _Shared(_Part):
+    """What a recipe may say once for all its stages."""
+
+    methods: Annotated[Names, Field(min_length=1)] = ["plain", "cosy"]
+    settings: Choices = {}
+    grid: dict[str, Axis] = {}
+    train: DataNames | None = None
+    dev: DataNames | None = None
+    phrases: DataNames | None = None
+    test: Annotated[dict[str, TestSet], BeforeValidator(_named_tests)] = {}
+    lang: str | None = None
+    column: dict[str, str] = {}
+    baseline: Names | None = None
+    probe: Names = []
+
+
+class Stage(_Shared):
+    init: str | None = None
+    adapt: str | None = None
+    each_language: Names = []
+
+
+class Published(_Part):
+    """Another paper's figures. A column is a language, `average`, or another metric's average."""
+
+    columns: list[str]
+    arms: dict[str, list[float | None]]
+
+    @model_validator(mode="after")
+    def _fit_the_columns(self) -> Self:
+        if wrong := [arm for arm, row in self.arms.items() if len(row) != len(self.columns)]:
+            raise ValueError(f"{listed(wrong)} must have {len(self.columns)} figures")
+        return self
+
+
+class Recipe(_Shared):
+    title: str = "Study"
+    departures: list[str] = []
+    seeds: Annotated[list[int], Field(min_length=1)] = [0, 1, 2]
+    stages: dict[str, Stage] = {}
+    published: dict[str, Published] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(read_config(path))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+            if problem["type"] == "extra_forbidden":
+                advice = _advice(str(problem["loc"][-1]))
+                raise CosyError(f"{path}: {place} does not belong there. {advice}") from None
+            raise CosyError(f"{path}: {place} is not valid. {problem['msg']}.") from None
+
+    def whole_stages(self) -> dict[str, Stage]:
+        """Each stage with what it leaves to the recipe, apart from `settings` and `grid`."""
+        stages = {}
+        for name, stage in (self.stages or {"": Stage()}).items():
+            own = {"settings", "grid", *stage.model_fields_set}
+            own |= {"train", "dev", "phrases"} if stage.adapt else set()
+            shared = {key: getattr(self, key) for key in _Shared.model_fields if key not in own}
+            stages[name] = stage.model_copy(update=shared)
+        return stages
+
+
+def _advice(key: str) -> str:
+    known = {**Recipe.model_fields, **Stage.model_fields, **TestSet.model_fields}
+    if key in known:
+        return "See docs/studies.md for its place."
+    close = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
+    if key in resolve({"task": ""}).flat() and not close:
+        return "Put it under `settings:`."
+    return f"Did you mean {close[0]!r}?" if close else f"The keys are {listed(known, 99)}."

@@ -1,0 +1,1 @@
+"""A trained model: predicting, saving, loading and exporting."""

@@ -1,0 +1,96 @@
+"""Opening a saved model. torch is imported late, since an exported one does without it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cosy.config.groups import MachineSettings, Precision
+from cosy.config.settings import validated
+from cosy.errors import CosyError, first_line
+from cosy.parser.base import Parser
+from cosy.parser.opening import open_parser, reopen_parser
+from cosy.parser.service import ParsingService
+from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
+from cosy.runtime.predictor import Backend, Predictor
+from cosy.runtime.storage.checksums import verify
+from cosy.runtime.storage.folder import MANIFEST, PARSER, SCORES
+from cosy.runtime.storage.manifest import Manifest
+from cosy.tasks.base import Task
+from cosy.tasks.registry import make_task, resolve
+
+
+def open_model(
+    folder: Path,
+    *,
+    parser: str | Path | None = None,
+    device: str = "auto",
+    precision: Precision | None = None,
+) -> Predictor:
+    manifest = Manifest.read(folder)
+    verify(folder, manifest.checksums, skipped=f"{PARSER}/" if parser else None)
+    default = "fp32" if manifest.settings.get("precision") == "fp32" else "auto"
+    machine = validated(MachineSettings, {"device": device, "precision": precision or default})
+    values, parsing = manifest.model.model_dump() | manifest.task_settings, None
+    if manifest.parser and parser:
+        values["parser"] = str(parser)
+        parsing = ParsingService(open_parser(parser, machine.device, machine.precision))
+    elif manifest.parser:
+        parsing = ParsingService(_saved_parser(folder, manifest, machine))
+    task = make_task(resolve(values))
+    restore_task(task, folder, manifest)
+    return Predictor(
+        task=task,
+        backend=_saved_backend(folder, manifest, task, machine),
+        parsing=parsing,
+        train_language=manifest.train_language,
+        trained_with=manifest.settings,
+        training=manifest.training,
+        scores=_saved_scores(folder),
+    )
+
+
+def restore_task(task: Task[Any], folder: Path, manifest: Manifest) -> None:
+    try:
+        task.restore(manifest.labels, manifest.task_state)
+    except (LookupError, TypeError, ValueError) as error:
+        raise CosyError(
+            f"{folder / MANIFEST} has a damaged task_state ({first_line(error)}). Copy it again."
+        ) from None
+
+
+def _saved_parser(folder: Path, manifest: Manifest, machine: MachineSettings) -> Parser:
+    if manifest.export:
+        return OnnxParser(folder, manifest.export)
+    saved = manifest.model.parser, str(manifest.parser), folder / PARSER
+    return reopen_parser(*saved, machine.device, machine.precision)
+
+
+def _saved_backend(
+    folder: Path, manifest: Manifest, task: Task[Any], machine: MachineSettings
+) -> Backend:
+    if manifest.export:
+        if machine.device not in {"auto", "cpu"} or machine.precision not in {"auto", "fp32"}:
+            raise CosyError(
+                f"{folder} is an export, which runs on the CPU as it was written. "
+                "Leave out the device and the precision, or use the original model."
+            )
+        return OnnxBackend(folder, manifest, manifest.export)
+    import torch
+
+    from cosy.nn.hardware import Hardware
+    from cosy.runtime.storage.weights import load_own_weights, saved_encoder
+    from cosy.runtime.torch_backend import TorchBackend
+
+    with torch.random.fork_rng(devices=[]):
+        hardware = Hardware.choose(machine.device, machine.precision)
+        backend = TorchBackend.build(task, saved_encoder(folder, manifest), hardware)
+    load_own_weights(backend.network.eval(), folder, manifest)
+    return backend
+
+
+def _saved_scores(folder: Path) -> dict[str, Any]:
+    """Scores are a record only, so a model without them still opens."""
+    try:
+        return dict(json.loads((folder / SCORES).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,0 +1,116 @@
+"""An exported model's networks, run by ONNX Runtime. Nothing here needs torch."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cosy.arrays import Floats, Ints, length_mask, padded
+from cosy.errors import CosyError, first_line
+from cosy.parser.builtin import BuiltinParser
+from cosy.parser.description import ParserFiles
+from cosy.parser.letters import LetterBatch
+from cosy.runtime.storage.folder import GRAPH, PARSER, TOKENIZER, owned_files
+from cosy.runtime.storage.manifest import Export, Manifest
+from cosy.text.batch import collate
+from cosy.text.features import Features
+from cosy.text.tokens import Tokenizer, read_tokenizer
+
+PARSER_GRAPHS = ("letters.onnx", "words.onnx", "relations.onnx")
+_ONLY_ERRORS = 3
+
+
+def onnx_runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # else it reports to its maker
+    try:
+        import onnxruntime
+    except ImportError:
+        raise CosyError("An exported model needs ONNX Runtime: pip install onnxruntime") from None
+    return onnxruntime
+
+
+class OnnxBackend:
+    tokens_per_pass = 1536
+
+    def __init__(self, folder: Path, manifest: Manifest, export: Export) -> None:
+        self._folder, self._manifest = folder.absolute(), manifest
+        self._pad_id = export.pad_id
+        self._graph = _Graph(folder / GRAPH)
+        self.tokenizer = _tokenizer(folder, manifest.model.text_prefix or "")
+
+    def predict(self, rows: Sequence[Features]) -> list[Floats]:
+        with_words = self._manifest.model.matching
+        arrays = collate(rows, self.tokenizer, self._pad_id, with_words=with_words)
+        return list(self._graph(*(arrays[name] for name in self._graph.input_names))[0])
+
+    def copy_model(self, target: Path) -> None:
+        """A running graph cannot be written out again, so its files must still be there."""
+        if Manifest.read(self._folder) != self._manifest:
+            raise CosyError(f"{self._folder} now holds another model. Export this one again.")
+        for name in owned_files(self._folder):
+            (target / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(self._folder / name, target / name)
+
+
+class OnnxParser(BuiltinParser):
+    def __init__(self, folder: Path, export: Export) -> None:
+        scorer = _ParserNetwork(folder / PARSER, export.parser_pad_id)
+        super().__init__(ParserFiles.read(folder / PARSER), lambda: scorer)
+        self._is_int8 = export.int8
+
+    @property
+    def identity(self) -> str:
+        return super().identity + "-int8" * self._is_int8
+
+
+class _ParserNetwork:
+    def __init__(self, folder: Path, pad_id: int) -> None:
+        self._pad_id = pad_id
+        self._letters, self._words, self._relations = (_Graph(folder / n) for n in PARSER_GRAPHS)
+        self.tokenizer = _tokenizer(folder)
+
+    def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Any, Floats]:
+        ids, mask = padded(windows, self._pad_id), length_mask([len(ids) for ids in windows])
+        *states, boundaries = self._letters(
+            ids, mask, letters.ids, letters.shapes, letters.tokens, letters.mask
+        )
+        return (*states, letters.tokens), boundaries
+
+    def score_words(
+        self, reading: Any, firsts: Sequence[Ints], lasts: Sequence[Ints]
+    ) -> tuple[Any, Floats, Floats]:
+        mask = length_mask([len(first) for first in firsts])
+        words, tags, arcs = self._words(*reading, padded(firsts), padded(lasts), mask)
+        return words, tags, arcs
+
+    def score_relations(self, words: Any, heads: Sequence[Ints]) -> Floats:
+        return self._relations(words, padded(heads))[0]
+
+
+class _Graph:
+    def __init__(self, path: Path) -> None:
+        runtime = onnx_runtime()
+        options = runtime.SessionOptions()
+        options.log_severity_level = _ONLY_ERRORS
+        # Four graphs take turns, and an idle one's threads must leave the cores to the others.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no common class
+            raise CosyError(
+                f"{path} cannot be run ({first_line(error)}). "
+                "Copy the whole folder again, or upgrade onnxruntime."
+            ) from None
+        self.input_names = [wanted.name for wanted in self._session.get_inputs()]
+
+    def __call__(self, *inputs: Any) -> list[Floats]:
+        return list(self._session.run(None, dict(zip(self.input_names, inputs, strict=True))))
+
+
+def _tokenizer(folder: Path, prefix: str = "") -> Tokenizer:
+    path = folder / TOKENIZER
+    try:
+        return read_tokenizer(path.read_bytes(), path, prefix)
+    except OSError as error:
+        raise CosyError(f"Cannot read {path}: {error.strerror}. Copy the model again.") from None

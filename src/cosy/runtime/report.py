@@ -1,0 +1,107 @@
+"""Scores by language, as data and as rows of a table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, TypeAlias
+
+from cosy.io.read.languages import UNDETERMINED
+from cosy.tasks.base import Prediction, Task
+from cosy.tasks.classify.calibration import THRESHOLDS
+from cosy.tasks.examples import Example
+
+Report: TypeAlias = dict[str, Any]
+
+_TITLES = {"macro_f1": "macro-F1", "exact_match": "exact match", "f1": "F1"}
+
+
+def metric_title(metric: str) -> str:
+    return _TITLES.get(metric, metric)
+
+
+def commonest_language(examples: Sequence[Example[Any]]) -> str:
+    return Counter(example.lang for example in examples).most_common(1)[0][0]
+
+
+def build_report(
+    task: Task[Any],
+    examples: Sequence[Example[Any]],
+    predictions: Sequence[Prediction],
+    train_language: str,
+    per_label: bool = False,
+) -> Report:
+    """Every language weighs the same in an average. A gap is negative where transfer loses."""
+    members = defaultdict(list)
+    for index, example in enumerate(examples):
+        members[example.lang].append(index)
+    if train_language == UNDETERMINED and UNDETERMINED not in members:
+        train_language = "en"
+
+    languages: dict[str, dict[str, float]] = {}
+    for lang in sorted(members, key=lambda lang: (lang != train_language, lang)):
+        own = [predictions[index] for index in members[lang]]
+        languages[lang] = {
+            "n": len(own),
+            **task.score([examples[index] for index in members[lang]], own),
+            "truncated": 100 * fmean("truncated" in prediction for prediction in own),
+        }
+
+    def average(rows: list[dict[str, float]]) -> dict[str, float]:
+        return {metric: fmean(row[metric] for row in rows) for metric in task.metrics}
+
+    report: Report = {
+        "task": task.name,
+        "main_metric": task.main_metric,
+        "train_language": train_language,
+        "languages": languages,
+        "average": average(list(languages.values())),
+    }
+    others = [scores for lang, scores in languages.items() if lang != train_language]
+    if others and train_language in languages:
+        report["transfer"] = transfer = average(others)
+        home = languages[train_language]
+        report["gap"] = {metric: transfer[metric] - home[metric] for metric in task.metrics}
+    return report | task.details(examples, predictions, per_label)
+
+
+def language_table(report: Report) -> list[list[str]]:
+    """A header, a row for each language, and the averages."""
+    languages, main, home = report["languages"], report["main_metric"], report["train_language"]
+    rows = [*languages.items(), ("average", report["average"])]
+    rows += [(f"without {home}", report["transfer"])] if "gap" in report else []
+
+    columns = {"language": [name for name, _ in rows]}
+    columns["rows"] = [f"{scores['n']:,}" if "n" in scores else "" for _, scores in rows]
+    for metric in report["average"]:
+        columns[metric_title(metric)] = [f"{scores[metric]:.1f}" for _, scores in rows]
+    if "gap" in report:
+        columns[f"{metric_title(main)} gap to {home}"] = [
+            "" if name in {home, "average"} else f"{scores[main] - languages[home][main]:+.1f}"
+            for name, scores in rows
+        ]
+    if any(scores["truncated"] for scores in languages.values()):
+        columns["cut"] = [f"{s['truncated']:.1f}%" if "n" in s else "" for _, s in rows]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def label_table(report: Report) -> list[list[str]]:
+    table = [["label", "rows", "precision", "recall", "F1", "most often taken for"]]
+    for label, scores in report["labels"].items():
+        figures = [f"{scores[metric]:.1f}" for metric in ("precision", "recall", "f1")]
+        confusion = f"{scores['confused_with']} ({scores['confusions']:,})"
+        table.append([label, f"{scores['n']:,}", *figures, confusion * bool(scores["confusions"])])
+    return table
+
+
+def calibration_table(report: Report) -> list[list[str]]:
+    """At each threshold: the accuracy of the rows that reach it, and their share."""
+
+    def cell(kept: dict[str, Any]) -> str:
+        share = f"{kept['coverage']:3.0f}%"
+        return share if kept["accuracy"] is None else f"{kept['accuracy']:.1f}, {share}"
+
+    table = [["language", "calibration error", *(f"score ≥ {level}" for level in THRESHOLDS)]]
+    for lang in report["languages"]:
+        own = report["calibration"][lang]
+        table.append([lang, f"{own['error']:.1f}", *map(cell, own["thresholds"].values())])
+    return table

@@ -1,0 +1,1 @@
+"""A model's folder, on disk and on the Hub."""

@@ -1,0 +1,100 @@
+"""Checking, before any work, that a run may write where it was told to, and keeping others out."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cosy.errors import CosyError
+from cosy.runtime.storage.folder import (
+    ENCODER,
+    EXPORTED_ENTRIES,
+    LOCK,
+    PARSER,
+    SAVED_ENTRIES,
+    WORKING_ENTRIES,
+    finish_save,
+    link_error,
+    owned_files,
+)
+
+
+def keep_apart(out: Path, model: Path) -> None:
+    if out.resolve() == model.resolve():
+        raise CosyError(f"--out is {out}, which would replace the model. Choose another.")
+
+
+@contextmanager
+def claimed_for_model(
+    out: Path, *, overwrite: bool, resume: bool | None = None, exported: bool = False
+) -> Iterator[None]:
+    with claimed(out, resume=resume, overwrite=overwrite):
+        for name in (ENCODER, PARSER):
+            if (out / name).is_symlink():
+                raise link_error(out / name)
+        ours = {name.partition("/")[0] for name in owned_files(out)}
+        for name in EXPORTED_ENTRIES if exported else SAVED_ENTRIES:
+            if name not in ours and (out / name).exists():
+                raise CosyError(
+                    f"{out / name} is not part of a saved model, and would be replaced. "
+                    "Move it, or choose another --out."
+                )
+        yield
+
+
+@contextmanager
+def claimed(out: Path, *, resume: bool | None, overwrite: bool) -> Iterator[None]:
+    """`resume` is None for work that cannot be resumed."""
+    if resume and overwrite:
+        raise CosyError("Pass --resume or --overwrite, not both.")
+    require_writable(out)
+    for name in WORKING_ENTRIES:
+        if (out / name).is_symlink():
+            raise link_error(out / name)
+    with ExitStack() as held:
+        try:
+            held.enter_context(_locked(out))
+            finish_save(out)
+            is_used = any(path.name != LOCK for path in out.iterdir())
+        except Timeout:
+            raise CosyError(
+                f"Another run is writing in {out}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            raise _unwritable(out, error) from None
+        if is_used and not (resume or overwrite):
+            flags = "--overwrite" if resume is None else "--resume or --overwrite"
+            raise CosyError(f"{out} is not empty. Choose another --out, or pass {flags}.")
+        yield
+
+
+def require_writable(out: Path) -> None:
+    try:
+        nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+        with tempfile.TemporaryFile(dir=nearest):
+            pass
+    except OSError as error:
+        raise _unwritable(out, error) from None
+
+
+def _unwritable(out: Path, error: OSError) -> CosyError:
+    return CosyError(f"Cannot write in {out}: {error.strerror}. Choose another --out.")
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """The system drops the lock of a process that dies. One thread may take it several times."""
+    made = [path for path in (out, *out.absolute().parents) if not path.exists()]
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out.resolve() / LOCK, blocking=False, is_singleton=True)
+    with lock:
+        try:
+            yield
+        finally:
+            if lock.lock_counter == 1:
+                with suppress(OSError):
+                    (out / LOCK).unlink()
+                    for path in made:  # a run that wrote nothing leaves nothing
+                        path.rmdir()

@@ -1,0 +1,40 @@
+"""The torch network in a model's folder."""
+
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from cosy.errors import CosyError, first_line, listed
+from cosy.nn.encoder import Encoder
+from cosy.nn.network import Network
+from cosy.runtime.storage.folder import ENCODER, WEIGHTS
+from cosy.runtime.storage.manifest import Manifest
+
+
+def save_network(network: Network, folder: Path) -> None:
+    network.encoder.save(folder / ENCODER)
+    weights = {name: weight.cpu() for name, weight in network.own_weights().items()}
+    (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+
+
+def load_own_weights(network: Network, folder: Path, manifest: Manifest) -> None:
+    weights, needed = saved_weights(folder, manifest), network.own_weights()
+    if wrong := [n for n in needed if n not in weights or weights[n].shape != needed[n].shape]:
+        raise CosyError(f"{folder / WEIGHTS} lacks {listed(wrong, 3)}. Copy the model again.")
+    network.load_state_dict(weights, strict=False)
+
+
+def saved_encoder(folder: Path, manifest: Manifest) -> Encoder:
+    prefix = manifest.model.text_prefix or ""
+    return Encoder(folder / ENCODER, name=str(folder / ENCODER), text_prefix=prefix)
+
+
+def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
+    try:
+        return safetensors.torch.load_file(folder / WEIGHTS)
+    except (OSError, SafetensorError) as error:
+        raise CosyError(
+            f"{folder / WEIGHTS} cannot be read ({first_line(error)}). Copy the model again."
+        ) from None

@@ -1,1 +1,0 @@
-"""What a parse is, and how it reaches the tokens of an encoder."""

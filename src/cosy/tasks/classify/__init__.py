@@ -1,0 +1,1 @@
+"""Classification of one text or a pair."""

@@ -1,0 +1,216 @@
+"""Extractive question answering."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cosy import progress
+from cosy.arrays import Floats, log_softmax
+from cosy.errors import CosyError
+from cosy.io.read.columns import Columns
+from cosy.io.read.rows import Row
+from cosy.tasks.base import Prediction, Task
+from cosy.tasks.examples import Example
+from cosy.tasks.qa.answers import Answer, located, read_answers
+from cosy.tasks.qa.scorers import score_answer
+from cosy.tasks.qa.settings import QaSettings
+from cosy.tasks.qa.spans import NO_ANSWER, best_spans
+from cosy.text.features import Features, Featurizer, Opening, Segment
+from cosy.text.windows import covering, windows
+
+if TYPE_CHECKING:
+    from cosy.tasks.qa.head import SpanHead
+
+Answers = tuple[Answer, ...]
+
+
+class Qa(Task[Answers]):
+    columns = Columns(
+        aliases={
+            "context": (),
+            "question": (),
+            "answers": ("answer", "answer_text", "answers.text"),
+            "answer_start": ("answers.answer_start",),
+            "is_impossible": (),
+        },
+        texts=(("context", "question"),),
+    )
+    own_settings = QaSettings
+    hub_tag = "question-answering"
+    metrics = ("exact_match", "f1")
+    main_metric = "f1"
+    answer_keys = ("start", "end")
+    default_max_length = 384
+    default_label_smoothing = 0.2
+
+    unanswerable = False
+
+    @property
+    def options(self) -> QaSettings:
+        return self.settings.group(QaSettings)
+
+    def texts(self, row: Row) -> tuple[str, ...]:
+        return row.text("context"), row.text("question")
+
+    def gold(self, row: Row, *, training: bool) -> Answers | None:
+        answers = read_answers(row)
+        if not answers and not "".join(self.texts(row)).strip():
+            return None  # a table's row of totals or units must not teach the model to abstain
+        if training and answers:
+            return (located(answers[0], row.text("context"), row), *answers[1:])
+        return answers
+
+    def learn_outputs(self, examples: Sequence[Example[Answers]]) -> None:
+        if not any(example.gold for example in examples):
+            raise CosyError("No training question has an answer. Check the 'answers' column.")
+        unanswerable = sum(not example.gold for example in examples)
+        if unanswerable:
+            self.unanswerable = True
+            progress.note(f"The model may abstain: {unanswerable:,} questions have no answer.")
+
+    def state(self) -> dict[str, Any]:
+        return {"unanswerable": self.unanswerable}
+
+    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
+        self.unanswerable = bool(state["unanswerable"])
+
+    def make_head(self, width: int) -> "SpanHead":
+        from cosy.tasks.qa.head import SpanHead
+
+        return SpanHead(width=width, smoothing=self.settings.loss.label_smoothing or 0.0)
+
+    def stratum(self, example: Example[Answers]) -> str:
+        return "answerable" if example.gold else "unanswerable"
+
+    def remarks(self, example: Example[Answers]) -> list[str]:
+        is_repaired = any(answer.repaired for answer in example.gold or ())
+        return super().remarks(example) + ["answer offsets found or repaired"] * is_repaired
+
+    def featurize(
+        self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
+    ) -> list[Features]:
+        room = self.max_length - featurizer.tokenizer.special_count(2)
+        cap = min(self.options.max_question_length, room // 2)
+        tokens = featurizer.tokenize(text for example in examples for text in example.texts)
+        kept = [
+            (Opening(context, len(tokens[context]), lang), Opening(question, cap, lang))
+            for (context, question), lang in ((example.texts, example.lang) for example in examples)
+        ]
+        segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
+
+        result = []
+        for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
+            passage, question = (segments[key] for key in keys)
+            truncated = len(tokens[example.texts[1]]) > cap
+            featurizer.losses[f"Questions cut to {cap} tokens"] += truncated
+            parts = windows(
+                len(passage),
+                room - len(question),
+                self.options.stride,
+                self.options.max_answer_length,
+            )
+            rows = [
+                _with_choices(
+                    featurizer.features(index, [question, passage[part]], truncated=truncated)
+                )
+                for part in parts
+            ]
+            if training:
+                rows = list(_with_targets(rows, parts, passage, example.gold))
+            if training and example.gold:
+                unreachable = all(row.target == (NO_ANSWER, NO_ANSWER) for row in rows)
+                featurizer.losses["Answers that fit no window"] += unreachable
+            result += rows
+        return result
+
+    def decode(
+        self,
+        example: Example[Answers],
+        features: Sequence[Features],
+        logits: Sequence[Floats],
+        top_k: int | None,
+    ) -> Prediction:
+        spans = best_spans(
+            features,
+            logits,
+            count=top_k or 1,
+            longest=self.options.max_answer_length,
+            allow_none=self.unanswerable,
+        )
+        context = example.texts[0]
+        answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
+        return answers[0] | ({"answers": answers} if top_k else {})
+
+    def abstain(self, prediction: Prediction) -> Prediction:
+        return prediction | {"answer": "", "start": 0, "end": 0}
+
+    def outputs(self, logits: Floats) -> Floats:
+        return np.exp(log_softmax(logits))
+
+    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        probabilities = self.outputs(logits)
+        if not prediction["answer"]:
+            return float(probabilities[NO_ANSWER].prod())
+        tokens = row.last_text
+        starts, ends = probabilities[row.last_text_places].T
+        visible = tokens.ends > tokens.starts
+        first = starts[visible & (tokens.starts == prediction["start"])].max(initial=0)
+        return float(first * ends[visible & (tokens.ends == prediction["end"])].max(initial=0))
+
+    def framed_texts(self, example: Example[Answers]) -> dict[str, str]:
+        return {"question": example.texts[1], "context": example.texts[0]}
+
+    def deciding_input(
+        self, prediction: Prediction, rows: Sequence[Features], logits: Sequence[Floats]
+    ) -> Features:
+        probabilities = [
+            self.probability(prediction, *window) for window in zip(rows, logits, strict=True)
+        ]
+        return rows[
+            int(np.argmax(probabilities) if prediction["answer"] else np.argmin(probabilities))
+        ]
+
+    def score(
+        self, examples: Sequence[Example[Answers]], predictions: Sequence[Prediction]
+    ) -> dict[str, float]:
+        scores = [
+            score_answer(
+                prediction["answer"],
+                [answer.text for answer in example.gold or ()],
+                example.lang,
+                self.options.scorer,
+            )
+            for example, prediction in zip(examples, predictions, strict=True)
+        ]
+        return dict(zip(self.metrics, (100 * np.mean(scores, axis=0)).tolist(), strict=True))
+
+    def details(
+        self,
+        examples: Sequence[Example[Answers]],
+        predictions: Sequence[Prediction],
+        per_label: bool,
+    ) -> dict[str, Any]:
+        return {"scorer": self.options.scorer}
+
+
+def _with_choices(window: Features) -> Features:
+    choices = np.zeros(len(window), bool)
+    choices[window.last_text_places] = True
+    choices[NO_ANSWER] = True
+    return replace(window, choices=choices)
+
+
+def _with_targets(
+    rows: list[Features], parts: list[slice], passage: Segment, answers: Answers | None
+) -> Iterator[Features]:
+    span = None
+    if answers and (start := answers[0].start) is not None:
+        span = covering(passage.tokens, start, start + len(answers[0].text))
+    for row, part in zip(rows, parts, strict=True):
+        if span and part.start <= span[0] and span[1] < part.stop:
+            shift = row.frame.offsets[-1] - part.start
+            yield replace(row, target=(span[0] + shift, span[1] + shift))
+        else:
+            yield replace(row, target=(NO_ANSWER, NO_ANSWER))

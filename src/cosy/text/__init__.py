@@ -1,0 +1,1 @@
+"""Words, tokens, their alignment, and the inputs that a network is given."""

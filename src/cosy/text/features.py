@@ -1,0 +1,125 @@
+"""From texts to the features of one input."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from cosy.arrays import Bools
+from cosy.text.alignment import TokenSyntax, align, framed
+from cosy.text.parse import Parse
+from cosy.text.tokens import Frame, Tokenizer, Tokens
+
+ParseTexts = Callable[[Sequence[str], Sequence[str]], list[Parse]]  # texts, and their languages
+
+
+class Opening(NamedTuple):
+    """The first `size` tokens of a text."""
+
+    text: str
+    size: int
+    lang: str
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A text's tokens, with their syntax if the model uses any."""
+
+    tokens: Tokens
+    syntax: TokenSyntax | None
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, part: slice) -> Self:
+        return type(self)(self.tokens[part], None if self.syntax is None else self.syntax[part])
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    """One input of the encoder. An example has one, or one for each window."""
+
+    example: int
+    frame: Frame
+    syntax: TokenSyntax | None
+    last_text: Tokens
+    truncated: bool = False
+    target: Any = None  # in training; its type is the task's own
+    weight: float = 1.0
+    choices: Bools | None = None  # the tokens that a span may point at
+
+    def __len__(self) -> int:
+        return len(self.frame.ids)
+
+    @property
+    def last_text_places(self) -> slice:
+        return slice(first := self.frame.offsets[-1], first + len(self.last_text))
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    """Tokenizes and parses each distinct text once, and counts what is lost on the way."""
+
+    tokenizer: Tokenizer
+    parse: ParseTexts | None
+    parses_whole_texts: bool = False
+    losses: Counter[str] = field(default_factory=Counter)
+
+    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        distinct = list(dict.fromkeys(texts))
+        return dict(zip(distinct, self.tokenizer.tokenize(distinct), strict=True))
+
+    def segments(
+        self, tokens: dict[str, Tokens], openings: Iterable[Opening]
+    ) -> dict[Opening, Segment]:
+        """Only the part of a text that is kept is parsed, if the parser allows."""
+        kept = {key: tokens[key.text][: key.size] for key in dict.fromkeys(openings)}
+        if self.parse is None:
+            return {key: Segment(part, None) for key, part in kept.items()}
+        langs = [key.lang for key in kept]
+        if self.parses_whole_texts:
+            wholes = self.parse([key.text for key in kept], langs)
+            return {
+                key: Segment(tokens[key.text], align(whole, tokens[key.text]))[: key.size]
+                for key, whole in zip(kept, wholes, strict=True)
+            }
+        texts = [
+            text if size >= len(tokens[text]) else text[: part.ends.max(initial=0)]
+            for (text, size, _), part in kept.items()
+        ]
+        return {
+            key: Segment(part, align(parse, part))
+            for (key, part), parse in zip(kept.items(), self.parse(texts, langs), strict=True)
+        }
+
+    def whole_inputs(
+        self, rows: Sequence[Sequence[str]], langs: Sequence[str], max_length: int
+    ) -> list[Features]:
+        """One input for each row of one or two texts, which are cut to fit."""
+        tokens = self.tokenize(text for texts in rows for text in texts)
+        kept = []
+        for texts, lang in zip(rows, langs, strict=True):
+            room = max_length - self.tokenizer.special_count(len(texts))
+            sizes = _fitted([len(tokens[text]) for text in texts], room)
+            kept.append([Opening(*sized, lang) for sized in zip(texts, sizes, strict=True)])
+        segments = self.segments(tokens, (key for keys in kept for key in keys))
+        inputs = []
+        for index, keys in enumerate(kept):
+            truncated = any(key.size < len(tokens[key.text]) for key in keys)
+            self.losses[f"Rows cut to max_length={max_length}"] += truncated
+            inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
+        return inputs
+
+    def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
+        frame = self.tokenizer.frame(*(part.tokens.ids for part in parts))
+        syntaxes = [part.syntax for part in parts if part.syntax is not None]
+        syntax = framed(frame, syntaxes) if syntaxes else None
+        return Features(example, frame, syntax, parts[-1].tokens, truncated)
+
+
+def _fitted(lengths: list[int], room: int) -> list[int]:
+    """How many tokens of each text to keep. In a pair, the longer text gives way first."""
+    if len(lengths) == 1:
+        return [min(lengths[0], room)]
+    second = min(lengths[1], max(room // 2, room - lengths[0]))
+    return [min(lengths[0], room - second), second]

@@ -1,0 +1,170 @@
+"""Text to an encoder's tokens, with spans in the caller's own string."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import regex
+import tokenizers
+
+from cosy.arrays import Bools, Ints
+from cosy.errors import CosyError, first_line
+
+# Letters of scripts without spaces. Line-break class SA is Thai, Lao, Khmer and their neighbours.
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}]")
+_MARKS = regex.compile(r"\p{M}+")
+_SPACE_PIECE = "▁"
+_SPACE_BYTE = "Ġ"
+_LETTER = regex.compile(r"\w")
+_TEXTS_PER_CALL = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """The tokens of one text, with no special tokens.
+
+    A span has no white space or invisible character at either end. A piece that stands
+    only for a space has an empty span at the start of the next piece.
+    """
+
+    ids: Ints
+    starts: Ints
+    ends: Ints
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, part: slice) -> Self:
+        if part.indices(len(self)) == (0, len(self), 1):
+            return self  # for a short text, three more views would be half as much memory again
+        return type(self)(self.ids[part], self.starts[part], self.ends[part])
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """An encoder's input: one or two texts among special tokens, and where each text begins."""
+
+    ids: Ints
+    type_ids: Ints
+    offsets: tuple[int, ...]
+
+
+class Tokenizer:
+    """A fast tokenizer that never truncates, pads, or reads text as a special token."""
+
+    def __init__(self, definition: str, prefix: str = "") -> None:
+        """`prefix` opens every input, and is framed as the special tokens are."""
+        self._backend = tokenizers.Tokenizer.from_str(definition)
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._backend.encode_special_tokens = True
+        added = self._backend.get_added_tokens_decoder()
+        special = {index: token.content for index, token in added.items() if token.special}
+        unknown = [index for index, name in special.items() if "unk" in name.lower()]
+        self._unknown = unknown[0] if unknown else 0
+        self.mask_id = next((at for at, name in special.items() if "mask" in name.lower()), None)
+        self._reserved = special.keys() - unknown
+        self._space = self._backend.token_to_id(_SPACE_PIECE)
+        self._inner_mark = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
+        self._continuing: dict[int, bool] = {}  # of the tokens met so far
+        self._prefix = self._backend.encode(prefix.rstrip(), add_special_tokens=False).ids
+        self._templates = {1: self._template(None), 2: self._template("a")}
+
+    def _template(self, pair: str | None) -> list[tuple[int | None, int]]:
+        """The (id, type id) of each special token in order, with None where a text goes."""
+        encoding = self._backend.encode("a", pair)
+        template: list[tuple[int | None, int]] = []
+        seen = set()
+        for index, kind, text in zip(
+            encoding.ids, encoding.type_ids, encoding.sequence_ids, strict=True
+        ):
+            if text == 0 and text not in seen:
+                template += [(token, kind) for token in self._prefix]
+            if text is None or text not in seen:
+                template.append((index if text is None else None, kind))
+                seen.add(text)
+        return template
+
+    def special_count(self, texts: int) -> int:
+        """How many special tokens surround that many texts."""
+        return len(self._templates[texts]) - texts
+
+    def frame(self, *texts: Ints) -> Frame:
+        remaining = iter(texts)
+        ids: list[int] = []
+        type_ids: list[int] = []
+        offsets = []
+        for special, kind in self._templates[len(texts)]:
+            if special is None:
+                offsets.append(len(ids))
+            part = next(remaining).tolist() if special is None else [special]
+            ids += part
+            type_ids += [kind] * len(part)
+        return Frame(np.array(ids, np.int32), np.array(type_ids, np.int8), tuple(offsets))
+
+    def is_special(self, ids: Ints) -> Bools:
+        return np.isin(ids, list(self._reserved))
+
+    def continues_word(self, ids: Ints) -> Bools:
+        """Whether each token is spelled as more letters of the word before it."""
+        known, tokens = self._continuing, ids.tolist()
+        known |= {token: self._continues_word(token) for token in tokens if token not in known}
+        return np.array([known[token] for token in tokens], bool)
+
+    def _continues_word(self, token: int) -> bool:
+        spelling = self._backend.id_to_token(token) or ""
+        if self._inner_mark and not spelling.startswith(self._inner_mark):
+            return False
+        first = spelling.removeprefix(self._inner_mark)[:1]
+        return first != _SPACE_BYTE and bool(_LETTER.match(first)) and not UNSPACED.match(first)
+
+    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        result: list[Tokens] = []
+        for first in range(0, len(texts), _TEXTS_PER_CALL):
+            # `tokenizers` refuses lone surrogates; one character for one keeps the offsets.
+            chunk = [_SURROGATE.sub("\ufffd", t) for t in texts[first : first + _TEXTS_PER_CALL]]
+            encodings = self._backend.encode_batch(chunk, add_special_tokens=False)
+            result += map(self._tokens, chunk, encodings)
+        return result
+
+    def _tokens(self, text: str, encoding: tokenizers.Encoding) -> Tokens:
+        blanks = {match.start() for match in _BLANK.finditer(text)}
+        pieces = []
+        for index, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            while start < end and start in blanks:
+                start += 1
+            while start < end and end - 1 in blanks:
+                end -= 1
+            if index in self._reserved:
+                # A Unigram vocabulary holds `</s>` as an ordinary piece too: spell it out.
+                pieces += [(self._letter_id(text[at]), at, at + 1) for at in range(start, end)]
+            else:
+                pieces.append((index, start, start if index == self._space else end))
+        ids, starts, ends = np.array(pieces, np.int32).reshape(-1, 3).T
+        for position in np.flatnonzero(starts[:-1] == ends[:-1])[::-1]:
+            starts[position] = ends[position] = starts[position + 1]
+        # A normaliser that merges or strips an accent can leave it outside every span.
+        for marks in _MARKS.finditer(text):
+            holder = np.searchsorted(starts, marks.start(), side="left") - 1
+            if holder >= 0 and ends[holder] == marks.start():
+                following = starts[holder + 1] if holder + 1 < len(starts) else len(text)
+                ends[holder] = min(marks.end(), following)
+        return Tokens(ids, starts, ends)
+
+    def _letter_id(self, letter: str) -> int:
+        index: int | None = self._backend.token_to_id(letter)
+        return self._unknown if index is None else index
+
+
+def read_tokenizer(definition: bytes, path: Path, prefix: str = "") -> Tokenizer:
+    """From the content of the `tokenizer.json` at that path."""
+    try:
+        return Tokenizer(definition.decode(), prefix)
+    except Exception as error:  # `tokenizers` raises the bare class
+        raise CosyError(f"{path} cannot be read ({first_line(error)}). Copy it again.") from None

@@ -1,0 +1,45 @@
+"""What a run would read from some data, without loading a model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from cosy.io.read.sources import Source
+from cosy.tasks.base import Task
+from cosy.tasks.examples import Example
+
+
+def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
+    """What `cosy check --json` prints."""
+    by_source = [task.read_source(source, training=True) for source in sources]
+    files = [
+        {
+            "name": source.name,
+            **_counts(task, examples),
+            "repeated_rows": len(examples) - len({example.texts for example in examples}),
+            "remarks": {remark: count or None for remark, count in source.remarks.items()},
+        }
+        for source, examples in zip(sources, by_source, strict=True)
+    ]
+    holders = defaultdict(list)
+    for index, examples in enumerate(by_source):
+        for text in {example.group for example in examples}:
+            holders[text].append(index)
+    shared = Counter(pair for indices in holders.values() for pair in combinations(indices, 2))
+    return {
+        **_counts(task, [example for examples in by_source for example in examples]),
+        "files": files,
+        "shared_texts": [
+            {"files": [sources[index].name for index in pair], "texts": count}
+            for pair, count in sorted(shared.items())
+        ],
+    }
+
+
+def _counts(task: Task[Any], examples: Sequence[Example[Any]]) -> dict[str, Any]:
+    return {
+        "rows": len(examples),
+        "languages": dict(Counter(example.lang for example in examples).most_common()),
+        "labels": dict(Counter(map(task.stratum, examples)).most_common()),
+    }

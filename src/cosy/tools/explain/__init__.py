@@ -1,0 +1,1 @@
+"""A page that shows why a model answered as it did."""

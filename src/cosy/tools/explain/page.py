@@ -1,0 +1,79 @@
+"""`cosy.explain`, and its page."""
+
+import html
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from cosy import progress
+from cosy.errors import CosyError, check_positive
+from cosy.io.read.sources import Data
+from cosy.io.write.files import write_whole
+from cosy.io.write.pages import render
+from cosy.runtime.model import Model, load
+from cosy.tasks.registry import make_reader
+from cosy.tools.explain.views import WordView, view_row
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """One HTML page that needs no other file. A notebook shows it inline."""
+
+    html: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_whole(Path(path).expanduser(), self.html)
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 40rem; border: 0; resize: vertical"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def explain(
+    model: Model | str | os.PathLike[str],
+    rows: Data,
+    *,
+    limit: int = 20,
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+) -> Explanation:
+    """For the first `limit` rows: the prediction, the syntax, and how much each word's matters."""
+    check_positive("limit", limit)
+    chosen = list(islice(make_reader(lang, column).inputs(rows), limit + 1))
+    if not chosen:
+        raise CosyError("There are no rows to explain. Give a file, or a text on standard input.")
+    if len(chosen) > limit:
+        progress.warn(f"Explaining only the first {limit:,} rows. Raise --limit for more.")
+    loaded = model if isinstance(model, Model) else load(model)
+    examples = [loaded.task.example(row) for row in chosen[:limit]]
+    views = []
+    with progress.bar("Explaining", len(examples)) as advance:
+        for example in examples:
+            with progress.hidden():
+                views.append(view_row(loaded, example))
+            advance(1)
+    settings = loaded.task.settings.model
+    page = render(
+        __package__, "page.html", rows=views, settings=settings, direction=direction, levels=levels
+    )
+    return Explanation(page)
+
+
+def direction(text: str) -> str:
+    """By most letters. A browser goes by the first, which may belong to a foreign name."""
+    kinds = Counter(map(unicodedata.bidirectional, text))
+    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
+
+
+def levels(words: Sequence[WordView]) -> list[int]:
+    """How high each word's arc stands: above every shorter one that it overlaps."""
+    spans = {at: sorted((at, w.head)) for at, w in enumerate(words) if w.head is not None}
+    heights, skyline = [0] * len(words), [0] * len(words)
+    for at, (first, last) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
+        heights[at] = 1 + max(skyline[first:last])
+        skyline[first:last] = [heights[at]] * (last - first)
+    return heights

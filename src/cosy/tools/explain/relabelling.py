@@ -1,0 +1,48 @@
+"""One input, and what the network would say if a sentence of it had other syntax."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cosy.arrays import Floats
+from cosy.nn.graph_attention import Graph
+from cosy.runtime.torch_backend import TorchBackend
+from cosy.text.alignment import TokenSyntax
+from cosy.text.features import Features
+from cosy.text.graph import relation_graph
+
+
+class Relabelling:
+    """Runs in fp32 above the encoder, since the moves are often smaller than bf16 can show."""
+
+    @torch.no_grad()
+    def __init__(self, backend: TorchBackend, row: Features) -> None:
+        self._network, self._tensor = backend.network, backend.hardware.tensor
+        self._inputs = backend.inputs([row])
+        with backend.hardware.autocast():
+            self._hidden = self._network.encode(self._inputs).float()
+        self._factual = self._network.features(self._hidden, self._inputs)[0]
+
+    @torch.no_grad()
+    def attention(self) -> Floats:
+        """`[target, source]`."""
+        layer, graph = self._network.graph_attention, self._inputs.graph
+        assert graph is not None
+        return layer.attention(layer.content_scores(self._hidden), graph)[0].cpu().numpy()
+
+    @torch.no_grad()
+    def logits(self, sentence: slice, variants: Sequence[TokenSyntax]) -> list[Floats]:
+        """No arc leaves a sentence, so only its own features are worked out again."""
+        network = self._network
+
+        def repeated(values: Tensor) -> Tensor:
+            return values.expand(len(variants), *values.shape[1:])
+
+        tags = self._tensor(np.stack([syntax.tags for syntax in variants]).astype(np.int64))
+        graph = Graph(*map(self._tensor, relation_graph(variants)))
+        parts = network.parts(repeated(self._hidden[:, sentence]), graph, tags)
+        features = repeated(self._factual).clone()
+        features[:, sentence] = network.fused(parts)
+        return list(network.logits(features, repeated(self._inputs.choices)).cpu().numpy())

@@ -1,0 +1,1 @@
+"""The losses that a stage of training can minimise."""

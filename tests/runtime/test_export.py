@@ -1,0 +1,181 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import cosy
+from cosy.runtime import export as exporting
+from tests import toys
+
+# Exporting takes a while, so these tests share one process and its fixtures.
+pytestmark = pytest.mark.xdist_group("export")
+
+WITHOUT_TORCH = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "accelerate", "scipy", "onnx"]))
+from cosy.cli.main import main
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def exported(trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    cosy.export(trained("qa").folder, out=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def plain(quick, encoders, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    options = quick | {"encoder": encoders["bert"], "method": "plain", "epochs": 8}
+    cosy.train(task="nli", train=toys.rows("nli", 90), out=folder, **options)
+    return folder
+
+
+def assert_alike(predictions, expected, tolerance):
+    for ours, theirs in zip(predictions, expected, strict=True):
+        for key, value in theirs.items():
+            assert ours[key] == pytest.approx(value, abs=tolerance), key
+
+
+def test_an_export_predicts_as_the_model_does_in_a_batch_and_alone(trained, exported):
+    rows = toys.rows("qa", 30, seed=5)
+    rows += [{"context": text, "question": "What"} for text in ("a", "", "猫在睡觉 " * 80)]
+    model = cosy.load(exported)
+    assert_alike(model.predict(rows), trained("qa").model.predict(rows), 1e-4)
+    for row in rows[-4:]:
+        assert_alike(model.predict([row]), trained("qa").model.predict([row]), 1e-4)
+
+
+@pytest.mark.parametrize(("method", "int8"), [("cosy-plus", False), ("plain", True)])
+def test_an_export_matches_words_as_the_model_does(quick, tmp_path, method, int8):
+    options = quick | {"method": method, "matching": True, "epochs": 3}
+    model = cosy.train(task="nli", train=toys.rows("nli", 48), out=tmp_path / "model", **options)
+    cosy.export(tmp_path / "model", out=tmp_path / "export", int8=int8)
+    rows = [*toys.rows("nli", 9, seed=5), {"premise": "", "hypothesis": "猫在睡觉 Horses"}]
+    expected, tolerance = model.predict(rows), 0.02 if int8 else 1e-4
+    assert_alike(cosy.load(tmp_path / "export").predict(rows), expected, tolerance)
+
+
+def test_an_exported_parser_gives_the_same_trees(trained, exported):
+    texts = [row["context"] for row in toys.rows("qa", 20, seed=6)] + ["dog", "Αθήνα 她住上海"]
+    original = trained("qa").model.parsing.parser
+    assert cosy.load(exported).parsing.parser.parse(texts) == original.parse(texts)
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_an_export_needs_no_torch_no_network_and_no_other_file(
+    trained, exported, tmp_path, run, command
+):
+    folder = toys.without_checksums(shutil.copytree(exported, tmp_path / "moved"))
+    description = json.loads((folder / "parser/parser.json").read_text("utf-8"))
+    (folder / "parser/parser.json").write_text(json.dumps(description | {"trunk": "gone"}))
+    rows = toys.write_rows(tmp_path / "rows.jsonl", toys.rows("qa", 4, seed=7))
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, command, folder, rows],
+        env=os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    expected = run(command, trained("qa").folder, rows).out
+    if command == "predict":
+        assert_alike(*(map(json.loads, o.splitlines()) for o in (done.stdout, expected)), 1e-4)
+    else:
+        assert done.stdout == expected
+
+
+def test_without_torch_an_original_model_names_the_fix(plain):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "predict", plain]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.endswith("pip install torch\n")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+def test_every_file_is_as_readable_as_any_new_one(plain, exported, tmp_path):
+    (usual := tmp_path / "usual").touch()
+    files = [path for folder in (plain, exported) for path in folder.rglob("*") if path.is_file()]
+    assert {path.stat().st_mode for path in files} == {usual.stat().st_mode}
+
+
+def test_int8_is_close_and_does_not_depend_on_the_batch(plain, tmp_path, run):
+    rows = toys.rows("nli", 20, seed=3)
+    check = toys.write_rows(tmp_path / "rows.jsonl", rows)
+    outcome = run("export", plain, "--int8", "--check", check, "--out", tmp_path / "small")
+    assert "On 20 rows, 100.0% of predictions are unchanged" in outcome.out
+    small = cosy.load(tmp_path / "small")
+    assert_alike(small.predict(rows), cosy.load(plain).predict(rows), 0.02)
+    assert_alike(small.predict(rows[:1]), small.predict(rows)[:1], 1e-4)
+    size = sum(path.stat().st_size for path in (tmp_path / "small").glob("*.data"))
+    assert size < 0.7 * (plain / "encoder/model.safetensors").stat().st_size
+
+
+def test_an_export_that_differs_is_not_written(plain, tmp_path, monkeypatch):
+    write = exporting.write_network
+
+    def write_another(network, *arguments, **options):
+        network.head.linear.bias.data[0] += 1
+        write(network, *arguments, **options)
+
+    monkeypatch.setattr(exporting, "write_network", write_another)
+    with pytest.raises(cosy.CosyError, match="differs from the model"):
+        cosy.export(plain, out=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_export_can_be_saved_elsewhere_and_holds_no_traceback(exported, tmp_path):
+    cosy.load(exported).save_pretrained(tmp_path)
+    rows = toys.rows("qa", 2)
+    assert cosy.load(tmp_path).predict(rows) == cosy.load(exported).predict(rows)
+    graphs = list(tmp_path.rglob("*.onnx"))
+    assert len(graphs) == 4
+    assert not [path for path in graphs if b".py" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("name", ["network.onnx.data", "parser/words.onnx", "tokenizer.json"])
+def test_a_damaged_export_names_the_file(exported, tmp_path, name):
+    folder = toys.without_checksums(shutil.copytree(exported, tmp_path / "copy"))
+    (folder / name).write_bytes((folder / name).read_bytes()[:200])
+    with pytest.raises(cosy.CosyError, match=name.removesuffix(".data")):
+        cosy.load(folder)
+
+
+def test_what_needs_the_weights_asks_for_the_original(exported, tmp_path):
+    rows = toys.rows("qa", 4)
+    for work in (
+        lambda: cosy.explain(exported, rows),
+        lambda: cosy.probe(exported, rows),
+        lambda: cosy.adapt(exported, train=rows, out=tmp_path),
+        lambda: cosy.export(exported, out=tmp_path),
+        lambda: cosy.load(exported, precision="bf16"),
+    ):
+        with pytest.raises(cosy.CosyError, match="the original model"):
+            work()
+
+
+def test_an_export_replaces_neither_its_model_nor_another_file(plain, tmp_path):
+    with pytest.raises(cosy.CosyError, match="would replace the model"):
+        cosy.export(plain, out=plain, overwrite=True)
+    (tmp_path / "tokenizer.json").write_text("mine")
+    with pytest.raises(cosy.CosyError, match="not part of a saved model"):
+        cosy.export(plain, out=tmp_path, overwrite=True)
+
+
+def test_another_kind_of_parser_or_a_missing_library_names_the_fix(
+    trained, treebank, tmp_path, monkeypatch
+):
+    with pytest.raises(cosy.CosyError, match="--parser builtin"):
+        cosy.export(trained("qa").folder, out=tmp_path, parser=treebank)
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    with pytest.raises(cosy.CosyError, match="pip install onnxruntime onnxscript"):
+        cosy.export(trained("qa").folder, out=tmp_path)
+
+
+def test_an_export_opens_from_the_hubs_cache(exported, tmp_path):
+    snapshot = toys.cache_as_the_hub_does(exported, tmp_path, "c" * 40)
+    rows = toys.rows("qa", 2)
+    assert cosy.load(snapshot).predict(rows) == cosy.load(exported).predict(rows)

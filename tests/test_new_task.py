@@ -1,0 +1,119 @@
+"""A new task needs one file, and no change to the package. This one's target is a range."""
+
+import random
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import torch
+
+import cosy
+from cosy.config.groups import Group
+from cosy.io.read.columns import Columns
+from cosy.nn.head import Head, output_layer
+from cosy.tasks.base import Task
+from cosy.tasks.registry import TASKS
+from cosy.training import checkpoints
+from tests import toys
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+class RangeHead(Head[Range]):
+    def __init__(self, width):
+        super().__init__()
+        self.linear = output_layer(width, 2)
+
+    def forward(self, features, choices):
+        return self.linear((features * choices[..., None]).sum(1) / choices.sum(1, keepdim=True))
+
+    def collate(self, targets):
+        return np.array(targets, np.float32)
+
+    def losses(self, logits, targets):
+        return (logits - targets).square().mean(dim=1)
+
+
+class RangeSettings(Group):
+    decimals: int = 2
+
+
+class Estimate(Task[Range]):
+    columns = Columns({"job": (), "least": ("min",), "most": ("max",)}, texts=(("job",),))
+    own_settings = RangeSettings
+    hub_tag = "other"
+    metrics = ("overlap",)
+    main_metric = "overlap"
+    answer_keys = ("low", "high")
+
+    def texts(self, row):
+        return (row.text("job"),)
+
+    def gold(self, row, *, training):
+        return Range(float(row.required("least")), float(row.required("most")))
+
+    def make_head(self, width):
+        return RangeHead(width)
+
+    def decode(self, example, features, logits, top_k):
+        decimals = self.settings.group(RangeSettings).decimals
+        return Range(*(round(value, decimals) for value in logits[0].tolist()))._asdict()
+
+    def counts(self, example, prediction):
+        lows, highs = zip(example.gold, self.answer(prediction), strict=True)
+        return max(0, min(highs) - max(lows)), max(highs) - min(lows)
+
+    @staticmethod
+    def score_of_counts(means):
+        return 100 * means[..., 0] / means[..., 1]
+
+    def score(self, examples, predictions):
+        means = np.mean(list(map(self.counts, examples, predictions)), axis=0)
+        return {"overlap": float(self.score_of_counts(means))}
+
+
+@pytest.fixture(autouse=True)
+def _registered(monkeypatch):
+    monkeypatch.setitem(TASKS, "estimate", Estimate)
+
+
+def write_table(path, count, seed):
+    draw, kinds = random.Random(seed), [(toys.ANIMALS, "-1.5,0.5"), (toys.VEHICLES, "0.25,1.75")]
+    rows = [f"{toys.sentence(draw, nouns).text},{ends}" for nouns, ends in kinds * (count // 2)]
+    path.write_text("\n".join(["A title", "job,min,max", *rows]))
+    return path
+
+
+def test_it_trains_resumes_saves_loads_scores_and_exports(quick, tmp_path, monkeypatch):
+    train, test = write_table(tmp_path / "a.csv", 80, 0), write_table(tmp_path / "b.csv", 20, 1)
+    options = quick | {"task": "estimate", "train": train, "epochs": 16, "set": {"decimals": 1}}
+    options |= {"method": "san", "learning_rate": 2e-3, "batch_size": 8, "holdout": 0}
+    unbroken = cosy.train(out=tmp_path / "unbroken", **options)
+
+    losses, steps = RangeHead.losses, []
+
+    def interrupted(self, *arguments):
+        steps.append(1)
+        if len(steps) == 7:
+            raise KeyboardInterrupt
+        return losses(self, *arguments)
+
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(RangeHead, "losses", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        cosy.train(out=tmp_path / "model", resume=True, **options)
+    cosy.train(out=tmp_path / "model", resume=True, **options)
+    assert len(steps) == unbroken.training["epochs"][-1]["steps"] + 1
+
+    model = cosy.load(tmp_path / "model")
+    weights = (each.backend.network.state_dict() for each in (model, unbroken))
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert model.evaluate(test)["average"]["overlap"] > 85
+    predictions = model.predict(test)
+    assert all(found["low"] == round(found["low"], 1) for found in predictions)
+
+    assert cosy.export(tmp_path / "model", out=tmp_path / "export")["largest_gap"] < 1e-4
+    assert cosy.load(tmp_path / "export").predict(test) == predictions
