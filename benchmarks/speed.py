@@ -17,6 +17,7 @@ from statistics import median
 
 from measuring import COSY, RESULTS, record_missing, run_measured
 
+from cosy.config.methods import PAPERS_TRAINING
 from cosy.sampling import fixed_sample
 from cosy.tasks.registry import make_reader
 
@@ -81,6 +82,7 @@ class Bench:
 
     def our_training(self, out: Path, method: str = "cosy") -> Command:
         settings = ["batch_size=32", "holdout=0", f"max_length={self.max_length}"]
+        settings += [f"{name}={value}" for name, value in PAPERS_TRAINING.items()]  # as `Trainer`
         flags = ["--train", self.rows, "--parser", self.options.parser, "--out", out, "--overwrite"]
         flags += ["--method", method]
         return [*COSY, "train", *self.shared, *flags, *(f"--set={pair}" for pair in settings)]

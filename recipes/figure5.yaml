@@ -7,7 +7,16 @@ departures:
   - It prints no figures for noise. Its ratio of cosines is 42.4 for cosy and 1.4 for san, but
     random vectors of width 100 cap that ratio near 12.
 seeds: [0, 1, 2, 3, 4, 5]
-settings: {parser: stanza, epochs: 2, batch_size: 32}
+settings:
+  parser: stanza
+  epochs: 2
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 grid:
   encoder:
     mbert: {encoder: google-bert/bert-base-multilingual-cased, learning_rate: 3e-5}

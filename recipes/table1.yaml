@@ -13,7 +13,16 @@ departures:
   - LAKM masks the parser's noun phrases in SQuAD, since its mined phrases are not public.
   - A blank among the paper's figures is one that it does not give, or that we could not read.
 seeds: [0, 1, 2, 3, 4, 5]
-settings: {parser: stanza, epochs: 2, batch_size: 32}
+settings:
+  parser: stanza
+  epochs: 2
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 grid:
   encoder:
     mbert: {encoder: google-bert/bert-base-multilingual-cased, learning_rate: 3e-5}

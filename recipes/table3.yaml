@@ -8,7 +8,16 @@ departures:
   - The paper has mBERT only, and neither plain nor norm.
   - The paper gives no formula for its gate. Ours is in docs/method.md.
 seeds: [0, 1, 2, 3, 4, 5]
-settings: {parser: stanza, epochs: 2, batch_size: 32}
+settings:
+  parser: stanza
+  epochs: 2
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 grid:
   encoder:
     mbert: {encoder: google-bert/bert-base-multilingual-cased, learning_rate: 3e-5}

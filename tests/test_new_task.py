@@ -90,7 +90,7 @@ def write_table(path, count, seed):
 def test_it_trains_resumes_saves_loads_scores_and_exports(quick, tmp_path, monkeypatch):
     train, test = write_table(tmp_path / "a.csv", 80, 0), write_table(tmp_path / "b.csv", 20, 1)
     options = quick | {"task": "estimate", "train": train, "epochs": 16, "set": {"decimals": 1}}
-    options |= {"method": "san", "learning_rate": 2e-3, "batch_size": 8, "holdout": 0}
+    options |= {"learning_rate": 2e-3, "head_rate_factor": 20, "batch_size": 8, "holdout": 0}
     unbroken = cosy.train(out=tmp_path / "unbroken", **options)
 
     losses, steps = RangeHead.losses, []

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosy.batching import shuffled_batches, within_budget
-from cosy.sampling import fixed_sample, held_out
+from cosy.sampling import fixed_sample, folds, held_out
 
 lengths = st.lists(st.integers(1, 50), min_size=1, max_size=200)
 
@@ -64,3 +64,12 @@ def test_a_pass_is_within_budget_or_a_single_row(lengths, budget):
     assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
     for group in groups:
         assert len(group) == 1 or len(group) * max(lengths[at] for at in group) <= budget
+
+
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(2, 5))
+def test_folds_keep_a_group_whole_and_deal_out_a_stratum_evenly(values, count):
+    assert len(set(zip(values, folds(values, values, count), strict=True))) == len(set(values))
+    dealt = Counter(zip(values, folds(range(len(values)), values, count), strict=True))
+    for stratum in set(values):
+        sizes = [dealt[stratum, fold] for fold in range(count)]
+        assert max(sizes) - min(sizes) <= 1

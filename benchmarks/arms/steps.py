@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from cosy.cli.main import keep_freed_memory
+from cosy.config.methods import PAPERS_TRAINING
 from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
 from cosy.tasks.registry import make_reader, make_task, resolve
@@ -41,6 +42,7 @@ def prepared(arm: str, job: argparse.Namespace) -> Loop:
     method = "cosy" if arm == "dense" else arm
     chosen = {key: getattr(job, key) for key in ("task", "encoder", "parser", "max_length")}
     chosen |= {"method": method, "batch_size": job.full_windows or 32, "holdout": 0}
+    chosen |= PAPERS_TRAINING | {"frozen_cache_mb": 0}  # every layer runs at every step
     task = make_task(resolve(chosen))
     plan = Plan.make(task, Splits.read(task, DataNames(make_reader(), job.rows)), "en")
     stage = plan.stage

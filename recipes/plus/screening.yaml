@@ -1,4 +1,4 @@
-# cosy study recipes/plus/screening.yaml --data DATA --out studies/screening
+# cosy study recipes/plus/screening.yaml --data DATA --out runs/screening
 title: cosy-plus and the learning rate, on XNLI dev
 departures:
   - cosy-plus is not in the paper.
@@ -11,6 +11,13 @@ settings:
   task: nli
   limit: 6000
   eval_limit: 400
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 train: mnli/train.en.jsonl.gz
 test:
   xnli-dev: xnli/dev.*.jsonl.gz

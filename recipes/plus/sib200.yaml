@@ -1,4 +1,4 @@
-# cosy study recipes/plus/sib200.yaml --data DATA --out studies/sib200
+# cosy study recipes/plus/sib200.yaml --data DATA --out runs/sib200
 title: cosy-plus on SIB-200
 departures:
   - Neither cosy-plus nor this task is in the paper.
@@ -8,8 +8,16 @@ settings:
   task: classify
   encoder: FacebookAI/xlm-roberta-base
   parser: builtin
-  epochs: 5 # the default for so few rows
+  epochs: 5
   holdout: 0 # no dev languages: the last weights are scored
+  batch_size: 16
+  learning_rate: 5e-5
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 train: sib200/train.en.jsonl
 test:
   sib200: sib200/test.*.jsonl

@@ -1,4 +1,4 @@
-# cosy study recipes/plus/tuning.yaml --data DATA --out studies/tuning
+# cosy study recipes/plus/tuning.yaml --data DATA --out runs/tuning
 title: The winner of the screening on QA, and learning rates, on dev data
 departures:
   - cosy-plus is not in the paper.
@@ -8,6 +8,13 @@ settings:
   parser: builtin
   epochs: 1
   holdout: 0 # no dev languages: the last weights are scored
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 stages:
   qa:
     methods: [plain, cosy-plus]

@@ -1,4 +1,4 @@
-# cosy study recipes/plus/xnli.yaml --data DATA --out studies/xnli
+# cosy study recipes/plus/xnli.yaml --data DATA --out runs/xnli
 title: cosy-plus on XNLI
 departures:
   - cosy-plus is not in the paper.
@@ -14,6 +14,13 @@ settings:
   limit: 12800
   eval_limit: 500
   learning_rate: 5e-5
+  batch_size: 32
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 train: mnli/train.en.jsonl.gz
 test:
   xnli: xnli/test.*.jsonl.gz

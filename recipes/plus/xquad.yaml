@@ -1,4 +1,4 @@
-# cosy study recipes/plus/xquad.yaml --data DATA --out studies/xquad
+# cosy study recipes/plus/xquad.yaml --data DATA --out runs/xquad
 title: cosy-plus on XQuAD
 departures:
   - cosy-plus is not in the paper.
@@ -16,6 +16,12 @@ settings:
   eval_limit: 200
   batch_size: 16
   learning_rate: 2e-4
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 train: squad/train.en.json.gz
 test:
   xquad: {data: xquad/xquad.*.json.gz, scorer: mlqa-extended}

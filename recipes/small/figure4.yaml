@@ -1,4 +1,4 @@
-# cosy study recipes/small/figure4.yaml --data DATA --out studies/figure4
+# cosy study recipes/small/figure4.yaml --data DATA --out runs/figure4
 title: "Figure 4, small: the weight of the counterfactual losses"
 departures:
   - The encoder is multilingual DistilBERT, the parser is the built-in one, and there is one epoch.
@@ -15,6 +15,14 @@ settings:
   task: nli
   limit: 3000
   eval_limit: 200
+  batch_size: 32
+  learning_rate: 3e-5
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 train: mnli/train.en.jsonl.gz
 test:
   xnli-dev: xnli/dev.*.jsonl.gz

@@ -1,4 +1,4 @@
-# cosy study recipes/small/table1.yaml --data DATA --out studies/table1
+# cosy study recipes/small/table1.yaml --data DATA --out runs/table1
 title: "Table 1, small: STILT and LAKM"
 departures:
   - The encoder is multilingual DistilBERT, the parser is the built-in one, and there is one epoch.
@@ -15,6 +15,14 @@ settings:
   epochs: 1
   holdout: 0 # no dev languages: the last weights are scored
   eval_limit: 200
+  batch_size: 32
+  learning_rate: 3e-5
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 methods: plain
 stages:
   qa: &qa

@@ -1,4 +1,4 @@
-# cosy study recipes/small/table2.yaml --data DATA --out studies/table2
+# cosy study recipes/small/table2.yaml --data DATA --out runs/table2
 title: "Table 2, small: few-shot and X-MAML"
 departures:
   - The encoder is multilingual DistilBERT, the parser is the built-in one, and there is one epoch.
@@ -16,6 +16,14 @@ settings:
   task: nli
   limit: 3000
   eval_limit: 200
+  batch_size: 32
+  learning_rate: 3e-5
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 methods: cosy
 test:
   xnli: xnli/test.*.jsonl.gz

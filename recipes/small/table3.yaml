@@ -1,4 +1,4 @@
-# cosy study recipes/small/table3.yaml --data DATA --out studies/table3
+# cosy study recipes/small/table3.yaml --data DATA --out runs/table3
 title: "Table 3, small: the ablation and the probes"
 departures:
   - The encoder is multilingual DistilBERT, the parser is the built-in one, and there is one epoch.
@@ -14,6 +14,14 @@ settings:
   task: nli
   limit: 6000
   eval_limit: 400
+  batch_size: 32
+  learning_rate: 3e-5
+  # The paper's training, in place of our defaults.
+  head_start: random
+  fusion_start: random
+  head_rate_factor: 1
+  token_masking: 0
+  label_names: false
 methods: [plain, cosy, norm, san, naive, gate, red, blue]
 baseline: [plain, norm]
 probe: [san, norm, cosy]

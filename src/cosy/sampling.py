@@ -44,3 +44,12 @@ def held_out(groups: Sequence[Hashable], strata: Sequence[Hashable], share: floa
             for stratum, count in needed.items():
                 room[stratum] -= count
     return chosen
+
+
+def folds(groups: Sequence[Hashable], strata: Sequence[Hashable], count: int) -> list[int]:
+    """Each index's fold. A stratum is dealt out evenly, and a group is never parted."""
+    firsts: dict[Hashable, str] = {}
+    for index in _scrambled(len(groups)):
+        firsts.setdefault(groups[index], str(strata[index]))
+    turns = {group: turn for turn, group in enumerate(sorted(firsts, key=firsts.__getitem__))}
+    return [turns[group] % count for group in groups]

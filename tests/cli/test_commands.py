@@ -25,7 +25,7 @@ def test_train_prints_its_test_scores_whoever_expands_the_glob(run, encoders, to
     outcome = run(
         *["train", "--task", "classify", "--train", "train.en.jsonl", "--test", *tests],
         *["--out", "model", "--encoder", encoders["bert"], "--parser", toy_parser],
-        *["--epochs", 1, "--eval-limit", 6, "--set", "batch_size=8"],
+        *["--epochs", 1, "--eval-limit", 6, "--set", "batch_size=8", "--set", "holdout=0.1"],
     )
     assert outcome.status == 0
     assert "holding out 4 of 40" in outcome.err and "5 steps of 8" in outcome.err

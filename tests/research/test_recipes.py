@@ -7,6 +7,7 @@ from statistics import fmean
 import datasets
 import pytest
 
+from cosy.config.methods import PAPERS_TRAINING
 from cosy.io.read.hub_data import HUB_PREFIX
 from cosy.research.study.study import Study
 from tests import toys
@@ -27,6 +28,8 @@ def test_a_recipe_pins_its_choices_and_its_published_figures_fit(recipe, tmp_pat
     assert study.recipe.departures
     for arm in study.arms:
         assert "epochs" in arm.chosen
+        assert arm.stage.adapt or PAPERS_TRAINING.items() <= arm.chosen.items()
+        assert arm.stage.adapt or {"batch_size", "learning_rate"} <= arm.chosen.keys()
         assert arm.stage.adapt or "parser" in arm.chosen
         assert arm.stage.adapt or arm.stage.dev or arm.chosen["holdout"] == 0
     for test, published in study.recipe.published.items():

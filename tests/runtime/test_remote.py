@@ -86,7 +86,7 @@ def test_what_is_pushed_is_a_whole_model_with_a_card_for_the_hub(trained, tmp_pa
     card = huggingface_hub.ModelCard.load(tmp_path / "pushed/README.md")
     assert (card.data.language, card.data.base_model) == (["multilingual", "en"], None)
     assert card.data.pipeline_tag == "text-classification"
-    assert "epochs=8" in card.text and "Scores on the dev data" in card.text
+    assert "epochs=8" in card.text and "cross-validation" in card.text
 
 
 def test_pushing_offline_is_a_clear_error(cache, trained):

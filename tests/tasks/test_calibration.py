@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import cosy
+from cosy.config.methods import PAPERS_TRAINING
 from cosy.tasks.classify.calibration import calibration, fit_temperature
 from tests import toys
 
@@ -35,6 +36,7 @@ def test_a_model_is_calibrated_on_its_dev_rows_and_stays_so(quick, tmp_path):
     for row in dev[:10]:  # so that no model is right more than three times in four
         row["label"] = "vehicle" if row["label"] == "animal" else "animal"
     options = quick | {"task": "classify", "train": toys.rows("classify", 64), "epochs": 6}
+    options |= PAPERS_TRAINING
     excess = {}
     for name in ("true", "false"):
         cosy.train(dev=dev, out=tmp_path / name, method="plain", calibrate=name, **options)

@@ -27,7 +27,7 @@ def test_each_method_saves_whole_and_only_naive_moves_the_embeddings(quick, tmp_
 
 @pytest.mark.parametrize("task", ["classify", "nli"])
 def test_matching_changes_only_a_model_of_pairs(quick, tmp_path, task):
-    rows = toys.rows(task, 48)
+    rows, quick = toys.rows(task, 48), quick | {"holdout": 0}
     ours, papers = (
         cosy.train(task=task, train=rows, out=tmp_path / method, method=method, **quick)
         for method in ("cosy-plus", "cosy")
@@ -94,6 +94,7 @@ def test_stilt_keeps_the_encoder_and_syntax_and_drops_the_head(trained, tmp_path
     cosy.train(task="nli", train=toys.rows("nli", 6), init=first, out=tmp_path, **options)
     torch.testing.assert_close(*(encoder_weights(f / "encoder") for f in (first, tmp_path)))
     then, now = (safetensors.torch.load_file(f / "weights.safetensors") for f in (first, tmp_path))
+    del now["head.centre"]
     same = {k for k in now if then[k].shape == now[k].shape and torch.allclose(then[k], now[k])}
     is_kept = task == "nli" and not new_head
     assert now.keys() - same == (set() if is_kept else {"head.linear.weight", "head.linear.bias"})

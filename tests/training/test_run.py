@@ -12,15 +12,6 @@ from tests import toys
 ROWS = toys.rows("classify", 40)
 
 
-@pytest.fixture
-def train(quick, tmp_path):
-    def train(name="model", **options):
-        usual = {"task": "classify", "train": ROWS, "out": tmp_path / name}
-        return cosy.train(**usual | quick | options)
-
-    return train
-
-
 def weights(model):
     return torch.cat([weight.flatten() for weight in model.backend.network.parameters()])
 
@@ -126,7 +117,7 @@ def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypa
         return gelu(*arguments, **options)
 
     monkeypatch.setattr(torch.nn.functional, "gelu", counted)
-    options = {"method": "plain", "holdout": 0, "max_steps": 2}
+    options = {"method": "plain", "holdout": 0, "max_steps": 2, "head_start": "random"}
     usual = train("a", **options)
     assert len(calls) == 2 * 3
     torch.testing.assert_close(
@@ -147,7 +138,7 @@ def test_gradient_checkpointing_keeps_word_matching(quick, tmp_path):
 
 
 def test_tensorboard_gets_the_loss_and_the_dev_score(train, tmp_path):
-    train(trackers="tensorboard")
+    train(trackers="tensorboard", holdout=0.1)
     events = b"".join(path.read_bytes() for path in tmp_path.glob("model/logs/cosy/events*"))
     assert b"epoch_loss" in events and b"dev_accuracy" in events
     with pytest.raises(cosy.CosyError, match=r"no tracker 'board'.*'tensorboard'"):
@@ -173,8 +164,10 @@ def test_plain_needs_no_parser(train):
     assert len(train(method="plain", parser="absent").predict(ROWS)) == len(ROWS)
 
 
-def test_a_tenth_is_held_out_unless_told(train, tmp_path):
-    assert train("a").scores["dev"]["languages"]["und"]["n"] == 4
+def test_what_is_held_out(train, tmp_path):
+    pairs = train("pairs", task="nli", train=toys.rows("nli", 40))
+    assert pairs.training["rows"] == 36
+    assert train("a", holdout=0.1).scores["dev"]["languages"]["und"]["n"] == 4
     assert train("b", dev=ROWS[:7]).scores["dev"]["languages"]["und"]["n"] == 7
     assert train("c", holdout=0).scores == {}
     records = [json.loads((tmp_path / name / "cosy.json").read_text()) for name in "abc"]

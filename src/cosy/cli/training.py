@@ -26,7 +26,10 @@ def train(
     train: _Train,
     dev: Annotated[
         list[str] | None,
-        Option(metavar="DATA...", help="Picks the best epoch. Default: a tenth of --train."),
+        Option(
+            metavar="DATA...",
+            help="Picks the best epoch. Default: a tenth of --train, unless its rows are few.",
+        ),
     ] = None,
     test: _Test = None,
     phrases: Annotated[
@@ -158,5 +161,7 @@ def _print_scores(model: "cosy.Model", *, is_tested: bool) -> None:
     if is_tested:
         print_report(model.scores["test"])
     elif "dev" in model.scores:
-        print("On the dev rows:")
+        from cosy.runtime.report import what_was_scored
+
+        print(f"{what_was_scored('dev', model.scores['dev'])}:")
         print_report(model.scores["dev"])

@@ -68,7 +68,8 @@ class DataSettings(Group):
     limit: PositiveInt | None = None
     eval_limit: PositiveInt | None = None
     shots: PositiveInt | None = None
-    holdout: Share = 0.1
+    holdout: Share | None = None
+    label_names: bool | None = None
 
 
 class TrainingSettings(Group):
@@ -77,16 +78,20 @@ class TrainingSettings(Group):
     seed: Seed = 0
     init: Name | None = None
     new_head: bool = False
+    head_start: Literal["linear", "random"] = "linear"
+    fusion_start: Literal["identity", "random"] = "identity"
     epochs: PositiveInt | None = None
     max_steps: PositiveInt | None = None
     batch_size: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
+    head_rate_factor: PositiveFloat | None = None
     warmup: Share = 0.1
     decay: Literal["linear", "constant"] = "linear"
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: PositiveFloat = 1.0
     frozen_layers: NonNegativeInt | None = None
     frozen_embeddings: bool = True
+    token_masking: Share | None = None
     dropout: Share = 0.1
     dev_metric: str | None = None
     calibrate: bool = True
@@ -122,6 +127,7 @@ class MachineSettings(Group):
     device: str = "auto"
     precision: Precision = "auto"
     tokens_per_pass: PositiveInt | None = None
+    frozen_cache_mb: NonNegativeInt = 1024
     gradient_checkpointing: bool = False
     trackers: Annotated[list[str], BeforeValidator(as_list)] = []
 

@@ -19,7 +19,12 @@ class MoreSettings(TypedDict, total=False):
     gate: bool
     matching: bool
     holdout: float | None
+    label_names: bool | None
     new_head: bool
+    head_start: Literal["linear", "random"]
+    fusion_start: Literal["identity", "random"]
+    head_rate_factor: float | None
+    token_masking: float | None
     max_steps: int | None
     warmup: float
     decay: Literal["linear", "constant"]
@@ -47,6 +52,7 @@ class MoreSettings(TypedDict, total=False):
     phrase_weight: float
     phrase_share: float
     tokens_per_pass: int | None
+    frozen_cache_mb: int
     gradient_checkpointing: bool
     trackers: list[str] | str
     stride: int

@@ -1,7 +1,17 @@
 """The named methods. Each is a set of settings, never a second code path."""
 
+# New weights drawn at random and trained at the encoder's rate, on the rows as they are.
+PAPERS_TRAINING: dict[str, object] = {
+    "head_start": "random",
+    "fusion_start": "random",
+    "head_rate_factor": 1,
+    "token_masking": 0,
+    "label_names": False,
+}
+
 _NO_BRANCHES: dict[str, object] = {"red_branch": False, "blue_branch": False}
 _USUAL_FINE_TUNING: dict[str, object] = {
+    **PAPERS_TRAINING,
     "pooling": "first",
     "frozen_embeddings": False,
     "frozen_layers": 0,
@@ -18,3 +28,6 @@ METHODS: dict[str, dict[str, object]] = {
     "cosy-plus": {"matching": True},
     "norm": {"norm_penalty": True, **_NO_BRANCHES},
 }
+
+# What tells the methods apart, and so goes with one when a run takes it from a saved model.
+OF_A_METHOD = {"method", *(name for settings in METHODS.values() for name in settings)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,13 @@ from cosy.nn.packing import Packing
 from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
 from cosy.nn.profiles import profile_of
 from cosy.text.tokens import read_tokenizer
+
+
+class LowerStates(NamedTuple):
+    """What the lowest layers make of a batch, which spares running them."""
+
+    layers: int
+    states: Tensor  # [real tokens, width]
 
 
 class Encoder(nn.Module):
@@ -93,6 +100,7 @@ class Encoder(nn.Module):
         mask: Tensor,
         packing: Packing | None = None,
         edits: Sequence[Edit] = (),
+        lower: LowerStates | None = None,
     ) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
         if not self.is_packed:
@@ -101,8 +109,20 @@ class Encoder(nn.Module):
             states: Tensor = output[0]
             return states
         assert packing is not None
-        states = self._embedded(ids, type_ids, packing)
-        return packing.unpack(self._through(range(self.depth), states, packing, edits))
+        done, states = lower or (0, self._embedded(ids, type_ids, packing))
+        return packing.unpack(self._through(range(done, self.depth), states, packing, edits))
+
+    @property
+    def fixed_layers(self) -> int:
+        """How many of the lowest layers make the same of a row at every step, and can be spared."""
+        if not self.is_packed or self.profile.find_embeddings(self.transformer) not in self._frozen:
+            return 0
+        return min([len(self._frozen) - 1, *self._editable])
+
+    def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
+        """`[real tokens, width]`, from the fixed layers."""
+        embedded = self._embedded(ids, type_ids, packing)
+        return self._through(range(self.fixed_layers), embedded, packing)
 
     def _embedded(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         inputs = self._inputs(packing.pack(ids)[None], packing.pack(type_ids)[None])

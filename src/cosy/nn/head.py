@@ -26,6 +26,24 @@ class Head(nn.Module, ABC, Generic[Target]):
         """`[batch]`."""
 
 
+class FittableHead(Head[Target]):
+    """A linear model on one vector a row, which can be fitted before the encoder moves."""
+
+    @abstractmethod
+    def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
+        """`[batch, width]`."""
+
+    @abstractmethod
+    def from_pooled(self, pooled: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def fit(self, pooled: Tensor, targets: Sequence[Target], kept: Sequence[int] = ()) -> None:
+        """Set the weights of every output but those in `kept`."""
+
+    def forward(self, features: Tensor, choices: Tensor) -> Tensor:
+        return self.from_pooled(self.pooled(features, choices))
+
+
 def output_layer(width: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(width, outputs)
     nn.init.normal_(layer.weight, std=0.02)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from torch import Tensor
 
+from cosy.nn.encoder import LowerStates
 from cosy.nn.graph_attention import Graph
 from cosy.nn.matching import Words
 from cosy.nn.packing import Packing
@@ -21,6 +22,7 @@ class Inputs(NamedTuple):
     graph: Graph | None = None
     words: Words | None = None
     packing: Packing | None = None
+    lower: LowerStates | None = None
 
     @classmethod
     def named(cls, tensors: Mapping[str, Tensor], packing: Packing | None = None) -> Self:

@@ -45,7 +45,15 @@ class Matching(nn.Module):
 
 def measures(hidden: Tensor, words: Words) -> tuple[Tensor, Tensor]:
     """The match of each token's word, head, arc and dependents, from 0 to 1, and whether it has
-    each of them. Both are `[batch, tokens, 4]`."""
+    each of them. Both are `[batch, tokens, 4]`.
+
+    With c(i, j) the cosine of two words in different texts, or 0 if that is negative:
+
+        word        m(i) = max over j of c(i, j)
+        head        m(head of i)
+        arc         max over j of min(c(i, j), c(head of i, head of j))
+        dependents  the mean of their m
+    """
     is_word = words.texts > 0
     are_words = is_word[:, :, None] & is_word[:, None, :]
     across = are_words & (words.texts[:, :, None] != words.texts[:, None, :])

@@ -61,7 +61,7 @@ class Network(nn.Module):
         if self.matching:
             edits = [*edits, Edit(self._matching_layer, partial(self.matching, words=inputs.words))]
         hidden: Tensor = self.encoder(
-            inputs.ids, inputs.type_ids, inputs.mask, inputs.packing, edits
+            inputs.ids, inputs.type_ids, inputs.mask, inputs.packing, edits, inputs.lower
         )
         return hidden
 

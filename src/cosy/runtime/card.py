@@ -7,7 +7,7 @@ import yaml
 from cosy.io.read.languages import UNDETERMINED, base_language
 from cosy.io.write.markup import markdown_table, markdown_text
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import language_table
+from cosy.runtime.report import language_table, what_was_scored
 from cosy.runtime.storage.manifest import Export
 from cosy.runtime.storage.remote import HUB_NAME
 
@@ -34,7 +34,8 @@ def model_card(model: Predictor, export: Export | None) -> str:
         kind = "int8" if export.int8 else "fp32"
         lines += [f"This is an ONNX export in {kind}. Any scores below are the original's."]
     for split, report in model.scores.items():
-        lines += ["", f"## Scores on the {split} data", "", markdown_table(language_table(report))]
+        lines += ["", f"## {what_was_scored(split, report)}"]
+        lines += ["", markdown_table(language_table(report))]
         lines += ["", f"Scorer: {report['scorer']}."] if "scorer" in report else []
     return "\n".join(lines) + "\n"
 

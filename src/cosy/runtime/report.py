@@ -64,6 +64,12 @@ def build_report(
     return report | task.details(examples, predictions, per_label)
 
 
+def what_was_scored(split: str, report: Report) -> str:
+    if "folds" not in report:
+        return f"Scores on the {split} data"
+    return f"An estimate, by {report['folds']}-fold cross-validation of the starting linear model"
+
+
 def language_table(report: Report) -> list[list[str]]:
     """A header, a row for each language, and the averages."""
     languages, main, home = report["languages"], report["main_metric"], report["train_language"]

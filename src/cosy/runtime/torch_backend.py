@@ -1,18 +1,20 @@
 """A network on a device, taking rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
+from torch import Tensor
 
 from cosy.arrays import Floats
 from cosy.errors import CosyError
-from cosy.nn.encoder import Encoder
+from cosy.nn.encoder import Encoder, LowerStates
 from cosy.nn.hardware import Hardware
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
+from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.base import Task
 from cosy.text.batch import collate
@@ -24,6 +26,7 @@ from cosy.text.tokens import Tokenizer
 class TorchBackend:
     network: Network
     hardware: Hardware
+    frozen_states: FrozenStates | None = None
 
     @classmethod
     def build(cls, task: Task[Any], encoder: Encoder, hardware: Hardware) -> Self:
@@ -44,7 +47,32 @@ class TorchBackend:
     def tokens_per_pass(self) -> int:
         return self.hardware.tokens_per_pass
 
+    def keep_frozen_states(self, rows: Sequence[Features], most_bytes: int) -> None:
+        encoder = self.network.encoder
+        if encoder.fixed_layers and most_bytes:
+            self.frozen_states = FrozenStates(
+                self._lower_states,
+                rows,
+                width=encoder.width,
+                most_bytes=most_bytes,
+                tokens_per_pass=self.tokens_per_pass,
+            )
+
+    @torch.no_grad()
+    def _lower_states(self, rows: Sequence[Features]) -> Tensor:
+        inputs = self._collated([replace(row, syntax=None) for row in rows])
+        assert inputs.packing is not None
+        with self.hardware.autocast():
+            return self.network.encoder.lower_states(inputs.ids, inputs.type_ids, inputs.packing)
+
     def inputs(self, rows: Sequence[Features]) -> Inputs:
+        if self.frozen_states is None:
+            return self._collated(rows)
+        states = self.frozen_states.of(rows).to(self.hardware.device, non_blocking=True)
+        lower = LowerStates(self.network.encoder.fixed_layers, states)
+        return self._collated(rows)._replace(lower=lower)
+
+    def _collated(self, rows: Sequence[Features]) -> Inputs:
         network = self.network
         has_pair = any(len(row.frame.offsets) == 2 for row in rows)
         with_words = network.settings.matching and has_pair

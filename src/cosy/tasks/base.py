@@ -120,6 +120,14 @@ class Task(ABC, Generic[Gold]):
         """The kind of example that a batch and a held-out sample must keep in proportion."""
         return ""
 
+    def name_examples(self, lang: str) -> list[Example[Gold]]:
+        """The names of what it answers as more examples, for a run with few."""
+        return []
+
+    def guess(self, examples: Sequence[Example[Gold]]) -> Prediction | None:
+        """The best answer to give them all without reading them, which any model must beat."""
+        return None
+
     def featurize(
         self, examples: Sequence[Example[Gold]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from cosy import progress
 from cosy.config.groups import Precision
 from cosy.config.keywords import Location, MoreSettings
+from cosy.config.methods import PAPERS_TRAINING
 from cosy.config.sources import gathered
 from cosy.errors import CosyError
 from cosy.io.read.sources import Data
@@ -97,7 +98,7 @@ def adapt(
 def _over_the_models_own(earlier: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
     values = {key: value for key, value in earlier.settings.items() if key in _INHERITED}
     values |= earlier.model.model_dump(include={*_FIXED, "max_length"}) | earlier.task_settings
-    values |= _FEW_SHOT
+    values |= PAPERS_TRAINING | _FEW_SHOT
     settings = resolve(values | dict(given))
     for key in sorted(_FIXED):
         if getattr(settings.model, key) != getattr(earlier.model, key):

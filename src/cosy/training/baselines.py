@@ -41,6 +41,7 @@ def meta_stage(stage: Stage[Features], supervised: Supervised, examples: Example
         items=languages,
         lengths=[supervised.backend.tokens_per_pass] * len(languages),  # one to a pass
         schedule=replace(stage.schedule, batch_size=len(languages)),
+        head=stage.head,
         dev_score=stage.dev_score,
         dev_metric=stage.dev_metric,
     )

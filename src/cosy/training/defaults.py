@@ -1,33 +1,62 @@
-"""Deciding each setting that the user left open."""
+"""The one rule that decides each open setting, from the rows, the labels and the encoder."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from cosy.config.settings import Settings
 from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder
 from cosy.tasks.base import Task
+from cosy.tasks.examples import Example
 
-# The paper's settings suit large sets. A small one needs more steps, and larger ones.
-_SMALL_SET = 2000
-_FEWEST_STEPS = 200
+MOST_FITTED_ROWS = 20_000
+HELD_OUT_SHARE = 0.1
+
+_FEW_ROWS, _FEW_ROWS_PER_LABEL = 2000, 50
+_MANY_ROWS = 10_000  # from here on, the paper's batch and rate
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
+_HEAD_RATE = 1e-3
 
 
-def with_defaults(task: Task[Any], encoder: Encoder, rows: int) -> Settings:
-    given = task.settings.training
-    is_small = rows < _SMALL_SET
-    batch_size = given.batch_size or (16 if is_small else 32)
-    steps_per_epoch = 1 if task.settings.loss.meta else math.ceil(rows / batch_size)
-    if given.max_steps:
-        epochs = math.ceil(given.max_steps / steps_per_epoch)
-    else:
-        epochs = min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, math.ceil(_FEWEST_STEPS / steps_per_epoch)))
-    rate = 5e-5 if is_small else 3e-5
+def classifies_single_texts(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
+    """Then the pretrained states already say much of the label. Of a pair's they say little."""
+    return task.has_classes and all(len(example.texts) == 1 for example in examples)
+
+
+def has_few_rows(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
+    """Of single texts: too few to spare a tenth, or for a tenth to say much of each label."""
+    few = min(MOST_FITTED_ROWS, max(_FEW_ROWS, _FEW_ROWS_PER_LABEL * len(task.labels)))
+    return len(examples) < few and classifies_single_texts(task, examples)
+
+
+def _learning_rate(encoder: Encoder, rows: int) -> float:
+    """A step's effects add up over the layers and their width, so a larger encoder takes less."""
+    rate = 5e-5 * (12 / encoder.depth) ** 1.5 * (768 / encoder.width) ** 0.5
+    rate *= 0.6 if rows >= _MANY_ROWS else 1
+    return float(f"{min(2e-4, max(1e-5, rate)):.2g}")
+
+
+def _epochs(task: Task[Any], rows: int, batch_size: int) -> int:
+    if max_steps := task.settings.training.max_steps:
+        return math.ceil(
+            max_steps / (1 if task.settings.loss.meta else math.ceil(rows / batch_size))
+        )
+    # So the steps grow with the square root of the rows: about 80 for 100, and 250 for 1,000.
+    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, round(128 / math.sqrt(rows))))
+
+
+def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[Any]]) -> Settings:
+    given, rows = task.settings.training, len(examples)
+    batch_size = given.batch_size or (32 if rows >= _MANY_ROWS else 16)
+    rate = given.learning_rate or _learning_rate(encoder, rows)
     defaults = {
-        "epochs": epochs,
+        "epochs": _epochs(task, rows, batch_size),
         "batch_size": batch_size,
-        "learning_rate": 1e-5 if encoder.width > 768 else rate,
+        "learning_rate": rate,
+        "head_rate_factor": min(30, max(1, round(_HEAD_RATE / rate))),
+        "token_masking": 0.15 if classifies_single_texts(task, examples) else 0,
+        "label_names": has_few_rows(task, examples),
         "max_length": min(task.default_max_length, encoder.max_tokens),
         "label_smoothing": task.default_label_smoothing,
         "frozen_layers": encoder.depth // 3,

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import product
 from typing import Any, Generic
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from torch import Tensor
+from torch import Tensor, nn
 
 from cosy import progress
 from cosy.batching import shuffled_batches, within_budget
@@ -28,6 +29,19 @@ def accelerator_for(hardware: Hardware, **options: Any) -> Accelerator:
     return Accelerator(cpu=is_cpu_group, device_placement=False, mixed_precision="no", **options)
 
 
+def _weight_groups(weights: list[nn.Parameter], stage: Stage[Any]) -> list[dict[str, Any]]:
+    """Only matrices decay."""
+    of_head = set(stage.head.parameters()) if stage.head else set()
+    return [
+        {
+            "params": [w for w in weights if (w in of_head, w.ndim > 1) == (is_head, is_matrix)],
+            "rate_factor": stage.schedule.head_rate_factor if is_head else 1,
+            "weight_decay": stage.schedule.weight_decay if is_matrix else 0,
+        }
+        for is_head, is_matrix in product((False, True), repeat=2)
+    ]
+
+
 class Loop(Generic[Item]):
     def __init__(self, stage: Stage[Item], hardware: Hardware, log: Log | None = None) -> None:
         self.stage, self.hardware = stage, hardware
@@ -40,15 +54,10 @@ class Loop(Generic[Item]):
         self.epoch_loss = torch.zeros((), device=hardware.device)
         self.weights = [weight for weight in stage.objective.parameters() if weight.requires_grad]
         self.best_weights: list[Tensor] = []
-        groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in self.weights if weight.ndim > 1]},
-            {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0},
-        ]
         # Not wrapped by Accelerate: the fp16 scaler waits for the device unless it sees `fused`.
         self.optimizer = torch.optim.AdamW(
-            groups,
+            _weight_groups(self.weights, stage),
             betas=schedule.betas,
-            weight_decay=schedule.weight_decay,
             fused=True,
         )
         self.accelerator = accelerator_for(
@@ -73,7 +82,7 @@ class Loop(Generic[Item]):
         self.epoch_loss += loss
         rate = self.schedule.rate(self.step, self.total)
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["rate_factor"]
         self.scaler.unscale_(self.optimizer)
         self.accelerator.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
         self.scaler.step(self.optimizer)

@@ -2,26 +2,47 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
+from torch import Tensor
 
 from cosy import progress
 from cosy.config.settings import Settings
 from cosy.errors import CosyError
 from cosy.nn.hardware import Hardware
+from cosy.nn.head import FittableHead
+from cosy.processes import current_group
 from cosy.runtime.model import Model
 from cosy.runtime.torch_backend import TorchBackend
+from cosy.sampling import fixed_sample, folds
 from cosy.tasks.base import Task
-from cosy.training import start
+from cosy.text.features import Features
 from cosy.training.baselines import meta_stage, with_phrase_masking
-from cosy.training.defaults import with_defaults
-from cosy.training.dev_scorer import DevScorer
+from cosy.training.defaults import MOST_FITTED_ROWS, with_defaults
+from cosy.training.fitting import trained_weights
+from cosy.training.linear_start import FOLDS, LinearStart, start_fusion_at_identity
 from cosy.training.objectives.extra_loss import import_loss
 from cosy.training.objectives.supervised import Supervised
 from cosy.training.schedule import Schedule
 from cosy.training.splits import Splits
 from cosy.training.stage import Stage
+from cosy.training.start import (
+    has_new_syntax_layers,
+    inherit_weights,
+    starting_encoder,
+    starting_parser,
+)
+from cosy.training.validation import CrossValidation, OnDevRows, Validation
+
+_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
+
+
+class Start(NamedTuple):
+    """The linear model that a run starts from."""
+
+    score: float
+    weights: dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -29,7 +50,8 @@ class Plan:
     model: Model
     backend: TorchBackend
     stage: Stage[Any]
-    dev: DevScorer
+    validation: Validation | None
+    start: Start | None
     losses: Counter[str]  # what was cut or could not be reached
 
     @classmethod
@@ -40,43 +62,86 @@ class Plan:
         if given.loss.meta:
             _check_meta(given, hardware, splits)
         extra_loss = import_loss(given.loss.extra_loss) if given.loss.extra_loss else None
-        parsing = start.starting_parser(given)
+        parsing = starting_parser(given)
         backend = _starting_backend(task, splits, hardware)
+        kept = inherit_weights(backend.network, task)
         model = Model(task=task, backend=backend, parsing=parsing, train_language=language)
+        supervised = Supervised(backend, task.settings, extra_loss)
 
         featurizer = model.featurizer(store=True)
-        features = task.featurize(splits.train, featurizer, training=True)
+        # A file of parses has none for a label's name.
+        has_names = task.settings.data.label_names and not featurizer.parses_whole_texts
+        examples = splits.train + (task.name_examples(language) if has_names else [])
+        features = task.featurize(examples, featurizer, training=True)
         for loss, count in (+featurizer.losses).items():
             progress.note(f"{loss}: {count:,} of {len(splits.train):,}.")
-        dev = DevScorer(model, splits.dev)
-        supervised = Supervised(backend, task.settings, extra_loss)
+        dev = OnDevRows(model, splits.dev) if splits.dev else None
         stage: Stage[Any] = Stage(
             objective=supervised,
             items=features,
             lengths=[len(row) for row in features],
             schedule=Schedule.of(task.settings.training),
-            labels=[task.stratum(splits.train[row.example]) for row in features],
-            dev_score=dev if splits.dev else None,
+            head=backend.network.head,
+            labels=[task.stratum(examples[row.example]) for row in features],
+            dev_score=dev,
             dev_metric=task.dev_metric,
         )
         if splits.passages:
             stage = with_phrase_masking(stage, supervised, splits.passages, parsing)
         if given.loss.meta:
-            stage = meta_stage(stage, supervised, splits.train)
-        return cls(model, backend, stage, dev, +featurizer.losses)
+            stage = meta_stage(stage, supervised, examples)
+        elif stage.steps * stage.schedule.batch_size > 1.5 * len(features) * current_group().size:
+            # Worth it only if a process meets a row more than once.
+            rows = [*features, *(dev.features if dev else ())]
+            backend.keep_frozen_states(rows, machine.frozen_cache_mb << 20)
+        if given.training.fusion_start == "identity" and has_new_syntax_layers(given):
+            start_fusion_at_identity(backend, features)
+        validation, start = _fit_head(model, backend, splits, features, kept, dev)
+        return cls(model, backend, stage, validation, start, +featurizer.losses)
 
 
 def _starting_backend(task: Task[Any], splits: Splits, hardware: Hardware) -> TorchBackend:
-    encoder = start.starting_encoder(task.settings)
-    task.settings = with_defaults(task, encoder, len(splits.train))
+    encoder = starting_encoder(task.settings)
+    task.settings = with_defaults(task, encoder, splits.train)
     settings = task.settings.training
     encoder.freeze(settings.frozen_layers or 0, embeddings=settings.frozen_embeddings)
     torch.manual_seed(settings.seed)
     backend = TorchBackend.build(task, encoder, hardware)
     if task.settings.machine.gradient_checkpointing:
         encoder.recompute_activations()
-    start.inherit_weights(backend.network, task)
     return backend
+
+
+def _fit_head(
+    model: Model,
+    backend: TorchBackend,
+    splits: Splits,
+    features: list[Features],
+    kept: list[int],
+    validation: Validation | None,
+) -> tuple[Validation | None, Start | None]:
+    """`kept` are the labels that a saved model's head already knows."""
+    task, head = model.task, backend.network.head
+    has_new_labels = len(kept) < len(task.labels)
+    is_wanted = task.settings.training.head_start == "linear" and has_new_labels
+    if not isinstance(head, FittableHead) or not (is_wanted or splits.cross_validates):
+        return validation, None
+    most = min(MOST_FITTED_ROWS, max(_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL * len(task.labels)))
+    linear = LinearStart(
+        backend, head, fixed_sample(features, None if splits.cross_validates else most)
+    )
+    if has_new_labels:
+        linear.fit(kept)
+    if splits.cross_validates:
+        rows = splits.train
+        chosen = folds([row.group for row in rows], [task.stratum(row) for row in rows], FOLDS)
+        if len(set(chosen)) > 1:
+            validation = CrossValidation(
+                model, rows, features[: len(rows)], *linear.cross_fit(chosen)
+            )
+    if validation is None:
+        return None, None
+    return validation, Start(validation.start_score(), trained_weights(backend.network))
 
 
 def _check_meta(settings: Settings, hardware: Hardware, splits: Splits) -> None:

@@ -25,6 +25,7 @@ from cosy.training.plan import Plan
 from cosy.training.splits import DataNames, Splits
 from cosy.training.stage import best_epoch
 from cosy.training.trackers import check_trackers, tracking
+from cosy.training.validation import Validation
 
 _MAY_CHANGE_ON_RESUME = {*MachineSettings.model_fields, "eval_limit"}
 
@@ -53,6 +54,8 @@ def run(
                 claimed_for_model(folder, resume=resume, overwrite=overwrite)
             )
         )
+        if resume and task.settings.data.holdout is None and _is_of_an_earlier_format(folder):
+            task.settings = task.settings.changed(holdout=0.1)  # its default then
         splits = Splits.read(task, data)
         chosen = task.settings.flat().items()
         recipe = {k: v for k, v in chosen if k not in _MAY_CHANGE_ON_RESUME} | splits.fingerprints()
@@ -77,10 +80,20 @@ def run(
     return model
 
 
+def _is_of_an_earlier_format(folder: Path) -> bool:
+    return bool(owned_files(folder)) and Manifest.read(folder).format_version < 3
+
+
 def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder: Path) -> Model:
     group, settings = current_group(), plan.model.task.settings
     model, schedule, hardware = plan.model, plan.stage.schedule, plan.backend.hardware
     checkpoints.precisions = [hardware.precision]
+    if plan.start:
+        how = "cross-validation" if splits.cross_validates else "the dev rows"
+        metric = model.task.dev_metric
+        progress.note(
+            f"Starting from a linear model, with {metric} {plan.start.score:.1f} by {how}."
+        )
     progress.note(
         f"Training {settings.model.method} on {len(splits.train):,} rows: "
         f"{plan.stage.steps:,} steps of {settings.training.batch_size}, "
@@ -105,9 +118,28 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
         "kept_epoch": best_epoch(history).number,
         "recipe": checkpoints.recipe,
     }
-    if splits.dev:
-        model.scores["dev"] = plan.dev.finish(best_epoch(history).dev_score)
+    if plan.validation:
+        _validate(plan, plan.validation, best_epoch(history).dev_score)
+    plan.backend.frozen_states = None
     group.on_main(lambda: save(model, folder))
     group.on_main(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")
     return model
+
+
+def _validate(plan: Plan, validation: Validation, score: float | None) -> None:
+    """A run that ends below the linear model that it started from goes back to it."""
+    model, start = plan.model, plan.start
+    score = validation() if score is None else score
+    if start:
+        model.training["linear_start"] = start.score
+    if start and score < start.score:
+        progress.warn(
+            f"Training made the model worse: its {model.task.dev_metric} on {validation.rows_name} "
+            f"is {score:.1f}, and the linear model that it started from had {start.score:.1f}. "
+            "That one is saved instead. Try a learning_rate below "
+            f"{plan.stage.schedule.learning_rate:g}, or check the labels."
+        )
+        plan.backend.network.load_state_dict(start.weights, strict=False)
+        model.training["kept_epoch"], score = 0, validation()
+    model.scores["dev"] = validation.report(score)

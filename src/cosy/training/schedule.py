@@ -16,6 +16,7 @@ class Schedule:
     weight_decay: float
     max_grad_norm: float
     seed: int
+    head_rate_factor: float = 1.0
     max_steps: int | None = None
     decays: bool = True
     betas: tuple[float, float] = (0.9, 0.999)
@@ -28,6 +29,7 @@ class Schedule:
             epochs=settings.epochs,
             batch_size=settings.batch_size,
             learning_rate=settings.learning_rate,
+            head_rate_factor=settings.head_rate_factor or 1.0,
             warmup=settings.warmup,
             weight_decay=settings.weight_decay,
             max_grad_norm=settings.max_grad_norm,

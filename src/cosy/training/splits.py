@@ -14,6 +14,7 @@ from cosy.io.read.sources import Data, Reader
 from cosy.sampling import fixed_sample, held_out
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
+from cosy.training.defaults import HELD_OUT_SHARE, has_few_rows
 from cosy.training.objectives.passages import Passage, read_passages
 
 Examples = list[Example[Any]]
@@ -36,6 +37,7 @@ class Splits:
     dev: Examples
     test: Examples
     passages: list[Passage]
+    cross_validates: bool  # in place of dev rows
 
     @classmethod
     def read(cls, task: Task[Any], names: DataNames) -> Self:
@@ -54,14 +56,18 @@ class Splits:
             )
             for role, data in (("dev", names.dev), ("test", names.test))
         )
-        if names.dev is None and settings.holdout:
-            training, dev = _hold_out(task, training)
+        is_open = names.dev is None and settings.holdout is None
+        is_linear = task.settings.training.head_start == "linear"
+        cross_validates = is_open and is_linear and has_few_rows(task, training)
+        share = HELD_OUT_SHARE if is_open else settings.holdout
+        if names.dev is None and share and not cross_validates:
+            training, dev = _hold_out(task, training, share)
         passages = []
         if names.phrases is not None:
             sources = reader.sources(names.phrases, "train", plain_text=True)
             if not (passages := read_passages(sources, settings.limit)):
                 raise CosyError("--phrases has no rows. Check the data, or leave it out.")
-        return cls(training, dev, test, passages)
+        return cls(training, dev, test, passages, cross_validates)
 
     def fingerprints(self) -> dict[str, str]:
         """Of all that training depends on."""
@@ -97,11 +103,11 @@ def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
     return [examples[index] for index in sorted(chosen)]
 
 
-def _hold_out(task: Task[Any], examples: Examples) -> tuple[Examples, Examples]:
+def _hold_out(task: Task[Any], examples: Examples, share: float) -> tuple[Examples, Examples]:
     chosen = held_out(
         [example.group for example in examples],
         [task.stratum(example) for example in examples],
-        task.settings.data.holdout,
+        share,
     )
     if chosen:
         progress.note(

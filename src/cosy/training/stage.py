@@ -22,6 +22,7 @@ class Stage(Generic[Item]):
     items: Sequence[Item]
     lengths: Sequence[int]
     schedule: Schedule
+    head: nn.Module | None = None  # the part of the objective that has a rate of its own
     labels: Sequence[str] | None = None  # to keep mixed in each batch
     dev_score: Callable[[], float] | None = None
     dev_metric: str = "score"

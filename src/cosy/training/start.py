@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from cosy import progress
+from cosy.config.methods import OF_A_METHOD, PAPERS_TRAINING
 from cosy.config.settings import Settings
-from cosy.errors import CosyError
+from cosy.errors import CosyError, listed
 from cosy.hub import encoder_folder
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
@@ -24,7 +25,7 @@ from cosy.tasks.registry import resolve
 
 
 def starting_settings(chosen: Mapping[str, Any]) -> Settings:
-    """A saved model brings its encoder and, unless others are chosen, its parser and width."""
+    """A saved model brings its encoder and width and, unless told, its method and parser."""
     settings = resolve(chosen)
     if (init := settings.training.init) is None:
         if settings.model.text_prefix is None:
@@ -33,6 +34,8 @@ def starting_settings(chosen: Mapping[str, Any]) -> Settings:
     folder = model_folder(chosen["init"] if isinstance(chosen["init"], os.PathLike) else init)
     manifest = Manifest.read_original(folder)
     verify(folder, manifest.checksums)
+    if "method" not in chosen:
+        settings = resolve(_method_of(manifest) | dict(chosen))
     earlier, syntax = manifest.model, settings.model.syntax
     inherited: dict[str, Any] = {
         "encoder": earlier.encoder,
@@ -50,6 +53,13 @@ def starting_settings(chosen: Mapping[str, Any]) -> Settings:
     return settings.changed(**inherited)
 
 
+def _method_of(manifest: Manifest) -> dict[str, Any]:
+    """With any change that was made to it. What suits the data is decided anew."""
+    kept = OF_A_METHOD - {*PAPERS_TRAINING, "label_smoothing"}
+    values = manifest.settings | manifest.model.model_dump()
+    return {name: value for name, value in values.items() if name in kept}
+
+
 def starting_encoder(settings: Settings) -> Encoder:
     if settings.training.init is not None:
         folder = Path(settings.training.init).expanduser()
@@ -65,18 +75,38 @@ def starting_parser(settings: Settings) -> ParsingService | None:
     return ParsingService(open_parser(settings.model.parser, machine.device, machine.precision))
 
 
-def inherit_weights(network: Network, task: Task[Any]) -> None:
-    """Take the syntax layers from `init`, and its head too if task and labels are the same."""
+def has_new_syntax_layers(settings: Settings) -> bool:
+    init = settings.training.init
+    is_inherited = init is not None and Manifest.read(Path(init).expanduser()).model.syntax
+    return settings.model.syntax and not is_inherited
+
+
+def inherit_weights(network: Network, task: Task[Any]) -> list[int]:
+    """Take the syntax layers from `init`, and for the same task the head's rows of known labels.
+
+    Returns the labels whose rows were kept.
+    """
     if task.settings.training.init is None:
-        return
+        return []
     folder = Path(task.settings.training.init).expanduser()
     earlier = Manifest.read(folder)
-    then = earlier.model.task, earlier.model.syntax, tuple(earlier.labels)
-    now = task.name, task.settings.model.syntax, task.labels
-    keeps_head = then == now and not task.settings.training.new_head
-    weights = saved_weights(folder, earlier)
-    network.load_state_dict(
-        {name: w for name, w in weights.items() if keeps_head or not name.startswith("head.")},
-        strict=False,
-    )
-    progress.note(f"Starting from {folder}, with {'its own' if keeps_head else 'a new'} head.")
+    weights, needed = saved_weights(folder, earlier), network.own_weights()
+    head = {name: weights.pop(name) for name in list(weights) if name.startswith("head.")}
+    is_alike = (earlier.model.task, earlier.model.syntax) == (task.name, task.settings.model.syntax)
+    places = {label: at for at, label in enumerate(earlier.labels)}
+    kept = [at for at, label in enumerate(task.labels) if label in places]
+    if not is_alike or task.settings.training.new_head or (task.labels and not kept):
+        head, kept, described = {}, [], "a new head"
+    elif tuple(earlier.labels) == task.labels:
+        described = "its own head"
+    else:
+        for name in ("head.linear.weight", "head.linear.bias"):
+            rows = needed[name].to("cpu", copy=True)
+            rows[kept] = head[name][[places[task.labels[at]] for at in kept]]
+            head[name] = rows
+        described = f"what its head knows of {len(kept):,} of the {len(task.labels):,} labels"
+        if gone := [label for label in earlier.labels if label not in task.labels]:
+            progress.warn(f"No training row has {listed(gone)}, so the new model will lack them.")
+    network.load_state_dict(weights | head, strict=False)
+    progress.note(f"Starting from {folder}, with {described}.")
+    return kept

@@ -125,7 +125,7 @@ class Recipe(_Shared):
 def _advice(key: str) -> str:
     known = {**Recipe.model_fields, **Stage.model_fields, **TestSet.model_fields}
     if key in known:
-        return "See docs/studies.md for its place."
+        return "See docs/research.md for its place."
     close = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
     if key in resolve({"task": ""}).flat() and not close:
         return "Put it under `settings:`."

@@ -33,8 +33,14 @@ def saved_encoder(folder: Path, manifest: Manifest) -> Encoder:
 
 def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
     try:
-        return safetensors.torch.load_file(folder / WEIGHTS)
+        weights = safetensors.torch.load_file(folder / WEIGHTS)
     except (OSError, SafetensorError) as error:
         raise CosyError(
             f"{folder / WEIGHTS} cannot be read ({first_line(error)}). Copy the model again."
         ) from None
+    output = weights.get("head.linear.weight")
+    if manifest.format_version < 3 and manifest.labels and output is not None:
+        weights["head.centre"] = torch.zeros(
+            output.shape[1:]
+        )  # such a head took its input as it was
+    return weights

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from cosy.arrays import Floats
 from cosy.config.settings import Settings
-from cosy.nn.head import Head, cross_entropy, output_layer
+from cosy.nn.head import FittableHead, cross_entropy, output_layer
+from cosy.tasks.classify.linear import fit_labels, fit_more_labels
 
 LabelTarget = int | Floats  # a label's index, or a probability for each label
 
 
-class LabelHead(Head[LabelTarget]):
+class LabelHead(FittableHead[LabelTarget]):
     """`[batch, labels]`, by default from the mean of the tokens.
 
     The paper reads the first token; but that has no tag and only a self-loop, so syntax
@@ -23,18 +25,32 @@ class LabelHead(Head[LabelTarget]):
     def __init__(self, *, width: int, labels: int, settings: Settings) -> None:
         super().__init__()
         self.linear = output_layer(width, labels)
+        # Of the training rows. Dropout on their common part would drown what tells them apart.
+        self.centre = nn.Buffer(torch.zeros(width))
         self.dropout = nn.Dropout(settings.training.dropout)
         self._tokens_read = slice(1 if settings.model.pooling == "first" else None)
         self._smoothing = settings.loss.label_smoothing or 0.0
 
-    def forward(self, features: Tensor, choices: Tensor) -> Tensor:
-        logits: Tensor = self.linear(self.dropout(self.pooled(features, choices)))
-        return logits
-
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
-        """`[batch, width]`."""
         features, choices = features[:, self._tokens_read], choices[:, self._tokens_read]
         return (features * choices[..., None]).sum(dim=1) / choices.sum(1, keepdim=True)
+
+    def from_pooled(self, pooled: Tensor) -> Tensor:
+        logits: Tensor = self.linear(self.dropout(pooled - self.centre))
+        return logits
+
+    @torch.no_grad()
+    def fit(self, pooled: Tensor, targets: Sequence[LabelTarget], kept: Sequence[int] = ()) -> None:
+        wanted = torch.from_numpy(self.collate(targets)).to(pooled.device)
+        weight, bias = self.linear.weight, self.linear.bias
+        if kept:
+            new = sorted(set(range(len(bias))) - set(kept))
+            centred = pooled - self.centre
+            weight[new], bias[new] = fit_more_labels(centred, wanted, self.linear(centred), new)
+        else:
+            self.centre.copy_(pooled.mean(dim=0))
+            weight.copy_(fit_labels(pooled - self.centre, wanted))
+            bias.zero_()
 
     def collate(self, targets: Sequence[LabelTarget]) -> Floats:
         """`[batch, labels]`, as probabilities."""

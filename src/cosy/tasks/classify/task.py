@@ -18,6 +18,7 @@ from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
 from cosy.tasks.base import Prediction, Task
 from cosy.tasks.classify.calibration import calibration, fit_temperature
+from cosy.tasks.classify.names import names_as_texts
 from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
 from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer
@@ -100,6 +101,13 @@ class Classify(Task[str]):
 
     def stratum(self, example: Example[str]) -> str:
         return str(example.gold)
+
+    def name_examples(self, lang: str) -> list[Example[str]]:
+        names = {} if self.needs_pair else names_as_texts(self.labels)
+        return [Example(name, lang, "a label", (text,), name) for name, text in names.items()]
+
+    def guess(self, examples: Sequence[Example[str]]) -> Prediction:
+        return {"label": Counter(example.gold for example in examples).most_common(1)[0][0]}
 
     def featurize(
         self, examples: Sequence[Example[str]], featurizer: Featurizer, *, training: bool

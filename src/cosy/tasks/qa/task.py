@@ -88,6 +88,9 @@ class Qa(Task[Answers]):
         is_repaired = any(answer.repaired for answer in example.gold or ())
         return super().remarks(example) + ["answer offsets found or repaired"] * is_repaired
 
+    def guess(self, examples: Sequence[Example[Answers]]) -> Prediction:
+        return {"answer": ""}
+
     def featurize(
         self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:

@@ -10,6 +10,7 @@ from cosy.runtime.torch_backend import TorchBackend
 from cosy.text.features import Features
 from cosy.training.objectives.counterfactual import counterfactual_features, similarity
 from cosy.training.objectives.extra_loss import ExtraLoss
+from cosy.training.objectives.token_masking import TokenMasking
 
 
 class Supervised(nn.Module):
@@ -21,11 +22,15 @@ class Supervised(nn.Module):
         super().__init__()
         self.backend, self.network = backend, backend.network
         self.settings, self.extra_loss = settings, extra_loss
+        share, layer = settings.training.token_masking, settings.training.frozen_layers or 0
+        is_masked = share and layer < backend.network.encoder.depth
+        self._masking = TokenMasking(backend, share=share or 0, layer=layer) if is_masked else None
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
         network, settings, tensor = self.network, self.settings.loss, self.backend.hardware.tensor
         inputs = self.backend.inputs(rows)
-        factual, parts = network.features(network.encode(inputs), inputs)
+        edits = [self._masking.draw(rows)] if self._masking and self.training else []
+        factual, parts = network.features(network.encode(inputs, edits), inputs)
         counterfactuals = counterfactual_features(network, parts, inputs, settings) if parts else []
         logits = network.logits(factual, inputs.choices)
         targets = tensor(network.head.collate([row.target for row in rows]))

@@ -1,0 +1,20 @@
+"""A label's name as a text, which says something of the label in any language."""
+
+from collections.abc import Sequence
+
+import regex
+
+_NEW_WORD = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_TELLING = regex.compile(r"[\p{L}\p{M}]{3}|\p{Han}")
+
+
+def names_as_texts(labels: Sequence[str]) -> dict[str, str]:
+    """`card_lost` and `CardLost` are "card lost". A code such as `3` or `LABEL_0` has none."""
+    texts = {label: " ".join(_WORD.findall(_NEW_WORD.sub(" ", label))).lower() for label in labels}
+    spellings = list(texts.values())
+    return {
+        label: text
+        for label, text in texts.items()
+        if _TELLING.search(text) and spellings.count(text) == 1
+    }
