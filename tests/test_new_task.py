@@ -1,5 +1,6 @@
 """A new task needs one file, and no change to the package. This one's target is a range."""
 
+import json
 import random
 from typing import NamedTuple
 
@@ -117,3 +118,17 @@ def test_it_trains_resumes_saves_loads_scores_and_exports(quick, tmp_path, monke
 
     assert cosy.export(tmp_path / "model", out=tmp_path / "export")["largest_gap"] < 1e-4
     assert cosy.load(tmp_path / "export").predict(test) == predictions
+
+
+def test_a_study_takes_its_differences_from_the_tasks_counts(quick, run, tmp_path):
+    table = str(write_table(tmp_path / "a.csv", 16, 0))
+    settings = {"task": "estimate", "encoder": str(quick["encoder"]), "epochs": 8, "holdout": 0}
+    recipe = {"settings": settings | {"learning_rate": 2e-3}, "train": table, "test": table}
+    (tmp_path / "study.yaml").write_text(
+        json.dumps(recipe | {"methods": ["plain", "naive"], "seeds": [0, 1]})
+    )
+    assert run("study", tmp_path / "study.yaml", "--out", tmp_path / "out").status == 0
+    found = json.loads((tmp_path / "out/report.json").read_bytes())["tests"]["test"]
+    plain, naive = (found["arms"][arm]["average"]["overlap"]["mean"] for arm in ("plain", "naive"))
+    (difference,) = found["differences"]
+    assert difference["low"] < difference["mean"] == pytest.approx(naive - plain, abs=0.01) != 0

@@ -71,5 +71,8 @@ def test_attention_keeps_its_dropout(encoders):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_saved_encoder_needs_nothing_of_ours(encoders, tmp_path, kind):
-    with_stock_twin(encoders[kind])[0].save(tmp_path)
+    encoder, twin = with_stock_twin(encoders[kind])
+    encoder.save(tmp_path)
+    ids, loaded = torch.tensor([[2, 9, 10, 3]]), transformers.AutoModel.from_pretrained(tmp_path)
+    torch.testing.assert_close(loaded.double()(ids)[0], twin(ids)[0])
     assert "cosy" not in (tmp_path / "config.json").read_text()

@@ -117,6 +117,12 @@ def test_a_run_that_ends_below_its_start_says_so_and_saves_the_start(train, tmp_
     torch.testing.assert_close(*(model.backend.network.state_dict() for model in (saved, start)))
 
 
+def test_a_run_that_was_told_to_favour_a_label_is_not_undone(train):
+    dev, weights = toys.rows("classify", 20, seed=1), {"vehicle": 1e6}
+    model = train(dev=dev, class_weights=weights, learning_rate=0.1, method="plain")
+    assert {found["label"] for found in model.predict(dev)} == {"vehicle"}
+
+
 def test_a_labels_name_is_one_more_row(train):
     rows = [{"text": "The red", "label": "dog"}, {"text": "The blue", "label": "ShipVan"}]
     model = train(train=rows, method="plain", batch_size=1)

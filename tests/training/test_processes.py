@@ -29,7 +29,7 @@ def job(tmp_path, quick, **settings):
         for name, count in [("train", 33), ("dev", 5), ("test", 5)]
     }
     chosen = {key: str(value) for key, value in quick.items() if key != "quiet"}
-    chosen |= {"task": "classify", "batch_size": 8, **settings}
+    chosen |= {"task": "classify", "batch_size": 8, "label_names": False, **settings}
     (tmp_path / "run.yaml").write_text(yaml.safe_dump(chosen))
     options = files | {"config": str(tmp_path / "run.yaml")}
     return ["-m", "cosy", "train", *(f"--{key}={value}" for key, value in options.items())], options
@@ -42,12 +42,12 @@ def saved_weights(folder):
 
 
 def with_no_draws(tmp_path, quick):
-    """Processes draw their own dropout and counterfactuals, so an exact run must have none."""
+    """Processes draw their own dropout, masks and counterfactuals. An exact run has none."""
     encoder = shutil.copytree(quick["encoder"], tmp_path / "encoder")
     config = json.loads((encoder / "config.json").read_text())
     config |= {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
     (encoder / "config.json").write_text(json.dumps(config))
-    return {"encoder": str(encoder), "method": "san", "dropout": 0}
+    return {"encoder": str(encoder), "method": "san", "dropout": 0, "token_masking": 0}
 
 
 def test_two_processes_train_and_score_as_one_does(tmp_path, quick):

@@ -139,8 +139,10 @@ def _fit_head(
             validation = CrossValidation(
                 model, rows, features[: len(rows)], *linear.cross_fit(chosen)
             )
-    if validation is None:
-        return None, None
+    loss = task.settings.loss
+    # A run that was told to want something else may rightly score less than its start.
+    if validation is None or loss.extra_loss or isinstance(loss.class_weights, dict):
+        return validation, None
     return validation, Start(validation.start_score(), trained_weights(backend.network))
 
 

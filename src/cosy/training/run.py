@@ -89,11 +89,9 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     model, schedule, hardware = plan.model, plan.stage.schedule, plan.backend.hardware
     checkpoints.precisions = [hardware.precision]
     if plan.start:
-        how = "cross-validation" if splits.cross_validates else "the dev rows"
+        how = "in cross-validation" if splits.cross_validates else "on the dev rows"
         metric = model.task.dev_metric
-        progress.note(
-            f"Starting from a linear model, with {metric} {plan.start.score:.1f} by {how}."
-        )
+        progress.note(f"A linear model has {metric} {plan.start.score:.1f} {how}.")
     progress.note(
         f"Training {settings.model.method} on {len(splits.train):,} rows: "
         f"{plan.stage.steps:,} steps of {settings.training.batch_size}, "
@@ -105,6 +103,7 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     with tracking(settings, hardware, folder) as log:
         stages, network = [lambda: plan.stage], plan.backend.network
         history = fit(stages, network, hardware, checkpoints, log=log, seed=schedule.seed)[-1]
+    network.eval()  # a run that resumes after its last step has not done so
     model.trained_with = settings.flat()
     model.training = {
         "rows": len(splits.train),
@@ -136,8 +135,8 @@ def _validate(plan: Plan, validation: Validation, score: float | None) -> None:
     if start and score < start.score:
         progress.warn(
             f"Training made the model worse: its {model.task.dev_metric} on {validation.rows_name} "
-            f"is {score:.1f}, and the linear model that it started from had {start.score:.1f}. "
-            "That one is saved instead. Try a learning_rate below "
+            f"is {score:.1f}, and a linear model had {start.score:.1f}. "
+            "The starting weights are saved instead. Try a learning_rate below "
             f"{plan.stage.schedule.learning_rate:g}, or check the labels."
         )
         plan.backend.network.load_state_dict(start.weights, strict=False)
