@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DATA ?= data
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP = $(@D)/bin/python -m pip install --quiet --constraint constraints.txt
+PEERS := .venv-peers
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench scoreboard
 
 setup: $(READY)
 
@@ -27,16 +28,29 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py '$(DATA)' --results runs/bench $(BENCH)
 
+scoreboard: $(READY) $(PEERS)/.ready
+	PYTHONPATH=benchmarks $(BIN)/python -m scoreboard '$(DATA)' \
+		--peer-python $(PEERS)/bin/python $(SCOREBOARD)
+
 # On Linux the usual torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's
 # own sources if they have it, else from PyTorch's index, which uv knows.
-$(READY): pyproject.toml constraints.txt
+define make-environment
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo 'cosy needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12' >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(@D)
 	@if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
 		echo 'No GPU: installing the CPU build of $(TORCH).'; \
-		$(PIP) '$(TORCH)+cpu' 2>/dev/null || { $(PIP) uv && $(BIN)/uv pip install --quiet \
-			--python $(BIN)/python --constraint constraints.txt --torch-backend cpu '$(TORCH)'; }; \
+		$(PIP) '$(TORCH)+cpu' 2>/dev/null || { $(PIP) uv && $(@D)/bin/uv pip install --quiet \
+			--python $(@D)/bin/python --constraint constraints.txt --torch-backend cpu '$(TORCH)'; }; \
 	fi
+endef
+
+$(READY): pyproject.toml constraints.txt
+	$(make-environment)
 	$(PIP) --editable '.[dev]'
+	touch $@
+
+$(PEERS)/.ready: benchmarks/scoreboard/requirements.txt constraints.txt
+	$(make-environment)
+	$(PIP) --requirement $<
 	touch $@

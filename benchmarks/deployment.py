@@ -1,6 +1,6 @@
-"""A model's calibration and its exports: `python benchmarks/deployment.py DATA [NAME...]`.
+"""The default model beside its exports: `python benchmarks/deployment.py DATA`.
 
-The model is the one that `real_runs.py DATA sib200-default` leaves. Run it on an idle machine.
+Run it on an idle machine.
 """
 
 import argparse
@@ -12,9 +12,7 @@ from statistics import fmean
 
 from measuring import COSY, record_missing, run_measured
 
-import cosy
 from cosy.sampling import fixed_sample
-from cosy.tasks.classify.calibration import calibration
 
 MODEL = Path("runs/sib200-default")
 EXPORT_ROWS = 60
@@ -27,31 +25,10 @@ def rows_by_language(data: Path) -> dict[str, list[dict]]:
     }
 
 
-def calibration_abroad(data: Path) -> dict[str, object]:
-    """Languages are pooled, since a calibration error needs more rows than one of them has."""
-    model, rows = cosy.load(MODEL), rows_by_language(data)
-    temperature, outcomes = model.task.temperature, {}
-    for lang, own in rows.items():
-        outcomes[lang] = []
-        for row, found in zip(own, model.predict(own, cache=True), strict=True):
-            raw = [score**temperature for score in found["scores"].values()]
-            is_right = found["label"] == row["label"]
-            outcomes[lang].append((max(raw) / sum(raw), found["score"], is_right))
-    outcomes["others"] = [row for lang in rows if lang != "en" for row in outcomes[lang]]
-    result = {}
-    for name, own in outcomes.items():
-        raw, scores, are_right = zip(*own, strict=True)
-        result[name] = {
-            "accuracy": 100 * fmean(are_right),
-            "mean_score": 100 * fmean(scores),
-            "error_before": calibration(raw, are_right)["error"],
-            **calibration(scores, are_right),
-        }
-    return {"temperature": temperature, "languages": result}
-
-
 def exports(data: Path) -> dict[str, object]:
     """Each arm is a whole `cosy predict`, parsing included."""
+    training = ["--task=classify", "--train", data / "sib200/train.en.jsonl", "--resume"]
+    run_measured([*COSY, "train", *training, "--out", MODEL], None)
     rows = [
         row for own in rows_by_language(data).values() for row in fixed_sample(own, EXPORT_ROWS)
     ]
@@ -82,10 +59,8 @@ def share_equal(ours: list[str], theirs: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
-    parser.add_argument("names", nargs="*")
     options = parser.parse_args()
-    measures = {"calibration": calibration_abroad, "export": exports}
-    record_missing({name: partial(f, options.data) for name, f in measures.items()}, options.names)
+    record_missing({"export": partial(exports, options.data)}, [])
 
 
 if __name__ == "__main__":
