@@ -12,13 +12,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from cosy import progress
-from cosy.cli import checking, models, parsing, research, training
+from cosy.cli import checking, exporting, models, parsing, research, training
 from cosy.errors import CosyError
 from cosy.version import __version__
 
 USER_ERROR = 2
 
-_TAKE_SEVERAL = {"--train", "--dev", "--test", "--phrases"}
+_TAKE_SEVERAL = {
+    "--train",
+    "--dev",
+    "--test",
+    "--phrases",
+    "--unlabelled",
+    "--unlabeled",
+    "--vocabulary",
+}
 _NOT_NEEDED_BY_EXPORTS = {
     "accelerate", "jinja2", "matplotlib", "openpyxl", "pyarrow", "scipy", "torch", "transformers",
 }  # fmt: skip
@@ -41,7 +49,7 @@ app.command()(training.adapt)
 app.command()(research.probe)
 app.command()(research.study)
 app.command()(models.explain)
-app.command()(models.export)
+app.command()(exporting.export)
 
 parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)

@@ -24,6 +24,9 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=YOURS", help="Read a column that has another name."),
 ]
+LabelMap = Annotated[
+    list[str] | None, Option("--map-label", metavar="OLD=NEW", help="Read a label as another.")
+]
 ParserName = Annotated[
     str | None,
     Option(
@@ -52,6 +55,12 @@ def column_names(columns: list[str] | None) -> dict[str, str]:
     from cosy.config.sources import split_pairs
 
     return split_pairs(columns or [], "--column")
+
+
+def label_map(labels: list[str] | None) -> dict[str, str]:
+    from cosy.config.sources import split_pairs
+
+    return split_pairs(labels or [], "--map-label")
 
 
 def reader(lang: str | None, columns: list[str] | None) -> "Reader":

@@ -43,6 +43,7 @@ def open_model(
         backend=_saved_backend(folder, manifest, task, machine),
         parsing=parsing,
         train_language=manifest.train_language,
+        columns=manifest.columns,
         trained_with=manifest.settings,
         training=manifest.training,
         scores=_saved_scores(folder),

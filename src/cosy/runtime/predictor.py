@@ -39,6 +39,7 @@ class Predictor:
     backend: Backend
     parsing: ParsingService | None
     train_language: str
+    columns: dict[str, str] = field(default_factory=dict)  # the training data's own names
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)

@@ -42,6 +42,7 @@ def describe(model: Predictor, folder: Path, export: Export | None = None) -> No
         task_state=model.task.state(),
         parser=model.parsing.parser.identity if model.parsing else None,
         train_language=model.train_language,
+        columns=model.columns,
         export=export,
         files=files_in(folder),
         checksums=checksums_of(folder),

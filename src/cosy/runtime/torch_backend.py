@@ -74,8 +74,7 @@ class TorchBackend:
 
     def _collated(self, rows: Sequence[Features]) -> Inputs:
         network = self.network
-        has_pair = any(len(row.frame.offsets) == 2 for row in rows)
-        with_words = network.settings.matching and has_pair
+        with_words = network.settings.matching and any(len(r.frame.offsets) == 2 for r in rows)
         arrays = collate(rows, self.tokenizer, network.encoder.pad_id, with_words=with_words)
         tensors = {name: self.hardware.tensor(array) for name, array in arrays.items()}
         return Inputs.named(tensors, Packing.of(arrays["mask"].astype(bool), self.hardware))

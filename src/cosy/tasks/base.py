@@ -1,20 +1,16 @@
 """What a task must provide."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
-from cosy import progress
 from cosy.arrays import Floats
 from cosy.config.groups import Group
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
-from cosy.io.read.columns import Columns
-from cosy.io.read.rows import Row
-from cosy.io.read.sources import Source
-from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Example, Gold
+from cosy.tasks.reading import Reading
 from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
@@ -23,10 +19,9 @@ if TYPE_CHECKING:
 Prediction: TypeAlias = dict[str, Any]
 
 
-class Task(ABC, Generic[Gold]):
+class Task(Reading[Gold]):
     """Rows to examples, examples to features, logits to predictions, and those to scores."""
 
-    columns: ClassVar[Columns]
     own_settings: ClassVar[type[Group] | None] = None
     hub_tag: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
@@ -35,8 +30,6 @@ class Task(ABC, Generic[Gold]):
     has_classes: ClassVar[bool] = False
     default_max_length: ClassVar[int] = 256
     default_label_smoothing: ClassVar[float] = 0.0
-
-    labels: tuple[str, ...] = ()
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -49,10 +42,6 @@ class Task(ABC, Generic[Gold]):
             raise CosyError(f"{self.name} has no classes. Leave out class_weights.")
 
     @property
-    def name(self) -> str:
-        return self.settings.model.task
-
-    @property
     def dev_metric(self) -> str:
         """What picks the best epoch."""
         return self.settings.training.dev_metric or self.main_metric
@@ -61,53 +50,11 @@ class Task(ABC, Generic[Gold]):
     def max_length(self) -> int:
         return self.settings.model.max_length or self.default_max_length
 
-    # Reading
-
-    @abstractmethod
-    def texts(self, row: Row) -> tuple[str, ...]: ...
-
-    @abstractmethod
-    def gold(self, row: Row, *, training: bool) -> Gold | None:
-        """None for a row that has no gold answer."""
-
-    def example(self, row: Row, gold: Gold | None = None) -> Example[Gold]:
-        return Example(row.id, row.lang, row.place, self.texts(row), gold)
-
-    def read_labelled(
-        self, sources: Sequence[Source], limit: int | None, *, training: bool = False
-    ) -> list[Example[Gold]]:
-        """Check every row, then keep `limit` from each source."""
-        examples = []
-        for source in sources:
-            examples += fixed_sample(self.read_source(source, training=training), limit)
-            progress.warn_of(source.name, source.remarks)
-        return examples
-
-    def read_source(self, source: Source, *, training: bool) -> list[Example[Gold]]:
-        """The labelled rows. What was skipped or repaired goes into the source's remarks."""
-        found = [self.example(row, self.gold(row, training=training)) for row in source.rows]
-        labelled = [example for example in found if example.gold is not None]
-        if not labelled:
-            lack = "has no labelled rows" if found else "has no rows"
-            raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
-        if skipped := len(found) - len(labelled):
-            source.remarks["rows skipped for having no label"] += skipped
-        source.remarks.update(remark for example in labelled for remark in self.remarks(example))
-        return labelled
-
-    def remarks(self, example: Example[Gold]) -> list[str]:
-        """What a user would want counted about a labelled row."""
-        is_blank = any(not text or text.isspace() for text in example.texts)
-        return ["rows kept with an empty text"] if is_blank else []
-
     # Training
 
     @abstractmethod
     def make_head(self, width: int) -> "Head[Any]":
         """Its module is imported here and no sooner, since an export runs without torch."""
-
-    def learn_outputs(self, examples: Sequence[Example[Gold]]) -> None:
-        """Take from the training examples what the model can answer, such as its labels."""
 
     def state(self) -> dict[str, Any]:
         """What training found besides the labels and the weights, as JSON."""
@@ -115,10 +62,6 @@ class Task(ABC, Generic[Gold]):
 
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.labels = tuple(labels)
-
-    def stratum(self, example: Example[Gold]) -> str:
-        """The kind of example that a batch and a held-out sample must keep in proportion."""
-        return ""
 
     def name_examples(self, lang: str) -> list[Example[Gold]]:
         """The names of what it answers as more examples, for a run with few."""

@@ -28,7 +28,11 @@ def make_task(settings: Settings) -> Task[Any]:
     return TASKS[name](settings)
 
 
-def make_reader(lang: str | None = None, column: Mapping[str, str] | None = None) -> Reader:
+def make_reader(
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
+) -> Reader:
     """It knows the columns of every task, since a file may hold those of several."""
     columns = Columns.union(task.columns for task in TASKS.values())
-    return Reader(columns=columns.renamed(column or {}), lang=lang)
+    return Reader(columns=columns.renamed(column or {}), lang=lang, label_map=map_label or {})

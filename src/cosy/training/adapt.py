@@ -54,6 +54,7 @@ def adapt(
     precision: Precision | None = None,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
     config: Location | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -90,7 +91,7 @@ def adapt(
         )
     task = make_task(starting_settings(chosen))
     restore_task(task, folder, earlier)
-    data = DataNames(make_reader(lang, column), train, dev, test)
+    data = DataNames(make_reader(lang, column, map_label), train, dev, test)
     options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(task, data, Path(out).expanduser(), earlier.train_language, **options)
 

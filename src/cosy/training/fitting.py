@@ -88,6 +88,7 @@ def _finish(
                 keep_work(ends_epoch=batch is batches[-1])
             loop.end_epoch()
         keep_work()
+    loop.objective.eval()  # a run that resumes after its last step has not done so
     if loop.best_weights:
         loop.set_weights(loop.best_weights)
         progress.note(f"Kept epoch {best_epoch(loop.history).number}, the best on dev.")

@@ -72,6 +72,7 @@ def run(
             model = load(folder, device=machine.device, precision=precision)
         else:
             plan = Plan.make(task, splits, train_language or commonest_language(splits.train))
+            plan.model.columns = dict(data.reader.columns.renames)
             model = _train_and_save(plan, splits, checkpoints, folder)
         # The model is saved by now, so a failure while testing loses no training.
         if splits.test:
@@ -103,7 +104,6 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     with tracking(settings, hardware, folder) as log:
         stages, network = [lambda: plan.stage], plan.backend.network
         history = fit(stages, network, hardware, checkpoints, log=log, seed=schedule.seed)[-1]
-    network.eval()  # a run that resumes after its last step has not done so
     model.trained_with = settings.flat()
     model.training = {
         "rows": len(splits.train),

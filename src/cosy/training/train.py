@@ -37,6 +37,7 @@ def train(
     precision: Precision | None = None,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
     config: Location | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -64,6 +65,7 @@ def train(
         precision: By default, the fastest that the device has.
         lang: The language of rows that do not give their own.
         column: Our names for columns to the data's own, such as `{"text": "message"}`.
+        map_label: Labels to read as others, such as `{"e": "entailment"}`.
         config: A YAML file of settings. `set` beats it, and a keyword beats both.
         set: Any settings, as a mapping.
         resume: Go on with the run in `out`.
@@ -87,6 +89,6 @@ def train(
         "precision": precision,
     }
     chosen = starting_settings(gathered(config, {**named, **settings, "set": set}))
-    data = DataNames(make_reader(lang, column), train, dev, test, phrases)
+    data = DataNames(make_reader(lang, column, map_label), train, dev, test, phrases)
     options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(make_task(chosen), data, Path(out).expanduser(), None, **options)

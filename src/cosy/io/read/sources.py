@@ -34,6 +34,7 @@ class Reader:
 
     columns: Columns
     lang: str | None = None
+    label_map: Mapping[str, str] = field(default_factory=dict)
 
     def sources(self, data: Data, role: str = "test", *, plain_text: bool = False) -> list[Source]:
         """Files, globs, Hub names or rows, or a list of those. `role` picks a Hub split."""

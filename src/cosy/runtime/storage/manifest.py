@@ -35,6 +35,7 @@ class Manifest(BaseModel):
     relations: tuple[str, ...] = RELATIONS
     parser: str | None
     train_language: str
+    columns: dict[str, str] = {}
     export: Export | None = None
     files: list[str]
     checksums: dict[str, str]

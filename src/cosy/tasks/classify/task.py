@@ -1,24 +1,19 @@
 """Classification of one text or a pair."""
 
-import reprlib
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
-from cosy import progress
 from cosy.arrays import Floats, log_softmax
 from cosy.errors import CosyError, listed
-from cosy.io.read.columns import Columns
-from cosy.io.read.rows import Row
 from cosy.tasks.base import Prediction, Task
 from cosy.tasks.classify.calibration import calibration, fit_temperature
 from cosy.tasks.classify.names import names_as_texts
+from cosy.tasks.classify.reading import ClassifyReading
 from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
 from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer
@@ -26,65 +21,20 @@ from cosy.text.features import Features, Featurizer
 if TYPE_CHECKING:
     from cosy.tasks.classify.head import LabelHead
 
-NO_GOLD_MARKS = ("-", "-1")
-
 
 class _State(BaseModel):
     needs_pair: bool
     temperature: Annotated[FiniteFloat, Field(gt=0)] = 1.0
 
 
-class Classify(Task[str]):
-    columns = Columns(
-        aliases={
-            "text": ("sentence1", "sentence"),
-            "text_pair": ("sentence2",),
-            "label": ("gold_label", "category"),
-        },
-        texts=(("text", "text_pair"),),
-    )
+class Classify(ClassifyReading, Task[str]):
     hub_tag = "text-classification"
     metrics = ("accuracy", "macro_f1")
     main_metric = "accuracy"
     answer_keys = ("label",)
     has_classes = True
 
-    needs_pair = False
     temperature = 1.0
-
-    def texts(self, row: Row) -> tuple[str, ...]:
-        if self.needs_pair or row.optional("text_pair") not in (None, ""):
-            return row.text("text"), row.text("text_pair")
-        return (row.text("text"),)
-
-    def gold(self, row: Row, *, training: bool) -> str | None:
-        name = label_name(row)
-        return name if name is None or not self.labels else self.known_label(name, row)
-
-    def known_label(self, name: str, row: Row) -> str | None:
-        if name in self.labels:
-            return name
-        if loosely(name) in NO_GOLD_MARKS:
-            return None
-        alike = [label for label in self.labels if loosely(label) == loosely(name)]
-        if len(alike) != 1:
-            raise row.error(f"unknown label {name!r}. The labels are {listed(self.labels)}.")
-        return alike[0]
-
-    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
-        if self.labels:  # those of the task itself, or of the model that is being adapted
-            return
-        self.labels = tuple(sorted({str(example.gold) for example in examples}))
-        self.needs_pair = all(len(example.texts) == 2 for example in examples)
-        if len(self.labels) < 2:
-            raise CosyError(
-                f"Every training row has the label {self.labels[0]!r}. At least two are needed."
-            )
-        spellings = Counter(map(loosely, self.labels))
-        if alike := [label for label in self.labels if spellings[loosely(label)] > 1]:
-            progress.warn(f"These labels differ only in spelling, and stay apart: {listed(alike)}.")
-        if marks := [label for label in self.labels if label in NO_GOLD_MARKS]:
-            progress.warn(f"{listed(marks)} is learnt as a label. For no label, write null.")
 
     def state(self) -> dict[str, Any]:
         return {"needs_pair": self.needs_pair, "temperature": self.temperature}
@@ -98,9 +48,6 @@ class Classify(Task[str]):
         from cosy.tasks.classify.head import LabelHead
 
         return LabelHead(width=width, labels=len(self.labels), settings=self.settings)
-
-    def stratum(self, example: Example[str]) -> str:
-        return str(example.gold)
 
     def name_examples(self, lang: str) -> list[Example[str]]:
         names = {} if self.needs_pair else names_as_texts(self.labels)
@@ -182,26 +129,6 @@ class Classify(Task[str]):
         return details | (
             {"labels": label_scores(_pairs(examples, predictions))} if per_label else {}
         )
-
-
-def label_name(row: Row) -> str | None:
-    """Labels are text: 1, 1.0 and "1" are the same one."""
-    match row.required("label"):
-        case None:
-            return None
-        case str(name):
-            return name.strip() or None
-        case bool() | np.bool_() as truth:
-            return str(truth).lower()
-        case Real() as number:
-            return str(number).removesuffix(".0")
-        case other:
-            raise row.error(f"the label is {reprlib.repr(other)}. Give one name or number a row.")
-
-
-def loosely(label: str) -> str:
-    """Without its case, Unicode form, or the `.0` that pandas gives a column with gaps."""
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
 
 
 def _pairs(

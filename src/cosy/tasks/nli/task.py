@@ -3,7 +3,8 @@
 from cosy import progress
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
-from cosy.tasks.classify.task import Classify, label_name, loosely
+from cosy.tasks.classify.reading import label_name, loosely
+from cosy.tasks.classify.task import Classify
 
 
 class Nli(Classify):

@@ -6,14 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cosy import progress
 from cosy.arrays import Floats, log_softmax
-from cosy.errors import CosyError
-from cosy.io.read.columns import Columns
-from cosy.io.read.rows import Row
 from cosy.tasks.base import Prediction, Task
 from cosy.tasks.examples import Example
-from cosy.tasks.qa.answers import Answer, located, read_answers
+from cosy.tasks.qa.reading import Answers, QaReading
 from cosy.tasks.qa.scorers import score_answer
 from cosy.tasks.qa.settings import QaSettings
 from cosy.tasks.qa.spans import NO_ANSWER, best_spans
@@ -23,20 +19,8 @@ from cosy.text.windows import covering, windows
 if TYPE_CHECKING:
     from cosy.tasks.qa.head import SpanHead
 
-Answers = tuple[Answer, ...]
 
-
-class Qa(Task[Answers]):
-    columns = Columns(
-        aliases={
-            "context": (),
-            "question": (),
-            "answers": ("answer", "answer_text", "answers.text"),
-            "answer_start": ("answers.answer_start",),
-            "is_impossible": (),
-        },
-        texts=(("context", "question"),),
-    )
+class Qa(QaReading, Task[Answers]):
     own_settings = QaSettings
     hub_tag = "question-answering"
     metrics = ("exact_match", "f1")
@@ -45,30 +29,9 @@ class Qa(Task[Answers]):
     default_max_length = 384
     default_label_smoothing = 0.2
 
-    unanswerable = False
-
     @property
     def options(self) -> QaSettings:
         return self.settings.group(QaSettings)
-
-    def texts(self, row: Row) -> tuple[str, ...]:
-        return row.text("context"), row.text("question")
-
-    def gold(self, row: Row, *, training: bool) -> Answers | None:
-        answers = read_answers(row)
-        if not answers and not "".join(self.texts(row)).strip():
-            return None  # a table's row of totals or units must not teach the model to abstain
-        if training and answers:
-            return (located(answers[0], row.text("context"), row), *answers[1:])
-        return answers
-
-    def learn_outputs(self, examples: Sequence[Example[Answers]]) -> None:
-        if not any(example.gold for example in examples):
-            raise CosyError("No training question has an answer. Check the 'answers' column.")
-        unanswerable = sum(not example.gold for example in examples)
-        if unanswerable:
-            self.unanswerable = True
-            progress.note(f"The model may abstain: {unanswerable:,} questions have no answer.")
 
     def state(self) -> dict[str, Any]:
         return {"unanswerable": self.unanswerable}
@@ -80,13 +43,6 @@ class Qa(Task[Answers]):
         from cosy.tasks.qa.head import SpanHead
 
         return SpanHead(width=width, smoothing=self.settings.loss.label_smoothing or 0.0)
-
-    def stratum(self, example: Example[Answers]) -> str:
-        return "answerable" if example.gold else "unanswerable"
-
-    def remarks(self, example: Example[Answers]) -> list[str]:
-        is_repaired = any(answer.repaired for answer in example.gold or ())
-        return super().remarks(example) + ["answer offsets found or repaired"] * is_repaired
 
     def guess(self, examples: Sequence[Example[Answers]]) -> Prediction:
         return {"answer": ""}

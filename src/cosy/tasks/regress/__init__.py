@@ -1,0 +1,1 @@
+"""A number for one text or a pair."""

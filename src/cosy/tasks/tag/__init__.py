@@ -1,0 +1,1 @@
+"""Tagging: labelled spans of a text, such as names or slots."""
