@@ -78,7 +78,7 @@ def test_the_functions(trained, quick, tmp_path, monkeypatch):
     running = {"parser": parser, "device": "cpu", "precision": "fp32"}
     model = cosy.load(path="a", revision=None, **running)
     found = model.predict(rows=rows, top_k=2, min_score=0.01, cache=True, **READING)[0]
-    assert found.keys() == {"id", "label", "score", "scores"} and found["label"] in model.labels
+    assert found.keys() >= {"id", "label", "score", "scores"} and found["label"] in model.labels
     report = model.evaluate(data=rows, limit=3, per_label=True, **READING)
     assert report["languages"]["de"]["n"] == 3 and "labels" in report
     model.save_pretrained(folder="b")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import string
 
@@ -12,6 +13,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from cosy.text.inventory import relation_id, tag_id
 from cosy.text.parse import NO_HEAD, WORD, Parse
+
+TASKS = ["classify", "multilabel", "regress", "tag", "nli", "qa"]
 
 ANIMALS = ["dog", "cat", "fox", "owl"]
 VEHICLES = ["bus", "tram", "ship", "van"]
@@ -108,13 +111,35 @@ def sentence(draw, nouns=(*ANIMALS, *VEHICLES)):
 def rows(task, count, seed=0):
     """Rows that a toy encoder can learn."""
     draw = random.Random(seed)
-    make = {"classify": _classify_row, "nli": _nli_row, "qa": _qa_row}[task]
+    make = globals()[f"_{task}_row"]
     return [make(draw, index) for index in range(count)]
 
 
 def _classify_row(draw, index):
     label, nouns = [("animal", ANIMALS), ("vehicle", VEHICLES)][index % 2]
     return {"text": sentence(draw, nouns).text, "label": label}
+
+
+def _tag_row(draw, index):
+    text = sentence(draw).text
+    kinds = {"animal": ANIMALS, "vehicle": VEHICLES, "deed": [f"{verb} the" for verb in VERBS]}
+    spans = [
+        {"start": found.start(), "end": found.end(), "label": label}
+        for label, phrases in kinds.items()
+        for found in re.finditer("|".join(phrases), text)
+    ]
+    return {"text": text, "spans": sorted(spans, key=lambda span: span["start"])}
+
+
+def _multilabel_row(draw, index):
+    text = sentence(draw).text
+    kinds = {"animal": ANIMALS, "colour": COLOURS, "vehicle": VEHICLES}
+    return {"text": text, "labels": [k for k in kinds if any(word in text for word in kinds[k])]}
+
+
+def _regress_row(draw, index):
+    noun = [*ANIMALS, *VEHICLES][index % 8]
+    return {"text": sentence(draw, [noun]).text, "score": 100 + index % 8}
 
 
 def _nli_row(draw, index):

@@ -23,14 +23,20 @@ from scoreboard.tables import report
 from cosy.hub import encoder_folder
 from cosy.nn.hardware import Hardware
 from cosy.tasks.classify.calibration import calibration
+from cosy.tasks.registry import make_reader, make_task, resolve
 
 HERE = Path(__file__).parent
-SEEDS = (0, 1, 2)
-# To add an entrant, write its script in entrants/ and name it here, with any arguments.
-OURS = {"cosy": ["ours.py"], "plain": ["ours.py", "--method", "plain"]}
+# To add an entrant, write its script in entrants/, and name it here and in its sets.
+OURS = {
+    "cosy": ["ours.py"],
+    "plain": ["ours.py", "--method", "plain"],
+    "unlabelled": ["ours.py", "--unlabelled"],
+    "longer": ["ours.py", "--longer"],
+}
 PEERS = {
     "linear": ["linear.py"],
     "linear-raw": ["linear.py", "--raw"],
+    "cosine": ["linear.py", "--cosine"],
     "SetFit": ["set_fit.py"],
     "Trainer": ["trainer.py"],
 }
@@ -42,10 +48,10 @@ def all_runs() -> list[Run]:
     return [
         Run(encoder, name, seed, entrant)
         for encoder in ENCODERS
-        for seed in SEEDS
+        for seed in sorted({seed for data in SETS.values() for seed in data.seeds})
         for name, data in SETS.items()
-        for entrant in OURS | PEERS
-        if encoder in data.encoders
+        for entrant in data.entrants
+        if encoder in data.encoders and seed in data.seeds
     ]
 
 
@@ -55,49 +61,71 @@ def is_chosen(run: Run, wishes: list[str]) -> bool:
     return all(names & set(wish.split(",")) for wish in wishes)
 
 
-def measure(run: Run, data: Path, peer_python: str) -> Result:
-    train, test = SETS[run.set].training_rows(data, run.seed), SETS[run.set].test_rows(data)
+def launch(command: list, device: str) -> None:
+    variables = ONE_CORE | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {})
+    process = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    if process.returncode:
+        sys.exit(f"{command} failed:\n{process.stderr[-4000:]}")
+
+
+def measure(run: Run, data: Path, peer_python: str, device: str) -> dict[Run, Result]:
+    """An entrant may read one trained model in several ways, each of which is a result."""
+    chosen = SETS[run.set]
+    test = chosen.test_rows(data)
     for name in ENCODERS.values():  # the parser needs XLM-R base, and no download is timed
         encoder_folder(name)
     job = {
-        "encoder": str(encoder_folder(ENCODERS[run.encoder])),
+        "task": chosen.task,
+        "encoder": ENCODERS[run.encoder]
+        if run.entrant in OURS
+        else str(encoder_folder(ENCODERS[run.encoder])),
         "seed": run.seed,
-        "precision": Hardware.choose("cpu").precision,
-        "texts": [row["text"] for row in train],
-        "labels": [row["label"] for row in train],
-        "test_texts": [row["text"] for rows in test.values() for row in rows],
+        "device": device,
+        "precision": Hardware.choose("cpu").precision if device == "cpu" else "bf16",
+        "rows": chosen.training_rows(data, run.seed),
+        "pool": chosen.pool_rows(data) if chosen.pool else [],
+        "test_rows": [row for rows in test.values() for row in rows],
     }
     python = sys.executable if run.entrant in OURS else peer_python
     script, *flags = (OURS | PEERS)[run.entrant]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.json").write_text(json.dumps(job))
         started = time.time()
-        process = subprocess.run(
-            [python, HERE / "entrants" / script, folder, *flags],
-            env=os.environ | ONE_CORE | {"CUDA_VISIBLE_DEVICES": ""},
-            capture_output=True,
-            text=True,
-        )
-        if process.returncode:
-            sys.exit(f"{run} failed:\n{process.stderr[-4000:]}")
+        launch([python, HERE / "entrants" / script, folder, *flags], device)
         outcome = json.loads(Path(folder, "outcome.json").read_bytes())
-    found = iter(outcome["labels"])
-    right = {
-        lang: np.array([row["label"] == next(found) for row in rows]) for lang, rows in test.items()
+    task = make_task(resolve({"task": chosen.task}))
+    task.read_training(make_reader().for_columns(task.columns).sources(job["rows"]))
+    examples = {
+        lang: task.read_source(
+            *make_reader(lang).for_columns(task.columns).sources(rows), training=False
+        )
+        for lang, rows in test.items()
     }
-    claims = {}
-    if scores := outcome.get("scores"):
-        claims = {
-            "estimate": outcome["estimate"],
-            "mean score": 100 * np.mean(scores),
-            "calibration error": calibration(scores, np.concatenate([*right.values()]))["error"],
+    hardware = f"{processor() if device == 'cpu' else outcome['device']}, {job['precision']}"
+    found = {}
+    for way, predictions in outcome["predictions"].items():
+        rest = iter(predictions)
+        counts = {
+            lang: task.counts_by_row(own, [next(rest) for _ in own])
+            for lang, own in examples.items()
         }
-    return Result(
-        seconds=round(outcome["trained_at"] - started, 1),
-        hardware=f"{processor()}, {job['precision']}",
-        right=right,
-        claims={name: round(value, 2) for name, value in claims.items()},
-    )
+        claims = {}
+        if chosen.task == "classify" and "estimate" in outcome:
+            scores = [own["score"] for own in predictions]
+            claims = {
+                "estimate": outcome["estimate"],
+                "mean score": 100 * np.mean(scores),
+                "calibration error": calibration(
+                    scores, np.concatenate([*counts.values()])[:, 0] > 0
+                )["error"],
+            }
+        found[run._replace(entrant=way.format(run.entrant))] = Result(
+            seconds=round(outcome["trained_at"] - started, 1),
+            hardware=hardware,
+            counts=counts,
+            claims={name: round(value, 2) for name, value in claims.items()},
+        )
+    return found
 
 
 def main() -> None:
@@ -107,6 +135,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS / "scoreboard.jsonl")
     parser.add_argument("--only", nargs="+", default=[], help="such as: MiniLM cosy,plain seed-0")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--report", action="store_true", help="run nothing, and print the tables")
     options = parser.parse_args()
     chosen = [run for run in all_runs() if is_chosen(run, options.only)]
@@ -115,14 +144,16 @@ def main() -> None:
 
     def finish(run: Run) -> None:
         if run not in results.read(options.results):
-            result = measure(run, options.data, options.peer_python)
-            results.append(options.results, run, result)
+            for way, result in measure(
+                run, options.data, options.peer_python, options.device
+            ).items():
+                results.append(options.results, way, result)
             print(*run, f"{result.seconds} s", sep=", ", file=sys.stderr)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(finish, [] if options.report else chosen))
 
-    print(report(results.read(options.results), list(OURS), list(PEERS), SEEDS))
+    print(report(results.read(options.results)))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ class Run(NamedTuple):
 class Result(NamedTuple):
     seconds: float
     hardware: str
-    right: dict[str, np.ndarray]  # for each language, whether each test row was
+    counts: dict[str, np.ndarray]  # for each language, `[test rows, the task's counts]`
     claims: dict[str, float]
 
 
@@ -29,7 +29,7 @@ def read(path: Path) -> dict[Run, Result]:
         Run(*(record[key] for key in Run._fields)): Result(
             record["seconds"],
             record["hardware"],
-            {lang: _unpacked(marks) for lang, marks in record["right"].items()},
+            {lang: _unpacked(*packed) for lang, packed in record["counts"].items()},
             record["claims"],
         )
         for record in records
@@ -37,15 +37,19 @@ def read(path: Path) -> dict[Run, Result]:
 
 
 def append(path: Path, run: Run, result: Result) -> None:
-    right = {lang: _packed(marks) for lang, marks in result.right.items()}
+    counts = {lang: _packed(own) for lang, own in result.counts.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
-        file.write(json.dumps(run._asdict() | result._asdict() | {"right": right}) + "\n")
+        file.write(json.dumps(run._asdict() | result._asdict() | {"counts": counts}) + "\n")
 
 
-def _packed(marks: np.ndarray) -> str:
-    return base64.b64encode(zlib.compress(marks.astype(bool).tobytes(), 9)).decode()
+def _packed(counts: np.ndarray) -> tuple[str, int, str]:
+    is_small = (counts == counts.astype(np.uint8)).all()
+    by_count = counts.T.astype(np.uint8 if is_small else np.float16)
+    packed = base64.b64encode(zlib.compress(by_count.tobytes(), 9)).decode()
+    return by_count.dtype.name, len(by_count), packed
 
 
-def _unpacked(text: str) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), bool)
+def _unpacked(kind: str, width: int, text: str) -> np.ndarray:
+    by_count = np.frombuffer(zlib.decompress(base64.b64decode(text)), kind)
+    return by_count.reshape(width, -1).T.astype(float)

@@ -1,96 +1,152 @@
 """The scoreboard's results as Markdown tables, with 95% intervals."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 from scoreboard.results import Result, Run
-from scoreboard.sets import ENCODERS, SETS
+from scoreboard.sets import ENCODERS, LABELS, SETS, Set
 
 from cosy.io.write.markup import markdown_table
 from cosy.research.intervals import Difference, paired_difference
+from cosy.tasks.registry import TASKS
 
 Seeds = dict[int, Result]
-Row = dict[str, Seeds]  # by entrant
 
-NOT_RUN = "not run"
+NOT_RUN = "–"
 CLAIMS = ("estimate", "mean score", "calibration error")
+TAG_ARMS = ("plain, subwords", "plain", "plain, parser's words", "cosy", "cosy, subtrees")
 
 
-def report(
-    results: Mapping[Run, Result], ours: Sequence[str], peers: Sequence[str], seeds: Sequence[int]
-) -> str:
-    rows: dict[str, Row] = {}
+@dataclass(frozen=True)
+class Row:
+    title: str
+    data: Set
+    entrants: dict[str, Seeds]
+
+    def gain(
+        self, ours: str, theirs: str | None = None, *, at_home: bool = False
+    ) -> Difference | None:
+        """Over the seeds that both have. With no `theirs`, the score itself.
+
+        English counts only `at_home`, or where there is no other language.
+        """
+        sides = [self.entrants[name] for name in (ours, theirs or ours)]
+        if not (shared := sorted(sides[0].keys() & sides[1].keys())):
+            return None
+        languages = [lang for lang in sides[0][shared[0]].counts if (lang == "en") == at_home] or [
+            "en"
+        ]
+        first, second = (
+            [np.stack([side[seed].counts[lang] for seed in shared]) for lang in languages]
+            for side in sides
+        )
+        # Rows in one position are taken for translations, which errs on the safe side.
+        units = [np.arange(own.shape[1]) for own in first]
+        second = second if theirs else [0 * own for own in first]
+        return paired_difference(first, second, units, TASKS[self.data.task].score_of_counts)
+
+    def cell(self, ours: str, theirs: str | None = None, *, at_home: bool = False) -> str:
+        if (found := self.gain(ours, theirs, at_home=at_home)) is None:
+            return NOT_RUN
+        seeds = len(self.entrants[ours].keys() & self.entrants[theirs or ours].keys())
+        reach = "" if found.high is None else f" ± {found.high - found.mean:.1f}"
+        few = "" if seeds == len(self.data.seeds) else f", n={seeds}"
+        return f"{found.mean:{'+.1f' if theirs else '.1f'}}{reach}{few}"
+
+    def best(self, start: str) -> str:
+        """Of the ways to read an entrant's model, the one that did best on these very rows."""
+        names = [name for name, seeds in self.entrants.items() if seeds and name.startswith(start)]
+        return max(names, key=lambda name: self.gain(name).mean, default=start)
+
+
+def report(results: Mapping[Run, Result]) -> str:
+    rows = []
     for encoder in ENCODERS:
         for name, data in SETS.items():
             if encoder in data.encoders:
-                row = rows[f"{data.title}; {encoder}"] = defaultdict(dict)
+                rows.append(row := Row(f"{data.title}; {encoder}", data, defaultdict(dict)))
                 for run, result in results.items():
                     if (run.encoder, run.set) == (encoder, name):
-                        row[run.entrant][run.seed] = result
-    entrants, default = [*ours, *peers], ours[0]
-
-    def table(titles: Sequence[str], cells) -> str:
-        return markdown_table([["", *titles], *([name, *cells(row)] for name, row in rows.items())])
-
-    def marked(cell: str, *sides: Seeds) -> str:
-        count = len(set(seeds).intersection(*sides))
-        return cell if count in (0, len(seeds)) else f"{cell}, n={count}"
-
-    def scores(row: Row) -> list[str]:
-        return [marked(_shown(_gain(row[name], None), ".1f"), row[name]) for name in entrants]
-
-    def gains(row: Row) -> list[str]:
-        return [
-            marked(_shown(_gain(row[default], row[name]), "+.1f"), row[default], row[name])
-            for name in entrants[1:]
-        ]
-
-    def times(row: Row) -> list[str]:
-        seconds = [_logs([own.seconds for own in row[name].values()], ".0f") for name in entrants]
-        return [*seconds, _time_share(row[default], row["SetFit"])]
-
-    def claims(row: Row) -> list[str]:
-        made = [own.claims for own in row[default].values()]
-        return [f"{np.mean([c[name] for c in made]):.1f}" if made else NOT_RUN for name in CLAIMS]
-
+                        row.entrants[run.entrant][run.seed] = result
+    labelled = [row for row in rows if row.data.entrants == LABELS]
+    tagged = [row for row in rows if row.data.task == "tag"]
+    others = [row for row in rows if row.data.task in {"multilabel", "regress"}]
+    pooled = [row for row in rows if row.data.pool]
+    peers = ("linear", "cosine", "Trainer")
     return "\n\n".join(
         [
             "Accuracy:",
-            table(entrants, scores),
-            f"{default} minus each of the others:",
-            table(entrants[1:], gains),
-            _goal(rows, default, peers),
-            f"What {default} says of itself:",
-            table(CLAIMS, claims),
-            "Seconds to train:",
-            table([*entrants, f"{default} ÷ SetFit"], times),
-            f"One core of: {'; '.join(sorted({own.hardware for own in results.values()}))}.",
+            _table(labelled, LABELS, lambda row: [row.cell(name) for name in LABELS]),
+            "cosy minus each of the others:",
+            _table(
+                labelled, LABELS[1:], lambda row: [row.cell("cosy", name) for name in LABELS[1:]]
+            ),
+            _goal(labelled),
+            "What cosy says of itself:",
+            _table(labelled, CLAIMS, _claims),
+            "Seconds to train, on one core:",
+            _table(labelled, [*LABELS, "cosy ÷ SetFit"], _times),
+            "Tags:",
+            _table(tagged, ["cosy", "Trainer", "cosy − Trainer"], _beside_trainer),
+            _table(tagged, [f"{arm} − plain" for arm in TAG_ARMS if arm != "plain"], _tag_arms),
+            "Several labels, and scores:",
+            _table(
+                others,
+                ["cosy", *(f"cosy − {name}" for name in peers)],
+                lambda row: [row.cell("cosy"), *(row.cell("cosy", name) for name in peers)],
+            ),
+            "With unlabelled text:",
+            _table(
+                pooled, ["without", "with", "gain", "over as many steps", "in English"], _pooled
+            ),
+            f"Hardware: {'; '.join(sorted({own.hardware for own in results.values()}))}.",
         ]
     )
 
 
-def _gain(ours: Seeds, theirs: Seeds | None) -> Difference | None:
-    """Over the seeds that both have. With no `theirs`, the score itself."""
-    shared = sorted(ours.keys() & (ours if theirs is None else theirs).keys())
-    if not shared:
-        return None
-    languages = list(ours[shared[0]].right)
-
-    def marks(side: Seeds) -> list[np.ndarray]:
-        return [100.0 * np.stack([side[seed].right[lang] for seed in shared]) for lang in languages]
-
-    other = [0 * own for own in marks(ours)] if theirs is None else marks(theirs)
-    # The test files are parallel, so rows in one position are translations.
-    return paired_difference(marks(ours), other, [np.arange(own.shape[1]) for own in other])
+def _table(rows: Sequence[Row], titles: Sequence[str], cells: Callable[[Row], list[str]]) -> str:
+    return markdown_table([["", *titles], *([row.title, *cells(row)] for row in rows)])
 
 
-def _shown(found: Difference | None, form: str) -> str:
-    if found is None:
-        return NOT_RUN
-    reach = "" if found.high is None else f" ± {found.high - found.mean:.1f}"
-    return f"{found.mean:{form}}{reach}"
+def _beside_trainer(row: Row) -> list[str]:
+    return [row.cell("cosy"), row.cell(best := row.best("Trainer")), row.cell("cosy", best)]
+
+
+def _tag_arms(row: Row) -> list[str]:
+    return [row.cell(arm, "plain") for arm in TAG_ARMS if arm != "plain"]
+
+
+def _pooled(row: Row) -> list[str]:
+    gains = [row.cell("unlabelled", other) for other in ("cosy", "longer")]
+    return [
+        row.cell("cosy"),
+        row.cell("unlabelled"),
+        *gains,
+        row.cell("unlabelled", "cosy", at_home=True),
+    ]
+
+
+def _claims(row: Row) -> list[str]:
+    made = [own.claims for own in row.entrants["cosy"].values()]
+    return [f"{np.mean([own[name] for own in made]):.1f}" if made else NOT_RUN for name in CLAIMS]
+
+
+def _times(row: Row) -> list[str]:
+    """A GPU is shared by many runs at once, so its times say nothing."""
+    timed = {
+        name: {
+            seed: own for seed, own in row.entrants[name].items() if "NVIDIA" not in own.hardware
+        }
+        for name in LABELS
+    }
+    ours, theirs = timed["cosy"], timed["SetFit"]
+    pairs = [(ours[seed], theirs[seed]) for seed in ours.keys() & theirs.keys()]
+    shares = [a.seconds / b.seconds for a, b in pairs if a.hardware == b.hardware]
+    seconds = [_logs([own.seconds for own in timed[name].values()], ".0f") for name in LABELS]
+    return [*seconds, _logs(shares, ".2f")]
 
 
 def _logs(values: Sequence[float], form: str) -> str:
@@ -105,17 +161,12 @@ def _logs(values: Sequence[float], form: str) -> str:
     return f"{mean} ({np.exp(logs.mean() - reach):{form}} to {np.exp(logs.mean() + reach):{form}})"
 
 
-def _time_share(ours: Seeds, theirs: Seeds) -> str:
-    pairs = [(ours[seed], theirs[seed]) for seed in ours.keys() & theirs.keys()]
-    return _logs([a.seconds / b.seconds for a, b in pairs if a.hardware == b.hardware], ".2f")
-
-
-def _goal(rows: Mapping[str, Row], default: str, peers: Sequence[str]) -> str:
-    leads = [[_gain(row[default], row[peer]) for peer in peers] for row in rows.values()]
+def _goal(rows: Sequence[Row]) -> str:
+    leads = [[row.gain("cosy", peer) for peer in LABELS[2:]] for row in rows]
     least = [min(gain.mean for gain in gains) for gains in leads if None not in gains]
     if not least:
         return "No row has every peer yet."
     return (
-        f"Over the best peer of each row, {default} averages {np.mean(least):+.1f}, "
+        f"Over the best peer of each row, cosy averages {np.mean(least):+.1f}, "
         f"on the {len(least)} of {len(rows)} rows where every peer has been run."
     )

@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from cosy.research.probe import probe
     from cosy.runtime.export import export
     from cosy.runtime.model import Model, load
+    from cosy.runtime.server.running import serve
     from cosy.text.parse import Parse, Word
     from cosy.tools.explain.page import explain
+    from cosy.tools.suggest import suggest
     from cosy.training.adapt import adapt
+    from cosy.training.distil import distil, distill
     from cosy.training.train import train
 
 __all__ = [
@@ -26,11 +29,15 @@ __all__ = [
     "Parse",
     "Word",
     "adapt",
+    "distil",
+    "distill",
     "explain",
     "export",
     "load",
     "parse",
     "probe",
+    "serve",
+    "suggest",
     "train",
 ]
 
@@ -39,11 +46,15 @@ _HOMES = {
     "Parse": "cosy.text.parse",
     "Word": "cosy.text.parse",
     "adapt": "cosy.training.adapt",
+    "distil": "cosy.training.distil",
+    "distill": "cosy.training.distil",
     "explain": "cosy.tools.explain.page",
     "export": "cosy.runtime.export",
     "load": "cosy.runtime.model",
     "parse": "cosy.parser.service",
     "probe": "cosy.research.probe",
+    "serve": "cosy.runtime.server.running",
+    "suggest": "cosy.tools.suggest",
     "train": "cosy.training.train",
 }
 

@@ -29,3 +29,8 @@ def log_softmax(logits: Floats) -> Floats:
     shifted = logits.astype(np.float64) - logits.max(axis=0)
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=0))
     return result
+
+
+def sigmoid(logits: Floats) -> Floats:
+    result: Floats = np.exp(-np.logaddexp(0.0, -logits.astype(np.float64)))
+    return result

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from cosy import progress
+from cosy.errors import CosyError
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Sized)
@@ -78,15 +79,27 @@ def map_within_budget(
     return [results[index] for index in range(len(rows))]
 
 
-def in_chunks(rows: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """A stream in order, in parts large enough to batch well and small enough to hold."""
+def in_chunks(
+    rows: Iterable[Item],
+    characters: Callable[[Item], int],
+    is_awaited: Callable[[Item], bool] = lambda row: False,
+    most_characters: int | None = None,
+) -> Iterator[list[Item]]:
+    """A stream in order, in parts large enough to batch well and small enough to hold.
+
+    If it fails, the rows before that still come.
+    """
     chunk: list[Item] = []
-    size = 0
-    for row in rows:
-        chunk.append(row)
-        size += characters(row)
-        if len(chunk) == _MOST_ROWS_PER_CHUNK or size >= _MOST_CHARACTERS_PER_CHUNK:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    size, most = 0, most_characters or _MOST_CHARACTERS_PER_CHUNK
+    try:
+        for row in rows:
+            chunk.append(row)
+            size += characters(row)
+            is_full = len(chunk) == _MOST_ROWS_PER_CHUNK or size >= most
+            if is_full or is_awaited(row):
+                yield chunk
+                chunk, size = [], 0
+    except CosyError:
+        yield from filter(None, [chunk])
+        raise
+    yield from filter(None, [chunk])

@@ -1,9 +1,16 @@
 """Finding an encoder's files: in a folder, in the local Hub cache, or on the Hub."""
 
+import errno
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RevisionNotFoundError,
+)
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
@@ -16,6 +23,7 @@ _DESCRIPTION = [
     "vocab.txt",
     "*.model",
 ]
+_OF_A_FULL_DISK = {errno.ENOSPC, errno.EDQUOT}
 _WEIGHTS_BY_PREFERENCE = ["model*.safetensors*", "pytorch_model*.bin*"]
 
 
@@ -35,7 +43,9 @@ def _on_disk(name: str, revision: str | None) -> Path | None:
             folder = _snapshot(name, revision, weights, offline=True)
         except LocalEntryNotFoundError:
             continue
-        has_tokenizer = any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.txt"))
+        has_tokenizer = any(
+            any(folder.glob(own)) for own in ("tokenizer.json", "vocab.txt", "*.model")
+        )
         if has_tokenizer and any(folder.glob(weights)) and (folder / "config.json").exists():
             return folder
     return None
@@ -48,14 +58,40 @@ def _download(name: str, revision: str | None) -> Path:
             folder = _snapshot(name, revision, weights, offline=False)
             if any(folder.glob(weights)):
                 return folder
-        reason = "no weights were found"
-    except OSError as error:
-        reason = first_line(error)
+        reason = "it has no weights. Check the name."
+    except HFValidationError:
+        raise
+    except Exception as error:  # those of the HTTP and storage libraries have no common class
+        reason = why_not(error)
     command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
     raise CosyError(
-        f"The encoder {name!r} is not on disk and could not be downloaded ({reason}).\n"
-        f"Check the name, or run `{command}` with the network on."
+        f"The encoder {name!r} is not on disk and could not be downloaded: {reason}\n"
+        f"`{command}` downloads it too."
     )
+
+
+def why_not(error: BaseException) -> str:
+    """Why a download failed, and the fix. The Hub's library often wraps the real cause."""
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    answers = [own.response for own in causes if isinstance(own, HfHubHTTPError)]
+    told = " ".join(map(str, causes)).lower()
+    if any(getattr(own, "errno", None) in _OF_A_FULL_DISK for own in causes) or "no space" in told:
+        return "the disk is full. Free some space, or set HF_HOME to another disk."
+    if any(isinstance(own, PermissionError) for own in causes):
+        return "its cache cannot be written. Set HF_HOME to a folder of your own."
+    if any(isinstance(own, GatedRepoError) for own in causes):
+        return "it is gated. Accept its terms on the Hub, and run `hf auth login`."
+    if any(isinstance(own, RevisionNotFoundError) for own in causes):
+        return "it has no such revision. Check that."
+    if any(own.status_code == 401 and "authorization" in own.request.headers for own in answers):
+        return "the Hub refused your token. Check HF_TOKEN, or run `hf auth login`."
+    if any(own.status_code in {401, 404} for own in answers):
+        return "the Hub has no such name. Check it; for a private model, run `hf auth login`."
+    if answers:
+        return f"the Hub answered with status {answers[0].status_code}. Try again later."
+    return f"the Hub cannot be reached ({first_line(causes[-1])}). Check the network."
 
 
 def _snapshot(name: str, revision: str | None, weights: str, *, offline: bool) -> Path:

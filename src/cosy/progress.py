@@ -15,9 +15,11 @@ from rich.progress import Progress, TimeElapsedColumn
 from cosy.terminal import without_controls
 
 SECONDS_BETWEEN_LOG_LINES = 30
+READ_AS = "read as "  # opens a remark that is no warning
 
 _log = logging.getLogger("cosy")
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
+_has_bars = ContextVar("has_bars", default=True)
 
 
 def speaks() -> bool:
@@ -59,7 +61,8 @@ def warn(message: str) -> None:
 
 def warn_of(source: str, remarks: Mapping[str, int]) -> None:
     for remark, count in remarks.items():
-        warn(remark_line(source, remark, count))
+        tell = note if remark.startswith(READ_AS) else warn
+        tell(remark_line(source, remark, count))
 
 
 def remark_line(source: str, remark: str, count: int | None) -> str:
@@ -70,18 +73,18 @@ def remark_line(source: str, remark: str, count: int | None) -> str:
 @contextmanager
 def hidden() -> Iterator[None]:
     """For small steps inside a bar, which would each flash one of their own."""
-    previous = _console.set(None)
+    previous = _has_bars.set(False)
     try:
         yield
     finally:
-        _console.reset(previous)
+        _has_bars.reset(previous)
 
 
 @contextmanager
 def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the amount of work just done."""
     console = _console.get()
-    if console is None or total == 0:
+    if console is None or total == 0 or not _has_bars.get():
         yield lambda amount: None
     elif console.is_terminal or console.is_jupyter:
         with Progress(

@@ -100,8 +100,7 @@ def test_a_stopped_parser_run_ends_as_an_unbroken_one(run, parser_training, monk
     [
         (["--test", "absent.jsonl"], "", "absent.jsonl"),
         (["--test", "test.de.jsonl"], '{"text": "a', "test.de.jsonl, line 11: not valid JSON"),
-        (["--dev", "test.de.jsonl"], '{"text": "a", "label": "plant"}', "line 11: unknown label"),
-        (["--dev", "test.de.jsonl"], '{"label": "animal"}', "line 11: no 'text'"),
+        (["--dev", "test.de.jsonl"], '{"label": "animal"}\n' * 2, "line 11: no 'text'"),
         (["--set", "epochs"], "", "KEY=VALUE"),
         (["--task", "tagging"], "", "'classify', 'nli', 'qa'"),
         (["--parser", "absent"], "", "no parser 'absent'"),

@@ -85,7 +85,7 @@ def test_squad_gives_flat_rows(tmp_path):
 def test_a_fault_is_named_by_its_place(tmp_path, content, message):
     (tmp_path / "rows.jsonl").write_bytes(content)
     with pytest.raises(CosyError, match=message):
-        read(tmp_path / "rows.jsonl")
+        [row.text("text") for row in read(tmp_path / "rows.jsonl")]
 
 
 def test_a_name_with_brackets_is_a_file_before_it_is_a_glob(tmp_path):

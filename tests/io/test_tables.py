@@ -63,8 +63,8 @@ SAVED = {
     "semicolons.csv": "sep=;\n" + written([HEADER, *TABLE], delimiter=";"),
     "bars.txt": written([HEADER, *TABLE], delimiter="|"),
     "all-quoted.tsv": written([HEADER, *TABLE], delimiter="\t", quoting=csv.QUOTE_ALL),
-    "crlf.csv": CSV.replace("\n", "\r\n"),
-    "cr.csv": CSV.replace("\n", "\r"),
+    "crlf.csv": written([HEADER, *TABLE], lineterminator="\r\n"),
+    "cr.csv": written([HEADER, *TABLE], lineterminator="\r"),
     "bom.csv": CSV.encode("utf-8-sig"),
     "utf16.txt": TSV.encode("utf-16"),
     "utf16-unmarked.csv": CSV.encode("utf-16-le"),
@@ -181,17 +181,29 @@ def test_a_text_that_is_a_column_name_is_no_header(read):
         ("text,Text\na,b\n", "two columns are called 'text'"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old or password-protected"),
         ("text,label\nété,a\n".encode() + "café,b\n".encode("cp1252"), "line 3.*as UTF-8"),
-        ("text,label\nГде посылка?,a\n".encode("cp1251"), "line 2.*as UTF-8"),
-        ("text,label\n我的包裹在哪里,a\n".encode("gbk"), "line 2.*as UTF-8"),
-        ("text,label\n荷物はどこですか,a\n".encode("shift_jis"), "line 2.*as UTF-8"),
-        ("text,label\nSiparişim nerede?,a\n".encode("cp1254"), "line 2.*as UTF-8"),
-        ("text,label\nGdzie przesyłka?,a\n".encode("cp1250"), "line 2.*as UTF-8"),
     ],
-    ids=range(11),
+    ids=range(6),
 )
 def test_what_cannot_be_read_for_sure_is_refused_with_its_cause(read, content, message):
     with pytest.raises(CosyError, match=message):
         read("bad.csv", content, ["text"])
+
+
+def test_another_code_page_is_never_read_in_silence(read):
+    read("other.csv", "text,label\nГде посылка?,a\n".encode("cp1251"), ["text"])
+    assert "Windows-1252, as in 'Ãäå'" in read.remarks
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read, encoding):
+    content = "text,label\n" + "plain,a\n" * 20_000 + "café,b\n"
+    assert read("late.csv", content.encode(encoding), ["text"])[-1] == ["café"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_cell_keeps_its_own_line_endings(read, ending):
+    rows = [["text", "label"], ["One\r\ntwo\nthree", "a"]]
+    assert read("kept.csv", written(rows, lineterminator=ending), ["text"]) == [rows[1][:1]]
 
 
 def test_a_workbook_is_read_from_the_one_sheet_with_rows(read):
@@ -210,7 +222,7 @@ def test_cells_of_a_workbook_are_read_as_they_are_shown(read):
     book.active["A2"].number_format = "000"
     book.save(content)
     shown = [cell for (cell,) in read("typed.xlsx", content.getvalue(), ["text"])]
-    assert shown == ["007", "5", "2.5", "true", "2020-03-01", "a\nb"]
+    assert shown == ["007", "5", "2.5", "true", "2020-03-01", "a\r\nb"]
 
 
 def bloated_workbook():

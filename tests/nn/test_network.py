@@ -45,7 +45,7 @@ def test_padding_and_batch_mates_change_no_logit(build, task, kind, method):
     for row, together in zip(rows, objective.backend.predict(rows), strict=True):
         (alone,) = objective.backend.predict([row])
         np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-5)
-        assert np.isneginf(together[len(alone) :]).all()
+        assert (together[len(alone) :] == (0 if task == "tag" else -np.inf)).all()
 
 
 @pytest.mark.parametrize("task", TASKS)

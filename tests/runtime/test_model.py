@@ -19,6 +19,7 @@ def test_a_label_comes_with_probabilities_and_the_id_of_its_row(trained):
     assert [found["id"] for found in predictions] == ["x", 1, 2, 3]
     assert [found["label"] for found in predictions[:2]] == ["animal", "vehicle"]
     assert [found.get("truncated") for found in predictions] == [None, None, None, True]
+    assert predictions.pop(2)["error"] == "rows[2]: the text is empty."
     for found in predictions:
         assert sum(found["scores"].values()) == pytest.approx(1)
         assert found["score"] == found["scores"][found["label"]] == max(found["scores"].values())

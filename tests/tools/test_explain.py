@@ -66,7 +66,7 @@ def test_an_answer_in_a_later_window_gets_arcs_for_its_sentence_alone(trained):
         model, example_of(model, {"context": context, "question": "What passes the dog?"})
     )
     question, passage = view.texts
-    assert context[slice(*passage.answer)] == "tram" and question.answer is None
+    assert passage.parts[1] == ("tram", "") and len(question.parts) == 1
     shown = [word.text for words in passage.sentences for word in words]
     assert "tram" in shown and "owl" not in shown
     assert "".join(w.text for words in question.sentences for w in words) == "Whatpassesthedog?"

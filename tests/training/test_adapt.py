@@ -63,7 +63,7 @@ def test_x_maml_takes_five_steps_whatever_the_languages(trained, run, tmp_path, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"train": [{"text": "a", "label": "plant"}]}, "unknown label 'plant'"),
+        ({"train": [{"text": "a", "label": "plant"}]}, "has no label 'plant'"),
         ({"method": "plain"}, "has method=cosy, which adapting keeps"),
         ({"meta": True, "gradient_checkpointing": True}, "cannot train with gradient_checkp"),
         ({"meta": True, "train": toys.rows("classify", 1)}, "needs two rows of each language"),

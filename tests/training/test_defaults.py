@@ -151,7 +151,7 @@ def test_masking_reaches_the_lowest_trained_layer_in_training_alone(train, tmp_p
             hidden[module.training].append(bool((inputs[0] == 0).all(dim=-1).any()))
 
     with torch.nn.modules.module.register_module_forward_pre_hook(watch):
-        train(encoder=encoder, method="plain", frozen_layers=2)
+        train(encoder=encoder, method="plain", frozen_layers=2, dev=toys.rows("classify", 20))
     assert all(hidden[True][:2]) and hidden[False] and not any(hidden[False])
 
 

@@ -94,7 +94,7 @@ def test_stilt_keeps_the_encoder_and_syntax_and_drops_the_head(trained, tmp_path
     cosy.train(task="nli", train=toys.rows("nli", 6), init=first, out=tmp_path, **options)
     torch.testing.assert_close(*(encoder_weights(f / "encoder") for f in (first, tmp_path)))
     then, now = (safetensors.torch.load_file(f / "weights.safetensors") for f in (first, tmp_path))
-    del now["head.centre"]
+    now = {name: now[name] for name in now if not name.startswith(("head.centre", "head.distance"))}
     same = {k for k in now if then[k].shape == now[k].shape and torch.allclose(then[k], now[k])}
     is_kept = task == "nli" and not new_head
     assert now.keys() - same == (set() if is_kept else {"head.linear.weight", "head.linear.bias"})

@@ -113,7 +113,7 @@ def test_gradient_checkpointing_recomputes_and_changes_no_weight(train, monkeypa
     gelu, calls = torch.nn.functional.gelu, []  # each layer has one
 
     def counted(*arguments, **options):
-        calls.append(1)
+        calls.extend([1] * torch.is_grad_enabled())
         return gelu(*arguments, **options)
 
     monkeypatch.setattr(torch.nn.functional, "gelu", counted)

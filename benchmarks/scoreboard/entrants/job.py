@@ -7,19 +7,31 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-Predict = Callable[[list[str]], list[str]]
+import torch
+
+# From rows to predictions in the form that `cosy` gives, under "{}". Further ways to read the same
+# model have names such as "{}, subwords", in which the entrant's own is filled in.
+Predict = Callable[[list[dict]], dict[str, list[dict]]]
 
 
 @dataclass(frozen=True)
 class Job:
+    task: str
     encoder: str
     seed: int
+    device: str
     precision: str
-    texts: list[str]
-    labels: list[str]
-    test_texts: list[str]
+    rows: list[dict]
+    pool: list[dict]
+    test_rows: list[dict]
     folder: Path
     claims: dict = field(default_factory=dict)  # what a model says of its own accuracy
+
+    def column(self, name: str) -> list:
+        return [row[name] for row in self.rows]
+
+    def autocast(self):
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
 
 
 def enter(train: Callable[[Job], Predict]) -> None:
@@ -27,11 +39,6 @@ def enter(train: Callable[[Job], Predict]) -> None:
     folder = Path(sys.argv[1])
     job = Job(**json.loads((folder / "job.json").read_bytes()), folder=folder)
     predict = train(job)
-    outcome = {"trained_at": time.time(), "labels": list(map(str, predict(job.test_texts)))}
-    (folder / "outcome.json").write_text(json.dumps(outcome | job.claims))
-
-
-def autocast(job: Job):
-    import torch
-
-    return torch.autocast("cpu", torch.bfloat16, enabled=job.precision == "bf16")
+    outcome = {"trained_at": time.time(), "predictions": predict(job.test_rows)}
+    outcome["device"] = torch.cuda.get_device_name() if job.device == "cuda" else None
+    (folder / "outcome.json").write_text(json.dumps(outcome | job.claims, default=float))

@@ -1,29 +1,57 @@
-"""`cosy train`, with the flags that follow the job's folder and no others."""
+"""`cosy train`, with the flags that follow the job's folder and no others.
+
+`--unlabelled` is given the job's pool. `--longer` is its control: as many steps, and no pool.
+"""
 
 import json
 import os
-import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from job import Job, Predict, enter
+from tag_readings import other_readings
+
+import cosy
+from cosy.cli.main import main
+from cosy.training import defaults
+
+
+def written(rows: list[dict], path: Path) -> str:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
 
 
 def train(job: Job) -> Predict:
-    rows, model = job.folder / "train.en.jsonl", job.folder / "model"
-    pairs = zip(job.texts, job.labels, strict=True)
-    rows.write_text("".join(json.dumps({"text": t, "label": label}) + "\n" for t, label in pairs))
-    command = [sys.executable, "-m", "cosy", "train", "--task", "classify", "--train", rows]
-    command += ["--encoder", job.encoder, "--seed", str(job.seed), "--out", model, *sys.argv[2:]]
-    subprocess.run(command, check=True, env=os.environ | {"COSY_CACHE": "off"})
+    flags, model = sys.argv[2:], job.folder / "model"
+    if "--unlabelled" in flags:
+        flags.append(written(job.pool, job.folder / "pool.jsonl"))
+    if "--longer" in flags:
+        flags, usual = [], defaults.epochs_for
+        defaults.epochs_for = lambda *given: round((1 + defaults.STUDENT_WORK) * usual(*given))
+    command = [
+        "train",
+        "--task",
+        job.task,
+        "--train",
+        written(job.rows, job.folder / "train.en.jsonl"),
+    ]
+    command += ["--encoder", job.encoder, "--seed", str(job.seed), "--out", str(model), *flags]
+    cache = os.environ.get("COSY_CACHE", "")
+    if job.device == "cpu":  # where the time counts, parsing must
+        os.environ["COSY_CACHE"] = "off"
+    with suppress(SystemExit):
+        main(command)
+    os.environ["COSY_CACHE"] = cache
+    if not model.exists():
+        sys.exit("Training failed.")
 
-    def predict(texts: list[str]) -> list[str]:
-        import cosy
-
+    def predict(rows: list[dict]) -> dict[str, list[dict]]:
         loaded = cosy.load(model)
-        predictions = loaded.predict(texts, cache=True)
-        job.claims["estimate"] = loaded.scores["dev"]["average"]["accuracy"]
-        job.claims["scores"] = [found["score"] for found in predictions]
-        return [found["label"] for found in predictions]
+        job.claims["estimate"] = loaded.scores["dev"]["average"][loaded.task.main_metric]
+        found = {"{}": loaded.predict(rows, top_k=1, cache=True)}
+        is_an_arm = job.task == "tag" and not {"--unlabelled", "--longer"} & set(sys.argv)
+        return (other_readings(loaded, rows) if is_an_arm else {}) | found
 
     return predict
 

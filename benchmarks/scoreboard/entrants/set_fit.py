@@ -4,7 +4,7 @@ import math
 
 import torch
 from datasets import Dataset
-from job import Job, Predict, autocast, enter
+from job import Job, Predict, enter
 from setfit import SetFitModel, Trainer, TrainingArguments
 
 ROUNDS = 20
@@ -14,8 +14,8 @@ MOST_STEPS = 2000
 
 
 def train(job: Job) -> Predict:
-    model = SetFitModel.from_pretrained(job.encoder, device="cpu")
-    steps = math.ceil(2 * ROUNDS * len(job.texts) / BATCH_SIZE)
+    model = SetFitModel.from_pretrained(job.encoder, device=job.device)
+    steps = math.ceil(2 * ROUNDS * len(job.rows) / BATCH_SIZE)
     arguments = TrainingArguments(
         output_dir=str(job.folder / "checkpoints"),
         num_iterations=ROUNDS,
@@ -27,11 +27,16 @@ def train(job: Job) -> Predict:
     )
     # SetFit's own switch is for fp16 on a GPU, and it should have the precision that we have.
     body = model.model_body[0]
-    body.forward = autocast(job)(body.forward)
-    rows = Dataset.from_dict({"text": job.texts, "label": job.labels})
+    body.forward = job.autocast()(body.forward)
+    rows = Dataset.from_dict({"text": job.column("text"), "label": job.column("label")})
     Trainer(model=model, args=arguments, train_dataset=rows).train()
     model.save_pretrained(job.folder / "model")
-    return torch.no_grad()(model.predict)
+
+    @torch.no_grad()
+    def predict(rows: list[dict]) -> dict[str, list[dict]]:
+        return {"{}": [{"label": str(own)} for own in model.predict([row["text"] for row in rows])]}
+
+    return predict
 
 
 enter(train)

@@ -3,39 +3,109 @@
 from job import Job, Predict, enter
 from transformers import (
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
+    DataCollatorForTokenClassification,
     Trainer,
     TrainingArguments,
+    pipeline,
     set_seed,
 )
 
+AGGREGATIONS = ("first", "average", "max", "simple")
+IGNORED = -100
 
-def train(job: Job) -> Predict:
-    names = sorted(set(job.labels))
-    set_seed(job.seed)
-    tokenizer = AutoTokenizer.from_pretrained(job.encoder)
-    model = AutoModelForSequenceClassification.from_pretrained(job.encoder, num_labels=len(names))
+
+def trained(job: Job, model, tokenizer, rows: list[dict], collator=None) -> Trainer:
     arguments = TrainingArguments(
         output_dir=job.folder / "model",
         seed=job.seed,
-        use_cpu=True,
+        use_cpu=job.device == "cpu",
         bf16=job.precision == "bf16",
         per_device_eval_batch_size=32,
         save_strategy="no",
+        report_to="none",
     )
-    rows = [
-        {**tokenizer(text, truncation=True), "labels": names.index(label)}
-        for text, label in zip(job.texts, job.labels, strict=True)
-    ]
-    trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
+    trainer = Trainer(model, arguments, collator, train_dataset=rows, processing_class=tokenizer)
     trainer.train()
     trainer.save_model()
+    return trainer
 
-    def predict(texts: list[str]) -> list[str]:
-        logits = trainer.predict([tokenizer(text, truncation=True) for text in texts]).predictions
-        return [names[at] for at in logits.argmax(axis=1)]
+
+def train_on_rows(job: Job, tokenizer) -> Predict:
+    if job.task == "regress":
+        names, targets = [""], list(map(float, job.column("score")))
+    elif job.task == "multilabel":
+        names = sorted({name for own in job.column("labels") for name in own})
+        targets = [[float(name in own) for name in names] for own in job.column("labels")]
+    else:
+        names = sorted(set(job.column("label")))
+        targets = list(map(names.index, job.column("label")))
+
+    def encoded(row: dict):
+        return tokenizer(row["text"], row.get("text_pair"), truncation=True)
+
+    def answer(logits) -> dict:
+        given = [name for name, logit in zip(names, logits, strict=True) if logit > 0]
+        return {"label": names[logits.argmax()], "labels": given, "value": logits[0]}
+
+    model = AutoModelForSequenceClassification.from_pretrained(job.encoder, num_labels=len(names))
+    rows = [{**encoded(row), "labels": own} for row, own in zip(job.rows, targets, strict=True)]
+    trainer = trained(job, model, tokenizer, rows)
+    return lambda rows: {
+        "{}": list(map(answer, trainer.predict([*map(encoded, rows)]).predictions))
+    }
+
+
+def train_on_tokens(job: Job, tokenizer) -> Predict:
+    """Every subword has a tag, so that each of the pipeline's aggregations has what it needs."""
+    labels = sorted({span["label"] for spans in job.column("spans") for span in spans})
+    names = ["O", *(f"{place}-{label}" for label in labels for place in "BI")]
+
+    def encoded(row: dict) -> dict:
+        tokens = tokenizer(row["text"], truncation=True, return_offsets_mapping=True)
+        offsets = tokens.pop("offset_mapping")
+        tags = [0 if end else IGNORED for _, end in offsets]
+        for span in row["spans"]:
+            own = [at for at, (a, b) in enumerate(offsets) if a < span["end"] and b > span["start"]]
+            for at in own:
+                tags[at] = names.index(f"{'B' if at == own[0] else 'I'}-{span['label']}")
+        return {**tokens, "labels": tags}
+
+    model = AutoModelForTokenClassification.from_pretrained(
+        job.encoder, id2label=dict(enumerate(names))
+    )
+    collator = DataCollatorForTokenClassification(tokenizer)
+    trained(job, model, tokenizer, list(map(encoded, job.rows)), collator)
+    tag = pipeline("token-classification", model.eval(), tokenizer=tokenizer, device=job.device)
+
+    def spans(text: str, found: list[dict]) -> dict:
+        """Without the spaces that the pipeline may leave at their ends."""
+        result = []
+        for own in found:
+            part = text[own["start"] : own["end"]]
+            start = int(own["start"]) + len(part) - len(part.lstrip())
+            result.append(
+                {"start": start, "end": start + len(part.strip()), "label": own["entity_group"]}
+            )
+        return {"spans": [own for own in result if own["end"] > own["start"]]}
+
+    def predict(rows: list[dict]) -> dict[str, list[dict]]:
+        texts = [row["text"] for row in rows]
+        return {
+            "{}" if way == AGGREGATIONS[-1] else f"{{}}, {way}": list(
+                map(spans, texts, tag(texts, aggregation_strategy=way, batch_size=64))
+            )
+            for way in AGGREGATIONS
+        }
 
     return predict
+
+
+def train(job: Job) -> Predict:
+    set_seed(job.seed)
+    tokenizer = AutoTokenizer.from_pretrained(job.encoder)
+    return (train_on_tokens if job.task == "tag" else train_on_rows)(job, tokenizer)
 
 
 enter(train)

@@ -13,10 +13,11 @@ from cosy.terminal import printable
 def check(
     data: options.LabelledData,
     *,
-    task: Annotated[str, Option(metavar="nli|classify|qa", help="What the rows are for.")],
+    task: Annotated[str, Option(metavar="NAME", help=options.TASKS)],
     as_json: options.AsJson = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    labels: options.LabelMap = None,
 ) -> None:
     """Show what would be read from labelled data. Loads no model.
 
@@ -27,22 +28,22 @@ def check(
     from cosy.tools.check import check_data
 
     checked_for = make_task(resolve({"task": task}))
-    found = check_data(checked_for, options.reader(lang, columns).sources(data, "train"))
+    reader = options.reader(lang, columns, labels).for_columns(checked_for.columns)
+    found = check_data(checked_for, reader.sources(data, "train"))
     if as_json:
         print_json(found, indent=2)
     else:
-        _print_findings(found)
+        _print_findings(found, "spans" if task == "tag" else "rows")
 
 
-def _print_findings(found: dict[str, Any]) -> None:
+def _print_findings(found: dict[str, Any], counted: str) -> None:
     counts = [[f["name"], f"{f['rows']:,}", f"{f['repeated_rows']:,}"] for f in found["files"]]
     total = [["all", f"{found['rows']:,}", ""]] if len(counts) > 1 else []
     print_table([["file", "rows", "repeated"], *counts, *total])
-    for title in ("language", "label"):
-        print()
-        print_table(
-            [[title, "rows"], *([name, f"{n:,}"] for name, n in found[f"{title}s"].items())]
-        )
+    for title, unit in {"language": "rows", "label": counted}.items():
+        if amounts := found[f"{title}s"]:
+            print()
+            print_table([[title, unit], *([name, f"{n:,}"] for name, n in amounts.items())])
     lines = [
         remark_line(file["name"], remark, count)
         for file in found["files"]

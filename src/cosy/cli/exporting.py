@@ -1,7 +1,7 @@
-"""`cosy export`."""
+"""`cosy export` and `cosy serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -14,6 +14,13 @@ def export(
     *,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the export.")],
     int8: Annotated[bool, Option("--int8", help="A quarter of the size, and not exact.")] = False,
+    vocabulary: Annotated[
+        list[str] | None,
+        Option(metavar="DATA...", help="Keep only the tokens that these texts' languages need."),
+    ] = None,
+    format: Annotated[
+        Literal["onnx", "transformers"], Option(help="transformers is for its `pipeline`.")
+    ] = "onnx",
     check: Annotated[
         str | None, Option(metavar="FILE", help="Rows on which to compare it with the model.")
     ] = None,
@@ -29,8 +36,33 @@ def export(
     """
     column = options.column_names(columns)
     reading: dict[str, Any] = {"check": check, "lang": lang, "column": column, "parser": parser}
-    agreement = cosy.export(model, out=out, int8=int8, overwrite=overwrite, **reading)
+    agreement = cosy.export(
+        model,
+        out=out,
+        int8=int8,
+        vocabulary=vocabulary or None,
+        format=format,
+        overwrite=overwrite,
+        **reading,
+    )
     print(
         f"Wrote {out}. On {agreement['rows']:,} rows, {agreement['unchanged']:.1f}% of predictions "
         f"are unchanged, and no probability moved by more than {agreement['largest_gap']:.2g}."
     )
+
+
+def serve(
+    model: options.ModelFolder,
+    *,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    parser: options.ParserName = None,
+    device: options.Device = "auto",
+    precision: options.Precision = None,
+) -> None:
+    """Answer POST /predict with a model or an export. COSY_API_KEY sets a key.
+
+    \b
+    cosy serve model --port 8000
+    """
+    cosy.serve(model, host=host, port=port, parser=parser, device=device, precision=precision)

@@ -1,9 +1,10 @@
-"""`cosy evaluate`, `predict` and `explain`."""
+"""`cosy evaluate`, `predict`, `suggest` and `explain`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import cosy
 from cosy import progress
@@ -19,7 +20,15 @@ def evaluate(
     per_label: Annotated[
         bool, Option("--per-label", help="Add each label's precision, recall and confusion.")
     ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="PAGE.html", help="Write a page of scores and confusions.")
+    ] = None,
+    errors: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the wrong rows as a sheet to correct.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the --errors file.")] = False,
     as_json: options.AsJson = False,
+    labels: options.LabelMap = None,
     lang: options.Lang = None,
     columns: options.Columns = None,
     parser: options.ParserName = None,
@@ -35,27 +44,44 @@ def evaluate(
 
     column = options.column_names(columns)
     with launched_group(device):
-        report = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
-            data, limit=limit, per_label=per_label, lang=lang, column=column
+        scores = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
+            data,
+            limit=limit,
+            per_label=per_label,
+            report=report,
+            errors=errors,
+            overwrite=overwrite,
+            lang=lang,
+            column=column,
+            map_label=options.label_map(labels),
         )
     if not progress.speaks():
         return
     if as_json:
-        print_json(report, indent=2)
+        print_json(scores, indent=2)
     else:
-        print_report(report)
+        print_report(scores)
+    for path in filter(None, (report, errors)):
+        progress.note(f"Wrote {path}.")
 
 
 def predict(
     model: options.ModelFolder,
     file: options.InputFile = "-",
     *,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the rows and predictions: xlsx, csv, parquet or jsonl."),
+    ] = None,
     top_k: Annotated[
         int | None,
         Option(metavar="N", min=1, help="Keep the N best scores, or add the N best answers."),
     ] = None,
     min_score: Annotated[
         float, Option(metavar="P", help="Leave the label or answer empty below this probability.")
+    ] = 0.0,
+    min_familiarity: Annotated[
+        float, Option(metavar="X", help="Give no label to a row less familiar than this, 0 to 1.")
     ] = 0.0,
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
     lang: options.Lang = None,
@@ -69,10 +95,50 @@ def predict(
     \b
     echo 'Wo bleibt mein Paket?' | cosy predict model
     """
-    rows = options.reader(lang, columns).inputs(file)
+    from cosy.io.read.sources import file_names
+    from cosy.io.write.sheets import check_sheet
+    from cosy.runtime.answering import Wishes, answered, reader_for, write_answers
+
+    inputs, column = file_names(file), options.column_names(columns)
+    if out:
+        check_sheet(out, inputs, overwrite=True)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
-    for prediction in loaded.stream(map(loaded.task.example, rows), top_k, min_score, store=cache):
+    wishes = Wishes(top_k, min_score, min_familiarity)
+    found = answered(loaded, reader_for(loaded, lang, column).inputs(file), wishes, store=cache)
+    if out:
+        write_answers(out, loaded.task, found, wishes)
+        progress.note(f"Wrote {out}.")
+        return
+    for row, prediction in found:
         print_json(prediction)
+        if row.is_awaited:
+            sys.stdout.flush()
+
+
+def suggest(
+    model: options.ModelFolder,
+    data: Annotated[list[str], Argument(metavar="DATA...", help="Unlabelled rows, or lines.")],
+    *,
+    count: Annotated[int, Option(metavar="N", help="How many rows to pick.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The sheet: xlsx, csv, parquet or jsonl.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    parser: options.ParserName = None,
+    device: options.Device = "auto",
+    precision: options.Precision = None,
+) -> None:
+    """Pick the rows most worth labelling, and write them with the model's guess.
+
+    \b
+    cosy suggest model inbox.txt --count 100 --out to-label.xlsx
+    """
+    column = options.column_names(columns)
+    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
+    rows = cosy.suggest(
+        loaded, data, count=count, out=out, overwrite=overwrite, lang=lang, column=column
+    )
+    print(f"Wrote {len(rows):,} rows to {out}. Correct the guesses, and add it to --train.")
 
 
 def explain(
@@ -92,8 +158,9 @@ def explain(
     \b
     echo 'Wo bleibt mein Paket?' | cosy explain model --out why.html
     """
-    if out.suffix.lower() not in {".html", ".htm"}:  # a slip must not write over the data
-        raise cosy.CosyError(f"--out is {out}, but must end in .html.")
+    from cosy.io.write.pages import check_page_name
+
+    check_page_name(out, "--out")
     column = options.column_names(columns)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
     cosy.explain(loaded, file, limit=limit, lang=lang, column=column).save(out)

@@ -8,6 +8,8 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from cosy.io.read.sources import Reader
 
+TASKS = "classify, multilabel, regress, tag, nli or qa."
+
 LabelledData = Annotated[
     list[str], Argument(metavar="DATA...", help="Labelled files, globs, or hf:ID[:CONFIG[:SPLIT]].")
 ]
@@ -63,7 +65,9 @@ def label_map(labels: list[str] | None) -> dict[str, str]:
     return split_pairs(labels or [], "--map-label")
 
 
-def reader(lang: str | None, columns: list[str] | None) -> "Reader":
+def reader(
+    lang: str | None, columns: list[str] | None, labels: list[str] | None = None
+) -> "Reader":
     from cosy.tasks.registry import make_reader
 
-    return make_reader(lang, column_names(columns))
+    return make_reader(lang, column_names(columns), label_map(labels))

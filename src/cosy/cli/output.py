@@ -40,3 +40,26 @@ def print_report(report: dict[str, Any]) -> None:
     if "labels" in report:
         print()
         print_table(label_table(report))
+
+
+def print_teaching(training: dict[str, Any]) -> None:
+    """What a run that had a teacher can tell with no labels."""
+    from cosy.runtime.report import pool_table
+
+    if compared := training.get("teacher"):
+        costs = [
+            [name, *(f"{value or 0:,.0f}" for value in compared[name].values())]
+            for name in ("teacher", "student")
+        ]
+        print_table([["", "MB", "rows a second"], *costs])
+        print()
+        agreement = [
+            [lang, f"{own['rows']:,}", f"{own['agreement']:.1f}%"]
+            for lang, own in compared["languages"].items()
+        ]
+        print_table([["language", "rows", "agreement"], *agreement])
+        print()
+    elif record := training.get("unlabelled"):
+        print("On the unlabelled rows, before and after learning from them:")
+        print_table(pool_table(record))
+        print()

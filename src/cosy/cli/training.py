@@ -1,4 +1,4 @@
-"""`cosy train` and `cosy adapt`."""
+"""`cosy train`, `adapt` and `distil`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +8,18 @@ from typer import Option
 import cosy
 from cosy import progress
 from cosy.cli import options
-from cosy.cli.output import print_report
+from cosy.cli.output import print_report, print_teaching
 
 _Train = Annotated[list[str], Option(metavar="DATA...", help="Labelled files or globs.")]
+_Unlabelled = Annotated[
+    list[str] | None,
+    Option(
+        "--unlabelled",
+        "--unlabeled",
+        metavar="DATA...",
+        help="Texts with no labels, in the languages to be served.",
+    ),
+]
 _Test = Annotated[list[str] | None, Option(metavar="DATA...", help="Scored at the end.")]
 _Out = Annotated[Path, Option(metavar="DIR", help="Where to save the model.")]
 _Seed = Annotated[int | None, Option(metavar="N", help="Default: 0.")]
@@ -22,8 +31,9 @@ _EvalLimit = Annotated[
 
 def train(
     *,
-    task: Annotated[str | None, Option(metavar="nli|classify|qa", help="What to learn.")] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help=options.TASKS)] = None,
     train: _Train,
+    unlabelled: _Unlabelled = None,
     dev: Annotated[
         list[str] | None,
         Option(
@@ -74,6 +84,7 @@ def train(
     model = cosy.train(
         task=task,
         train=train,
+        unlabelled=unlabelled or None,
         dev=dev or None,
         test=test or None,
         phrases=phrases or None,
@@ -100,7 +111,8 @@ def train(
 def adapt(
     model: options.ModelFolder,
     *,
-    train: _Train,
+    train: Annotated[list[str] | None, Option(metavar="DATA...", help="Labelled files.")] = None,
+    unlabelled: _Unlabelled = None,
     dev: Annotated[
         list[str] | None, Option(metavar="DATA...", help="Picks the best epoch. Default: the last.")
     ] = None,
@@ -128,7 +140,7 @@ def adapt(
     resume: options.Resume = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Go on training a model on a few rows of other languages.
+    """Go on training a model on other languages: a few labelled rows, or unlabelled text.
 
     \b
     cosy adapt model --train dev.de.jsonl --shots 16 --test test.de.jsonl --out model-de
@@ -137,7 +149,8 @@ def adapt(
 
     adapted = cosy.adapt(
         model,
-        train=train,
+        train=train or None,
+        unlabelled=unlabelled or None,
         dev=dev or None,
         test=test or None,
         out=out,
@@ -159,9 +172,65 @@ def adapt(
     _print_scores(adapted, is_tested=bool(test))
 
 
+def distil(
+    model: options.ModelFolder,
+    *,
+    train: _Train,
+    unlabelled: _Unlabelled = None,
+    dev: Annotated[list[str] | None, Option(metavar="DATA...", help="Calibrates.")] = None,
+    test: _Test = None,
+    out: _Out,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="The student's. Default: multilingual MiniLM.")
+    ] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Over the labelled rows, at least.")
+    ] = None,
+    seed: _Seed = None,
+    limit: _Limit = None,
+    eval_limit: _EvalLimit = None,
+    lang: options.Lang = None,
+    columns: options.Columns = None,
+    labels: options.LabelMap = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Teach a small model with no parser what a large one knows. Also spelt `cosy distill`.
+
+    \b
+    cosy distil model --train train.en.jsonl --unlabelled inbox.txt --out small
+    """
+    from cosy.config.sources import parse_assignments
+
+    student = cosy.distil(
+        model,
+        train=train,
+        unlabelled=unlabelled or None,
+        dev=dev or None,
+        test=test or None,
+        out=out,
+        encoder=encoder,
+        epochs=epochs,
+        seed=seed,
+        limit=limit,
+        eval_limit=eval_limit,
+        lang=lang,
+        column=options.column_names(columns),
+        map_label=options.label_map(labels),
+        config=config,
+        set=parse_assignments(assignments or []),
+        resume=resume,
+        overwrite=overwrite,
+    )
+    _print_scores(student, is_tested=bool(test))
+
+
 def _print_scores(model: "cosy.Model", *, is_tested: bool) -> None:
     if not progress.speaks():
         return
+    print_teaching(model.training)
     if is_tested:
         print_report(model.scores["test"])
     elif "dev" in model.scores:

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
+SMALL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def as_list(value: object) -> object:

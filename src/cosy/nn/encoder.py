@@ -1,6 +1,7 @@
 """The pretrained encoder."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,10 @@ from cosy.nn.edits import Edit
 from cosy.nn.packing import Packing
 from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
 from cosy.nn.profiles import profile_of
-from cosy.text.tokens import read_tokenizer
+from cosy.text.tokens import Tokenizer, read_tokenizer
+from cosy.text.vocabulary import Vocabulary
+
+_COMPARED = 1024
 
 
 class LowerStates(NamedTuple):
@@ -32,8 +36,10 @@ class Encoder(nn.Module):
         """With `depth`, only that many of the lowest layers are loaded."""
         super().__init__()
         self.transformer, self._tokenizer_files = load_pretrained(folder, name, depth)
-        definition = self._tokenizer_files["tokenizer.json"]
-        self.tokenizer = read_tokenizer(definition, folder / "tokenizer.json", text_prefix)
+        self._text_prefix = text_prefix
+        self.tokenizer = read_tokenizer(
+            self.tokenizer_definition, folder / "tokenizer.json", text_prefix
+        )
         config = self.transformer.config
         self.profile = profile_of(config.model_type)
         self.width: int = config.hidden_size
@@ -45,7 +51,44 @@ class Encoder(nn.Module):
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._layers = self.profile.find_layers(self.transformer)
         self._frozen: list[nn.Module] = []
-        self._editable: set[int] = set()
+        self.edited_layers: set[int] = set()
+
+    @property
+    def tokenizer_definition(self) -> bytes:
+        return self._tokenizer_files["tokenizer.json"]
+
+    def keep_tokens(self, vocabulary: Vocabulary) -> None:
+        """For exporting."""
+        if vocabulary.kept[: self.pad_id + 1] != list(range(self.pad_id + 1)):
+            raise CosyError("This encoder's vocabulary cannot be cut. Leave out --vocabulary.")
+        table = self.transformer.get_input_embeddings().weight.detach()
+        smaller = nn.Embedding(len(vocabulary.kept), table.shape[1], _weight=table[vocabulary.kept])
+        self.transformer.set_input_embeddings(smaller)
+        self._tokenizer_files = {"tokenizer.json": vocabulary.definition}
+        self.tokenizer = Tokenizer(vocabulary.definition.decode(), self._text_prefix)
+
+    def share_lowest(self, other: Self) -> int:
+        """Use the other's embeddings and lowest layers where they equal ours. Returns how many.
+
+        Training moves every matrix throughout, so a few numbers of each tell.
+        """
+        is_alike = self.is_packed and other.is_packed and self.profile == other.profile
+        ours, theirs = (
+            [own.profile.find_embeddings(own.transformer), *own._layers] for own in (self, other)
+        )
+        pairs = zip(ours, theirs, strict=False) if is_alike else ()
+        shared = [own for _, own in takewhile(lambda pair: _start_alike(*pair), pairs)]
+        if not shared:
+            return 0
+        setattr(self.transformer, self.profile.embeddings, shared[0])
+        for index, layer in enumerate(shared[1:]):
+            self._layers[index] = self.transformer.get_submodule(self.profile.layers)[index] = layer
+        if (self.tokenizer_definition, self._text_prefix) == (
+            other.tokenizer_definition,
+            other._text_prefix,
+        ):
+            self.tokenizer, self._tokenizer_files = other.tokenizer, other._tokenizer_files
+        return len(shared) - 1
 
     def skip_padding(self) -> None:
         """Have `forward` work on real tokens alone, if this kind allows it."""
@@ -71,17 +114,18 @@ class Encoder(nn.Module):
         if not self.transformer.supports_gradient_checkpointing:
             raise CosyError("This encoder has no gradient checkpointing. Lower tokens_per_pass.")
         self.transformer.config.use_cache = False  # else it warns, though an encoder keeps none
-        self.transformer.activation_checkpointing_enable({"use_reentrant": False})
+        enable = getattr(self.transformer, "activation_checkpointing_enable", None)  # its new name
+        (enable or self.transformer.gradient_checkpointing_enable)({"use_reentrant": False})
         # That call asks for the gradient of the embeddings, which would undo the freezing's gain.
         self.transformer.disable_input_require_grads()
         self._hook_editable_layers()
 
     def allow_edits(self, layer: int) -> None:
-        self._editable.add(layer)
+        self.edited_layers.add(layer)
         self._hook_editable_layers()
 
     def _hook_editable_layers(self) -> None:
-        for index in () if self.is_packed else self._editable:
+        for index in () if self.is_packed else self.edited_layers:
             layer: Any = self._layers[index]
             if not layer._forward_pre_hooks:
                 editing.add_hook(layer, index)
@@ -117,12 +161,19 @@ class Encoder(nn.Module):
         """How many of the lowest layers make the same of a row at every step, and can be spared."""
         if not self.is_packed or self.profile.find_embeddings(self.transformer) not in self._frozen:
             return 0
-        return min([len(self._frozen) - 1, *self._editable])
+        return min([len(self._frozen) - 1, *self.edited_layers])
 
     def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         """`[real tokens, width]`, from the fixed layers."""
         embedded = self._embedded(ids, type_ids, packing)
         return self._through(range(self.fixed_layers), embedded, packing)
+
+    def packed_states(self, ids: Tensor, packing: Packing) -> list[Tensor]:
+        """`[real tokens, width]` from the embeddings, and then from each layer."""
+        states = [self._embedded(ids, torch.zeros_like(ids), packing)]
+        for index in range(self.depth):
+            states.append(self._through(range(index, index + 1), states[-1], packing))
+        return states
 
     def _embedded(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         inputs = self._inputs(packing.pack(ids)[None], packing.pack(type_ids)[None])
@@ -155,4 +206,13 @@ class Encoder(nn.Module):
             (folder / name).write_bytes(content)
 
     def save_tokenizer(self, path: Path) -> None:
-        path.write_bytes(self._tokenizer_files["tokenizer.json"])
+        path.write_bytes(self.tokenizer_definition)
+
+
+def _start_alike(one: nn.Module, other: nn.Module) -> bool:
+    ours, theirs = list(one.parameters()), list(other.parameters())
+    return len(ours) == len(theirs) and all(
+        (a.shape, a.device) == (b.shape, b.device)
+        and torch.equal(a.flatten()[:_COMPARED], b.flatten()[:_COMPARED])
+        for a, b in zip(ours, theirs, strict=True)
+    )

@@ -84,7 +84,12 @@ def _named_device(name: str) -> torch.device:
 def _best_precision(device: torch.device) -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Without these instructions bf16 is emulated, and several times slower than fp32.
+    return "bf16" if device.type == "cpu" and _cpu_has_bf16() else "fp32"
+
+
+def _cpu_has_bf16() -> bool:
+    """Without these instructions it is emulated, and several times slower than fp32."""
+    if not hasattr(torch.cpu, "get_capabilities"):  # before torch 2.13
+        return bool(torch.cpu._is_avx512_bf16_supported())
     features = torch.cpu.get_capabilities()
-    native = features.get("avx512_bf16") or features.get("amx_bf16")
-    return "bf16" if device.type == "cpu" and native else "fp32"
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

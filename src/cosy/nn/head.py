@@ -17,6 +17,11 @@ class Head(nn.Module, ABC, Generic[Target]):
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:
         """`[batch, tokens, width]` features and a `[batch, tokens]` mask to `[batch, ...]`."""
 
+    def for_predicting(self, features: Tensor, choices: Tensor) -> Tensor:
+        """The logits, and after them anything else that its task reads."""
+        logits: Tensor = self(features, choices)
+        return logits
+
     @abstractmethod
     def collate(self, targets: Sequence[Target]) -> np.ndarray[Any, Any]:
         """A batch's targets as the one array that `losses` is given."""

@@ -54,7 +54,8 @@ class Network(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         """The logits. A loss that needs what lies between takes these same three steps."""
         features, _ = self.features(self.encode(inputs), inputs)
-        return self.logits(features, inputs.choices)
+        with torch.autocast(features.device.type, enabled=False):
+            return self.head.for_predicting(features.float(), inputs.choices)
 
     def encode(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
         """H, `[batch, tokens, width]`."""

@@ -1,8 +1,9 @@
 """Networks, written as ONNX graphs."""
 
+import hashlib
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cosy.nn.encoder import Encoder
 from cosy.nn.graph_attention import Graph
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Words
@@ -18,14 +18,14 @@ from cosy.nn.network import Network
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5}
+_ALIGNMENT = 4096  # so that the weights can be mapped into memory
 _MASKS = {"mask", "choices", "letter_mask"}
-_INT8_BLOCK = 64
 
 Axes = tuple[str | int, ...]
 
 
-def write_network(network: Network, path: Path, *, int8: bool) -> None:
-    """The network is of no further use afterwards."""
+def write_network(network: Network, path: Path) -> None:
+    """Its encoder must keep its padding."""
 
     by_token = ("batch", "tokens")
     inputs: dict[str, Axes] = dict.fromkeys(("ids", "type_ids", "mask", "choices"), by_token)
@@ -37,8 +37,7 @@ def write_network(network: Network, path: Path, *, int8: bool) -> None:
     def logits(*tensors: Tensor) -> Any:
         return network(Inputs.named(dict(zip(inputs, tensors, strict=True))))
 
-    simplify(network.encoder, int8=int8)
-    write_graph(Call(network, logits), inputs, ["logits"], path, int8=int8)
+    write_graph(Call(network, logits), inputs, ["logits"], path)
 
 
 class Call(nn.Module):
@@ -50,29 +49,7 @@ class Call(nn.Module):
         return self.function(*inputs)
 
 
-class _Int8Embedding(nn.Module):
-    """Most of a multilingual encoder's size is this table. Each row has a scale of its own."""
-
-    def __init__(self, table: Tensor) -> None:
-        super().__init__()
-        self.scales = nn.Buffer(table.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
-        self.levels = nn.Buffer((table / self.scales).round_().to(torch.int8))
-
-    def forward(self, ids: Tensor) -> Tensor:
-        look_up = nn.functional.embedding
-        return look_up(ids, self.levels).float() * look_up(ids, self.scales)
-
-
-def simplify(encoder: Encoder, *, int8: bool) -> None:
-    encoder.keep_padding()
-    if int8:
-        table = encoder.transformer.get_input_embeddings().weight.detach()
-        encoder.transformer.set_input_embeddings(_Int8Embedding(table))
-
-
-def write_graph(
-    call: Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path, *, int8: bool = False
-) -> None:
+def write_graph(call: Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path) -> None:
     named = [
         {at: axis for at, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()
     ]
@@ -88,10 +65,7 @@ def write_graph(
         assert program is not None
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # tracebacks, with this machine's paths
-        if int8:
-            _save_in_int8(program.model_proto, path)
-        else:
-            program.save(path, external_data=True)
+        program.save(path, external_data=True)
 
 
 def _stand_in(name: str, axes: Axes) -> Tensor:
@@ -100,21 +74,39 @@ def _stand_in(name: str, axes: Axes) -> Tensor:
     return torch.ones(shape, dtype=kind)
 
 
-def _save_in_int8(model: Any, path: Path) -> None:
-    """With a scale for each small block. One scale for a whole tensor is ruined by the few huge
-    channels of these encoders, and makes a row's result depend on the rest of its batch."""
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+def pool_weights(graphs: Sequence[Path], path: Path) -> None:
+    """Move the weights of graphs in one folder to one file, which holds equal ones once."""
+    import onnx
+    from onnx.external_data_helper import ExternalDataInfo
 
-    quantizer = MatMulNBitsQuantizer(
-        model, bits=8, block_size=_INT8_BLOCK, is_symmetric=True, accuracy_level=4
-    )
-    quantizer.process()
-    quantizer.model.save_model_to_file(str(path), use_external_data_format=True)
+    places: dict[bytes, int] = {}
+    unfinished = path.with_suffix(".part")
+    with unfinished.open("wb") as pooled:
+        for graph in graphs:
+            model, own_files = onnx.load(graph, load_external_data=False), set()
+            for tensor in (own for own in model.graph.initializer if own.external_data):
+                where = ExternalDataInfo(tensor)
+                own_files.add(graph.parent / where.location)
+                with (graph.parent / where.location).open("rb") as file:
+                    file.seek(where.offset or 0)
+                    content = file.read(where.length or -1)
+                if (digest := hashlib.sha256(content).digest()) not in places:
+                    pooled.write(bytes(-pooled.tell() % _ALIGNMENT))
+                    places[digest] = pooled.tell()
+                    pooled.write(content)
+                now = {"location": path.name, "offset": places[digest], "length": len(content)}
+                del tensor.external_data[:]
+                for key, value in now.items():
+                    tensor.external_data.add(key=key, value=str(value))
+            onnx.save(model, graph)
+            for name in own_files | {graph.with_name(f"{graph.name}.data")}:
+                name.unlink(missing_ok=True)
+    unfinished.replace(path)
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter and the quantizer report on their own workings."""
+    """The exporter reports on its own workings."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -1,11 +1,12 @@
 """Loading and saving with `transformers`: the only module that touches it."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
@@ -14,11 +15,14 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
 )
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import logging as transformers_logging
 
+from cosy.arrays import Floats
 from cosy.errors import CosyError, first_line, listed
 from cosy.nn.packing import packed_attention
 from cosy.nn.profiles import profile_of
@@ -46,6 +50,20 @@ def load_pretrained(folder: Path, name: str, depth: int | None) -> tuple[Any, di
 def save_pretrained(transformer: Any, folder: Path) -> None:
     with _quiet():
         transformer.save_pretrained(folder)
+
+
+def load_classifier(folder: Path, *, by_token: bool) -> Callable[[list[int], list[int]], Floats]:
+    """A stock model, as a function from one input's ids and type ids to its logits."""
+    kind = AutoModelForTokenClassification if by_token else AutoModelForSequenceClassification
+    with _quiet():
+        model = kind.from_pretrained(folder, trust_remote_code=False)
+
+    @torch.no_grad()
+    def logits(ids: list[int], type_ids: list[int]) -> Floats:
+        types = torch.tensor([type_ids]).clamp(max=model.config.type_vocab_size - 1)
+        return np.asarray(model(torch.tensor([ids]), token_type_ids=types).logits[0])
+
+    return logits
 
 
 def load_vocabulary_head(folder: Path, transformer: Any) -> nn.Module:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +54,7 @@ class BuiltinParser(Parser):
         self._load_scorer = load_scorer
         self._scorer: Scorer | None = None
         self._loading = threading.Lock()
+        self.on_loading: Callable[[Any], object] = lambda scorer: None
 
     @property
     def identity(self) -> str:
@@ -65,7 +67,9 @@ class BuiltinParser(Parser):
     def scorer(self) -> Scorer:
         """Loaded late, since a run whose parses are cached never needs the trunk."""
         with self._loading:
-            self._scorer = self._scorer or self._load_scorer()
+            if self._scorer is None:
+                self._scorer = self._load_scorer()
+                self.on_loading(self._scorer)
             return self._scorer
 
     def parse(self, texts: Sequence[str]) -> list[Parse]:

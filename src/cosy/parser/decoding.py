@@ -20,7 +20,8 @@ _WORDS_PER_PASS = 512
 class Scorer(Protocol):
     """`cosy.parser.network.ParserNetwork`, or the same network in another runtime."""
 
-    tokenizer: Tokenizer
+    @property
+    def tokenizer(self) -> Tokenizer: ...
 
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Any, Floats]: ...
 

@@ -11,8 +11,11 @@ from cosy.arrays import Floats, Ints, length_mask, padded
 from cosy.errors import CosyError, first_line
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
+from cosy.nn.packing import Packing
 from cosy.parser.head import ParserHead, Reading
 from cosy.parser.letters import LetterBatch
+from cosy.text.hand_over import offer
+from cosy.text.tokens import Tokenizer
 
 
 class ParserNetwork:
@@ -44,7 +47,17 @@ class ParserNetwork:
             ) from None
         self.trunk.to(hardware.device).eval()
         self.head.to(hardware.device).eval()
-        self.tokenizer = self.trunk.tokenizer
+        self.trunk.skip_padding()
+        self._shared_layers = 0
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.trunk.tokenizer
+
+    def share_trunk(self, encoder: Encoder) -> int:
+        """Hold once what a model's encoder has too. Returns how many layers' work it hands over."""
+        self._shared_layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
+        return self._shared_layers
 
     @torch.no_grad()
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
@@ -52,7 +65,15 @@ class ParserNetwork:
         tensor = self.hardware.tensor
         ids, mask = padded(windows, self.trunk.pad_id), length_mask([len(ids) for ids in windows])
         with self.hardware.autocast():
-            states = self.trunk.layer_states(tensor(ids), tensor(mask), self.layers)
+            if self.trunk.is_packed:
+                packing = Packing.of(mask, self.hardware)
+                each = self.trunk.packed_states(tensor(ids), packing)
+                states = packing.unpack(torch.stack([each[layer] for layer in self.layers], dim=1))
+                if self._shared_layers:
+                    lengths = [len(window) for window in windows]
+                    offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))
+            else:
+                states = self.trunk.layer_states(tensor(ids), tensor(mask), self.layers)
         reading = self.head.read(
             states.flatten(0, 1).float(),
             *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cosy.nn.onnx_graphs import Axes, Call, simplify, write_graph
+from cosy.nn.onnx_graphs import Axes, Call, write_graph
 from cosy.parser.head import Reading
 from cosy.parser.network import ParserNetwork
 
 
-def write_parser(parser: ParserNetwork, paths: Sequence[Path], *, int8: bool) -> None:
-    """One graph for each of its three steps. Only the trunk is made int8."""
+def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
+    """One graph for each of its three steps. Its trunk must keep its padding."""
     head = parser.head
 
     def read(ids: Tensor, mask: Tensor, *letters: Tensor) -> Any:
@@ -26,13 +26,10 @@ def write_parser(parser: ParserNetwork, paths: Sequence[Path], *, int8: bool) ->
         words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)
         return words, head.tag(words), head.arcs(words, mask)
 
-    simplify(parser.trunk, int8=int8)
     inputs: dict[str, Axes] = dict.fromkeys(("ids", "mask"), ("batch", "tokens"))
     inputs |= dict.fromkeys(("letter_ids", "shapes", "holders", "letter_mask"), ("letters",))
     outputs = ["token_states", "letter_states", "boundaries"]
-    write_graph(
-        Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0], int8=int8
-    )
+    write_graph(Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0])
 
     inputs = {
         "token_states": ("states", head.spelling.out_features),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from cosy import progress
 from cosy.batching import within_budget
@@ -27,6 +28,11 @@ class ParsingService:
     def __init__(self, parser: Parser) -> None:
         self.parser = parser
         self._cache = ParseCache(cache_folder())
+
+    def with_no_cache(self) -> Self:
+        bare = type(self)(self.parser)
+        bare._cache = ParseCache(None)
+        return bare
 
     def parse(
         self, texts: Sequence[str], langs: Sequence[str], *, store: bool = True

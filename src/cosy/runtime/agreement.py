@@ -25,8 +25,7 @@ class Answers:
             featurizer = replace(featurizer, parse=partial(self._parse, model.parsing.parser))
         self.features = model.task.featurize(examples, featurizer, training=False)
         self.logits = model.logits(self.features)
-        predictions = model.predictions(examples, self.features, self.logits)
-        self.answers = list(map(model.task.answer, predictions))
+        self.predictions = model.predictions(examples, self.features, self.logits)
 
     def _parse(self, parser: Parser, texts: Sequence[str], langs: Sequence[str]) -> list[Parse]:
         parses = parser.parse(texts)
@@ -37,6 +36,10 @@ class Answers:
                 self.words.add((parse.text, word.start, word.end, word.tag, head, word.relation))
         return parses
 
+    def share_unchanged(self, other: Predictor) -> float:
+        theirs = Answers(other, self.examples).predictions
+        return 100 * fmean(map(other.task.agree, self.predictions, theirs))
+
     def agreement(self, other: Predictor) -> dict[str, float]:
         """The gap is between probabilities, given the same parses. Shares are percentages."""
         theirs = Answers(other, self.examples)
@@ -45,10 +48,9 @@ class Answers:
             np.abs(outputs(ours) - outputs(its)).max()
             for ours, its in zip(self.logits, other.logits(self.features), strict=True)
         ]
-        pairs = zip(self.answers, theirs.answers, strict=True)
         return {
             "rows": len(self.examples),
-            "unchanged": 100 * fmean(ours == its for ours, its in pairs),
+            "unchanged": 100 * fmean(map(other.task.agree, self.predictions, theirs.predictions)),
             "largest_gap": float(np.max(gaps)),
             "same_words": 100 * fmean([word in theirs.words for word in self.words] or [1]),
         }

@@ -7,7 +7,7 @@ import yaml
 from cosy.io.read.languages import UNDETERMINED, base_language
 from cosy.io.write.markup import markdown_table, markdown_text
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import language_table, what_was_scored
+from cosy.runtime.report import language_table, pool_table, what_was_scored
 from cosy.runtime.storage.manifest import Export
 from cosy.runtime.storage.remote import HUB_NAME
 
@@ -23,6 +23,8 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Parser": model.parsing.parser.identity if model.parsing else "none",
         "Training language": model.train_language,
         "Training rows": model.training.get("rows"),
+        "Unlabelled rows": model.training.get("unlabelled", {}).get("rows"),
+        "Distilled from": model.training.get("teacher", {}).get("name"),
         "Labels": ", ".join(model.labels),
         "Settings": ", ".join(f"{key}={model.trained_with.get(key)}" for key in _SETTINGS_SHOWN),
     }
@@ -37,6 +39,9 @@ def model_card(model: Predictor, export: Export | None) -> str:
         lines += ["", f"## {what_was_scored(split, report)}"]
         lines += ["", markdown_table(language_table(report))]
         lines += ["", f"Scorer: {report['scorer']}."] if "scorer" in report else []
+    if record := model.training.get("unlabelled"):
+        lines += ["", "## The unlabelled rows", "", markdown_table(pool_table(record)), ""]
+        lines += ["Agreement is with the teacher. Where rows named no language, it was guessed."]
     return "\n".join(lines) + "\n"
 
 
@@ -44,6 +49,7 @@ def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
     """The Hub refuses a card with a language or a base model that it cannot make sense of."""
     settings = model.task.settings.model
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
+    scored += model.training.get("unlabelled", {}).get("languages", ())
     codes = {base_language(lang) for lang in (model.train_language, *scored)} - {UNDETERMINED}
     metadata: dict[str, object] = {
         "library_name": "cosy",

@@ -4,28 +4,41 @@ import os
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
 from cosy.io.read.languages import UNDETERMINED
-from cosy.io.read.sources import Data, Reader
-from cosy.nn.onnx_graphs import write_network
+from cosy.io.read.sources import Data, Reader, Source
+from cosy.nn.encoder import Encoder
+from cosy.nn.int8 import quantize
+from cosy.nn.onnx_graphs import pool_weights, write_network
 from cosy.parser.builtin import BuiltinParser
 from cosy.parser.network import ParserNetwork
 from cosy.parser.onnx_graphs import write_parser
 from cosy.runtime.agreement import Answers
+from cosy.runtime.answering import reader_for
 from cosy.runtime.loading import open_model
 from cosy.runtime.onnx_backend import PARSER_GRAPHS, onnx_runtime
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.saving import describe
-from cosy.runtime.storage.claims import claimed_for_model, keep_apart
-from cosy.runtime.storage.folder import GRAPH, PARSER, TOKENIZER, transaction
+from cosy.runtime.stock_folder import FILES, stock_agreement, write_stock_folder
+from cosy.runtime.storage.claims import claimed, claimed_for_model, keep_apart
+from cosy.runtime.storage.folder import (
+    GRAPH,
+    GRAPH_WEIGHTS,
+    MANIFEST,
+    PARSER,
+    TOKENIZER,
+    TRUNK_GRAPH,
+    transaction,
+)
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
 from cosy.tasks.examples import Example
-from cosy.tasks.registry import make_reader
+from cosy.text.vocabulary import smaller_vocabulary
 
 _SAMPLES = (
     "The parcel that you sent on Monday has not arrived. Where is it now? " * 3,
@@ -48,6 +61,8 @@ def export(
     *,
     out: str | os.PathLike[str],
     int8: bool = False,
+    vocabulary: Data | None = None,
+    format: Literal["onnx", "transformers"] = "onnx",
     check: Data | None = None,
     parser: str | Path | None = None,
     lang: str | None = None,
@@ -56,57 +71,128 @@ def export(
 ) -> dict[str, float]:
     """Write the model saved in that folder to `out`, where it runs without torch or the Hub.
 
+    `vocabulary` keeps only the tokens that the languages of those texts need.
+    `format="transformers"` writes a model with no syntax for `transformers.pipeline` instead.
+
     Returns how well the two agree on the rows in `check`, or else on a few sentences of ours.
     """
-    if not (find_spec("onnxscript") and find_spec("onnxruntime")):
-        raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
-    onnx_runtime()  # before the exporter imports it with its reporting on
     source, target = model_folder(model), Path(out).expanduser()
     keep_apart(target, source)
     Manifest.read_original(source)
+    if format != "onnx":
+        if format != "transformers" or int8 or vocabulary is not None:
+            raise CosyError("The format is onnx, or with no --int8 or --vocabulary, transformers.")
+        return _export_stock(source, target, check, lang, column, overwrite=overwrite)
+    if not (find_spec("onnxscript") and find_spec("onnxruntime")):
+        raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
+    onnx_runtime()  # before the exporter imports it with its reporting on
     with claimed_for_model(target, overwrite=overwrite, exported=True):
-        original = open_model(source, parser=parser, device="cpu", precision="fp32")
+        original = open_model(
+            source, parser=parser, device="cpu", precision="fp32", shares_trunk=False
+        )
         if original.parsing and not isinstance(original.parsing.parser, BuiltinParser):
             raise CosyError(
                 f"The parser {original.task.settings.model.parser!r} cannot be exported. "
                 "Pass --parser builtin, and score the result with `cosy evaluate`."
             )
-        expected = Answers(original, _examples(original, check, make_reader(lang, column)))
+        reader = reader_for(original, lang, column)
+        examples = _examples(original, check, reader)
+        whole = expected = Answers(original, examples)
+        if vocabulary is not None:
+            _cut_vocabulary(original, reader.sources(vocabulary, "train", plain_text=True))
+            expected = Answers(original, examples)
         progress.note("Writing the graphs.")
         with transaction(target) as staging:
-            describe(original, staging, _write_graphs(original, staging, int8=int8))
-            agreement = expected.agreement(open_model(staging))
+            written = _write_graphs(original, staging, int8=int8)
+            describe(
+                original, staging, written.model_copy(update={"is_cut": vocabulary is not None})
+            )
+            exported = open_model(staging)
+            agreement = expected.agreement(exported)
+            if whole is not expected:
+                agreement["unchanged"] = whole.share_unchanged(exported)
             _judge(agreement, int8=int8)
     return agreement
+
+
+def _export_stock(
+    source: Path,
+    target: Path,
+    check: Data | None,
+    lang: str | None,
+    column: Mapping[str, str] | None,
+    *,
+    overwrite: bool,
+) -> dict[str, float]:
+    with claimed(target, resume=None, overwrite=overwrite):
+        if (target / MANIFEST).exists():
+            raise CosyError(f"{target} holds a cosy model. Choose another --out.")
+        original = open_model(source, device="cpu", precision="fp32")
+        expected = Answers(original, _examples(original, check, reader_for(original, lang, column)))
+        with TemporaryDirectory(dir=target) as name:
+            write_stock_folder(original, staging := Path(name))
+            agreement = stock_agreement(original, expected, staging)
+            _judge(agreement, int8=False)
+            for file in FILES:
+                (staging / file).replace(target / file)
+    return agreement
+
+
+def _encoders(model: Predictor) -> list[Encoder]:
+    """The model's own, and any parser's trunk."""
+    parser = _parser_network(model)
+    return [torch_backend(model).network.encoder, *([parser.trunk] if parser else [])]
+
+
+def _parser_network(model: Predictor) -> ParserNetwork | None:
+    if model.parsing and isinstance(parser := model.parsing.parser, BuiltinParser):
+        assert isinstance(parser.scorer, ParserNetwork)
+        return parser.scorer
+    return None
+
+
+def _cut_vocabulary(model: Predictor, sources: list[Source]) -> None:
+    rows = (row for source in sources for row in source.rows if not row.fault)
+    texts = {text for row in rows for text in row.all_texts().values()}
+    for encoder in _encoders(model):
+        encoder.keep_tokens(kept := smaller_vocabulary(encoder.tokenizer_definition, texts))
+    progress.note(f"Keeping {len(kept.kept):,} tokens.")
 
 
 def _examples(model: Predictor, rows: Data | None, reader: Reader) -> list[Example[Any]]:
     if rows is None:
         pairs = enumerate(zip(_SAMPLES, reversed(_SAMPLES), strict=True))
-        return [Example(at, UNDETERMINED, "a sample", pair, None) for at, pair in pairs]
+        texts = len(model.task.text_names())
+        return [Example(at, UNDETERMINED, "a sample", pair[:texts]) for at, pair in pairs]
     if examples := [model.task.example(row) for row in reader.inputs(rows)]:
         return examples
     raise CosyError("--check has no rows. Give it some, or leave it out.")
 
 
 def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
-    network, parser_pad_id = torch_backend(model).network, 0
+    network, parser = torch_backend(model).network, _parser_network(model)
+    graphs = [folder / GRAPH]
+    for encoder in _encoders(model):
+        encoder.keep_padding()
+        if int8:
+            quantize(encoder, _SAMPLES)
     try:
-        write_network(network, folder / GRAPH, int8=int8)
+        write_network(network, graphs[0])
     except RuntimeError as error:
-        encoder = model.task.settings.model.encoder
+        name = model.task.settings.model.encoder
         raise CosyError(
-            f"A model on {encoder!r} cannot be exported ({first_line(error.__cause__ or error)}). "
+            f"A model on {name!r} cannot be exported ({first_line(error.__cause__ or error)}). "
             "Train on a BERT, DistilBERT or XLM-R encoder."
         ) from error
     network.encoder.save_tokenizer(folder / TOKENIZER)
-    if model.parsing and isinstance(parser := model.parsing.parser, BuiltinParser):
-        scorer = parser.scorer
-        assert isinstance(scorer, ParserNetwork)
-        parser.save(folder / PARSER)
-        write_parser(scorer, [folder / PARSER / name for name in PARSER_GRAPHS], int8=int8)
-        scorer.trunk.save_tokenizer(folder / PARSER / TOKENIZER)
-        parser_pad_id = scorer.trunk.pad_id
+    if model.parsing and parser:
+        model.parsing.parser.save(folder / PARSER)
+        graphs.append(folder / TRUNK_GRAPH)
+        write_parser(parser, [graphs[1], *(folder / PARSER / name for name in PARSER_GRAPHS[1:])])
+        if parser.trunk.tokenizer_definition != network.encoder.tokenizer_definition:
+            parser.trunk.save_tokenizer(folder / PARSER / TOKENIZER)
+    pool_weights(graphs, folder / GRAPH_WEIGHTS)
+    parser_pad_id = parser.trunk.pad_id if parser else 0
     return Export(int8=int8, pad_id=network.encoder.pad_id, parser_pad_id=parser_pad_id)
 
 

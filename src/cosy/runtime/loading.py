@@ -8,6 +8,7 @@ from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import validated
 from cosy.errors import CosyError, first_line
 from cosy.parser.base import Parser
+from cosy.parser.builtin import BuiltinParser
 from cosy.parser.opening import open_parser, reopen_parser
 from cosy.parser.service import ParsingService
 from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
@@ -25,6 +26,7 @@ def open_model(
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
+    shares_trunk: bool = True,
 ) -> Predictor:
     manifest = Manifest.read(folder)
     verify(folder, manifest.checksums, skipped=f"{PARSER}/" if parser else None)
@@ -34,13 +36,24 @@ def open_model(
     if manifest.parser and parser:
         values["parser"] = str(parser)
         parsing = ParsingService(open_parser(parser, machine.device, machine.precision))
-    elif manifest.parser:
-        parsing = ParsingService(_saved_parser(folder, manifest, machine))
     task = make_task(resolve(values))
     restore_task(task, folder, manifest)
+    backend = _saved_backend(folder, manifest, task, machine)
+    if manifest.parser and not parser:
+        parsing = ParsingService(_saved_parser(folder, manifest, machine, backend))
+    if (
+        parsing
+        and isinstance(parsing.parser, BuiltinParser)
+        and shares_trunk
+        and not manifest.export
+    ):
+        from cosy.runtime.torch_backend import TorchBackend
+
+        assert isinstance(backend, TorchBackend)
+        parsing.parser.on_loading = backend.share_with
     return Predictor(
         task=task,
-        backend=_saved_backend(folder, manifest, task, machine),
+        backend=backend,
         parsing=parsing,
         train_language=manifest.train_language,
         columns=manifest.columns,
@@ -59,9 +72,11 @@ def restore_task(task: Task[Any], folder: Path, manifest: Manifest) -> None:
         ) from None
 
 
-def _saved_parser(folder: Path, manifest: Manifest, machine: MachineSettings) -> Parser:
-    if manifest.export:
-        return OnnxParser(folder, manifest.export)
+def _saved_parser(
+    folder: Path, manifest: Manifest, machine: MachineSettings, backend: Backend
+) -> Parser:
+    if isinstance(backend, OnnxBackend):
+        return OnnxParser(folder, manifest, backend)
     saved = manifest.model.parser, str(manifest.parser), folder / PARSER
     return reopen_parser(*saved, machine.device, machine.precision)
 

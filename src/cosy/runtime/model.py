@@ -1,20 +1,30 @@
 """`cosy.Model` and `cosy.load`: a predictor as users meet it, with files in and out."""
 
 import os
-from collections.abc import Mapping
+import shutil
+import weakref
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from cosy.config.groups import Precision
+from cosy.config.keywords import Location
 from cosy.errors import check_positive
-from cosy.io.read.sources import Data
+from cosy.io.read.sources import Data, file_names
+from cosy.io.write.files import write_whole
+from cosy.io.write.pages import check_page_name
+from cosy.io.write.sheets import check_sheet
+from cosy.processes import current_group
+from cosy.runtime.answering import Wishes, answered, reader_for, write_answers
 from cosy.runtime.loading import open_model
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import Report
+from cosy.runtime.report import Report, build_report
+from cosy.runtime.review.page import report_page
+from cosy.runtime.review.sheets import mistakes_of, write_mistakes
 from cosy.runtime.saving import save
+from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.remote import model_folder, upload
 from cosy.tasks.base import Prediction
-from cosy.tasks.registry import make_reader
 
 
 class Model(Predictor):
@@ -29,19 +39,29 @@ class Model(Predictor):
         *,
         top_k: int | None = None,
         min_score: float = 0.0,
+        min_familiarity: float = 0.0,
+        out: Location | None = None,
         cache: bool = False,
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
     ) -> list[Prediction]:
-        """One prediction for each row, in order. `rows` may also be a file, or a list of texts.
+        """One prediction for each row, in order. `rows` may be a file, a table, or a list of
+        texts, pairs or dicts. A row that is empty or broken gets an empty one, with an `error`.
 
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
-        Below `min_score`, the label is None or the answer empty.
+        Below `min_score` or `min_familiarity`, the label is None or the answer empty.
+        `out` also writes the rows with their predictions, as xlsx, CSV, Parquet or JSON Lines.
         `cache` lets new parses be written to the cache on disk.
         """
-        check_positive("top_k", top_k)
-        examples = map(self.task.example, make_reader(lang, column).inputs(rows))
-        return list(self.stream(examples, top_k, min_score, store=cache))
+        wishes = Wishes(top_k, min_score, min_familiarity)
+        if path := Path(out).expanduser() if out else None:
+            check_sheet(path, file_names(rows), overwrite=True)
+        found = list(
+            answered(self, reader_for(self, lang, column).inputs(rows), wishes, store=cache)
+        )
+        if path:
+            write_answers(path, self.task, found, wishes)
+        return [prediction for _, prediction in found]
 
     def evaluate(
         self,
@@ -49,13 +69,32 @@ class Model(Predictor):
         *,
         limit: int | None = None,
         per_label: bool = False,
+        report: Location | None = None,
+        errors: Location | None = None,
+        overwrite: bool = False,
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
+        map_label: Mapping[str, str] | None = None,
     ) -> Report:
-        """Scores by language, as `cosy evaluate --json` prints them."""
+        """Scores by language, as `cosy evaluate --json` prints them.
+
+        `report` is an HTML page to write, and `errors` a sheet of the wrong rows.
+        """
         check_positive("limit", limit)
-        sources = make_reader(lang, column).sources(data)
-        return self.score(self.task.read_labelled(sources, limit), per_label=per_label)
+        sources = reader_for(self, lang, column, map_label).sources(data)
+        page, sheet = (Path(name).expanduser() if name else None for name in (report, errors))
+        group, names = current_group(), [source.name for source in sources]
+        if page:
+            check_page_name(page, "--report")
+        if sheet:
+            group.on_main(lambda: check_sheet(sheet, names, overwrite=overwrite))
+        examples = self.task.read_labelled(sources, limit)
+        found = self.predict_examples(examples)
+        if page:
+            group.on_main(lambda: write_whole(page, report_page(self, examples, found)))
+        if sheet:
+            group.on_main(lambda: write_mistakes(sheet, self, mistakes_of(self, examples, found)))
+        return build_report(self.task, examples, found, self.train_language, per_label)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write the model where `cosy.load` can open it. Any model already there is replaced."""
@@ -73,6 +112,15 @@ class Model(Predictor):
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)
             return upload(Path(folder), repo_id, private, token, commit_message)
+
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
+        """A pickle holds the files of a saved model, so it opens wherever they would."""
+        with TemporaryDirectory() as name:
+            self.save_pretrained(folder := Path(name))
+            files = {own: (folder / own).read_bytes() for own in sorted(owned_files(folder))}
+        hardware = getattr(self.backend, "hardware", None)
+        is_on_cpu = hardware is None or hardware.device.type == "cpu"
+        return _unpickled, (files, "cpu" if is_on_cpu else "auto")
 
     def __repr__(self) -> str:
         settings = self.task.settings.model
@@ -94,3 +142,13 @@ def load(
     """
     folder = model_folder(path, revision)
     return Model(**vars(open_model(folder, parser=parser, device=device, precision=precision)))
+
+
+def _unpickled(files: Mapping[str, bytes], device: str) -> Model:
+    folder = Path(mkdtemp())
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    model = load(folder, device=device)
+    weakref.finalize(model, shutil.rmtree, folder, ignore_errors=True)  # its weights are mapped
+    return model

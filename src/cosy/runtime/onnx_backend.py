@@ -11,7 +11,7 @@ from cosy.errors import CosyError, first_line
 from cosy.parser.builtin import BuiltinParser
 from cosy.parser.description import ParserFiles
 from cosy.parser.letters import LetterBatch
-from cosy.runtime.storage.folder import GRAPH, PARSER, TOKENIZER, owned_files
+from cosy.runtime.storage.folder import GRAPH, PARSER, TOKENIZER, TRUNK_GRAPH, owned_files
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.text.batch import collate
 from cosy.text.features import Features
@@ -54,21 +54,30 @@ class OnnxBackend:
 
 
 class OnnxParser(BuiltinParser):
-    def __init__(self, folder: Path, export: Export) -> None:
-        scorer = _ParserNetwork(folder / PARSER, export.parser_pad_id)
+    def __init__(self, folder: Path, manifest: Manifest, backend: OnnxBackend) -> None:
+        assert manifest.export
+        if (folder / PARSER / TOKENIZER).exists():
+            tokenizer = _tokenizer(folder / PARSER)
+        else:
+            tokenizer = _tokenizer(folder) if manifest.model.text_prefix else backend.tokenizer
+        scorer = _ParserNetwork(folder, manifest.export.parser_pad_id, tokenizer)
         super().__init__(ParserFiles.read(folder / PARSER), lambda: scorer)
-        self._is_int8 = export.int8
+        self._variant = "-int8" * manifest.export.int8
+        if manifest.export.is_cut:
+            self._variant += f"-{manifest.checksums.get(TOKENIZER)}"
 
     @property
     def identity(self) -> str:
-        return super().identity + "-int8" * self._is_int8
+        return super().identity + self._variant
 
 
 class _ParserNetwork:
-    def __init__(self, folder: Path, pad_id: int) -> None:
-        self._pad_id = pad_id
-        self._letters, self._words, self._relations = (_Graph(folder / n) for n in PARSER_GRAPHS)
-        self.tokenizer = _tokenizer(folder)
+    def __init__(self, folder: Path, pad_id: int, tokenizer: Tokenizer) -> None:
+        self._pad_id, self.tokenizer = pad_id, tokenizer
+        paths = [folder / PARSER / name for name in PARSER_GRAPHS]
+        if (folder / TRUNK_GRAPH).exists():  # since format 3
+            paths[0] = folder / TRUNK_GRAPH
+        self._letters, self._words, self._relations = map(_Graph, paths)
 
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Any, Floats]:
         ids, mask = padded(windows, self._pad_id), length_mask([len(ids) for ids in windows])

@@ -1,20 +1,20 @@
 """Parser, network and task together: examples in, predictions and scores out."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+from cosy import progress
 from cosy.arrays import Floats
 from cosy.batching import in_chunks, map_within_budget
-from cosy.errors import CosyError
 from cosy.parser.service import ParsingService
 from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
-from cosy.tasks.base import Prediction, Task
+from cosy.tasks.base import Prediction, Task, outcomes
 from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer
+from cosy.text.hand_over import CHARACTERS_PER_CHUNK, handing_over
 from cosy.text.tokens import Tokenizer
 
 
@@ -28,7 +28,7 @@ class Backend(Protocol):
     def tokens_per_pass(self) -> int: ...
 
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
-        """Each row's logits. Padding, where logits are by token, is minus infinity."""
+        """Each row's logits. Where they are by token, those of padding never vary."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,22 +49,29 @@ class Predictor:
         return list(self.task.labels)
 
     def stream(
-        self, examples: Iterable[Example[Any]], top_k: int | None, min_score: float, *, store: bool
+        self, examples: Iterable[Example[Any]], top_k: int | None, *, store: bool
     ) -> Iterator[Prediction]:
-        if not 0 <= min_score <= 1:
-            raise CosyError(f"min_score is {min_score}, but must be a probability, from 0 to 1.")
-        for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
-            features = self.task.featurize(chunk, self.featurizer(store=store), training=False)
-            for found in self.predictions(chunk, features, self.logits(features), top_k):
-                yield self.task.abstain(found) if found.get("score", 1) < min_score else found
+        most = CHARACTERS_PER_CHUNK if self.parsing and current_group().size == 1 else None
+        for chunk in in_chunks(
+            examples, lambda row: sum(map(len, row.texts)), most_characters=most
+        ):
+            with handing_over():
+                features = self.task.featurize(chunk, self.featurizer(store=store), training=False)
+                logits = self.logits(features)
+            yield from self.predictions(chunk, features, logits, top_k)
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
         predictions = self.predict_examples(examples)
         return build_report(self.task, examples, predictions, self.train_language, per_label)
 
     def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
-        features = self.task.featurize(examples, self.featurizer(store=True), training=False)
-        return self.predictions(examples, features, self.logits(features))
+        """With only the two best scores of each, so that many labels take no more memory."""
+        predictions = []
+        with progress.bar("Predicting", len(examples)) as advance, progress.hidden():
+            for prediction in self.stream(examples, 2, store=True):
+                predictions.append(prediction)
+                advance(1)
+        return predictions
 
     def featurizer(self, *, store: bool) -> Featurizer:
         """`store` says whether new parses go into the cache."""
@@ -80,15 +87,12 @@ class Predictor:
         logits: Sequence[Floats],
         top_k: int | None = None,
     ) -> list[Prediction]:
-        owned = defaultdict(list)
-        for index, row in enumerate(features):
-            owned[row.example].append(index)
         predictions = []
-        for position, example in enumerate(examples):
-            rows = [features[index] for index in owned[position]]
-            result = self.task.decode(example, rows, [logits[at] for at in owned[position]], top_k)
+        for example, rows, own in outcomes(examples, features, logits):
             cut = {"truncated": True} if any(row.truncated for row in rows) else {}
-            predictions.append({"id": example.id, **result, **cut})
+            predictions.append(
+                {"id": example.id, **self.task.decode(example, rows, own, top_k), **cut}
+            )
         return predictions
 
     def logits(self, features: Sequence[Features]) -> list[Floats]:

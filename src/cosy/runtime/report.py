@@ -12,7 +12,15 @@ from cosy.tasks.examples import Example
 
 Report: TypeAlias = dict[str, Any]
 
-_TITLES = {"macro_f1": "macro-F1", "exact_match": "exact match", "f1": "F1"}
+_TITLES = {
+    "macro_f1": "macro-F1",
+    "exact_match": "exact match",
+    "f1": "F1",
+    "micro_f1": "micro-F1",
+    "mae": "MAE",
+    "spearman": "Spearman",
+    "pearson": "Pearson",
+}
 
 
 def metric_title(metric: str) -> str:
@@ -79,7 +87,8 @@ def language_table(report: Report) -> list[list[str]]:
     columns = {"language": [name for name, _ in rows]}
     columns["rows"] = [f"{scores['n']:,}" if "n" in scores else "" for _, scores in rows]
     for metric in report["average"]:
-        columns[metric_title(metric)] = [f"{scores[metric]:.1f}" for _, scores in rows]
+        form = ".3g" if metric == "mae" else ".1f"  # it is in the data's own units
+        columns[metric_title(metric)] = [f"{scores[metric]:{form}}" for _, scores in rows]
     if "gap" in report:
         columns[f"{metric_title(main)} gap to {home}"] = [
             "" if name in {home, "average"} else f"{scores[main] - languages[home][main]:+.1f}"
@@ -91,12 +100,19 @@ def language_table(report: Report) -> list[list[str]]:
 
 
 def label_table(report: Report) -> list[list[str]]:
-    table = [["label", "rows", "precision", "recall", "F1", "most often taken for"]]
-    for label, scores in report["labels"].items():
-        figures = [f"{scores[metric]:.1f}" for metric in ("precision", "recall", "f1")]
-        confusion = f"{scores['confused_with']} ({scores['confusions']:,})"
-        table.append([label, f"{scores['n']:,}", *figures, confusion * bool(scores["confusions"])])
-    return table
+    labels = report["labels"]
+    columns = {"label": list(labels)}
+    columns["spans" if report["task"] == "tag" else "rows"] = [
+        f"{scores['n']:,}" for scores in labels.values()
+    ]
+    for metric in ("precision", "recall", "f1"):
+        columns[metric_title(metric)] = [f"{scores[metric]:.1f}" for scores in labels.values()]
+    if all("confusions" in scores for scores in labels.values()):
+        columns["most often taken for"] = [
+            f"{own['confused_with']} ({own['confusions']:,})" * bool(own["confusions"])
+            for own in labels.values()
+        ]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
 def calibration_table(report: Report) -> list[list[str]]:
@@ -110,4 +126,15 @@ def calibration_table(report: Report) -> list[list[str]]:
     for lang in report["languages"]:
         own = report["calibration"][lang]
         table.append([lang, f"{own['error']:.1f}", *map(cell, own["thresholds"].values())])
+    return table
+
+
+def pool_table(record: Report) -> list[list[str]]:
+    """Of a run's unlabelled rows: how far its stages agree, and the label that moved most."""
+    table = [["language", "rows", "agreement", "largest shift, in 100 rows"]]
+    for lang, own in record["languages"].items():
+        before, after = Counter(own["before"]), Counter(own["after"])
+        moves = sorted(before | after, key=lambda label: -abs(after[label] - before[label]))
+        shifts = [f"{label}: {before[label]:.0f} to {after[label]:.0f}" for label in moves[:1]]
+        table.append([lang, f"{own['rows']:,}", f"{own['agreement']:.1f}%", "".join(shifts)])
     return table

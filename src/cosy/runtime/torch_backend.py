@@ -4,21 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from cosy.arrays import Floats
+from cosy.batching import map_within_budget
 from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder, LowerStates
 from cosy.nn.hardware import Hardware
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
+from cosy.parser.network import ParserNetwork
 from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.base import Task
 from cosy.text.batch import collate
 from cosy.text.features import Features
+from cosy.text.hand_over import offered
 from cosy.text.tokens import Tokenizer
 
 
@@ -27,6 +31,7 @@ class TorchBackend:
     network: Network
     hardware: Hardware
     frozen_states: FrozenStates | None = None
+    shared_layers: int = 0  # with the parser's trunk
 
     @classmethod
     def build(cls, task: Task[Any], encoder: Encoder, hardware: Hardware) -> Self:
@@ -67,10 +72,22 @@ class TorchBackend:
 
     def inputs(self, rows: Sequence[Features]) -> Inputs:
         if self.frozen_states is None:
-            return self._collated(rows)
+            return self._collated(rows)._replace(lower=self._handed_over(rows))
         states = self.frozen_states.of(rows).to(self.hardware.device, non_blocking=True)
         lower = LowerStates(self.network.encoder.fixed_layers, states)
         return self._collated(rows)._replace(lower=lower)
+
+    def share_with(self, parser: ParserNetwork) -> None:
+        self.shared_layers = parser.share_trunk(self.network.encoder)
+
+    def _handed_over(self, rows: Sequence[Features]) -> LowerStates | None:
+        """A pair, or a text of several windows, is other tokens than the parser has read."""
+        found: list[Any] = [
+            offered(row.frame.ids) if len(row.frame.offsets) == 1 else None for row in rows
+        ]
+        if not self.shared_layers or any(states is None for states in found):
+            return None
+        return LowerStates(self.shared_layers, torch.cat(found))
 
     def _collated(self, rows: Sequence[Features]) -> Inputs:
         network = self.network
@@ -83,6 +100,18 @@ class TorchBackend:
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
         with self.hardware.autocast():
             return list(self.network(self.inputs(rows)).cpu().numpy())
+
+    def mean_features(self, rows: Sequence[Features]) -> Floats:
+        """`[rows, width]`."""
+        return np.stack(map_within_budget(self._means, rows, self.tokens_per_pass, "Encoding"))
+
+    @torch.no_grad()
+    def _means(self, rows: Sequence[Features]) -> list[Floats]:
+        inputs = self.inputs(rows)
+        with self.hardware.autocast():
+            features, _ = self.network.features(self.network.encode(inputs), inputs)
+        sums = (features.float() * inputs.mask[..., None]).sum(dim=1)
+        return list((sums / inputs.mask.sum(dim=1, keepdim=True)).cpu().numpy())
 
 
 def torch_backend(predictor: Predictor) -> TorchBackend:

@@ -1,16 +1,18 @@
 """The first half of a task: from rows to checked examples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import ClassVar, Generic
 
 from cosy import progress
 from cosy.config.settings import Settings
-from cosy.errors import CosyError
+from cosy.errors import CosyError, RowError, listed
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
+from cosy.tasks.bad_rows import BadRows
 from cosy.tasks.examples import Example, Gold
 
 
@@ -31,8 +33,22 @@ class Reading(ABC, Generic[Gold]):
     def gold(self, row: Row, *, training: bool) -> Gold | None:
         """None for a row that has no gold answer."""
 
+    def text_names(self) -> tuple[str, ...]:
+        """The columns that every row must have."""
+        return self.columns.texts[0]
+
+    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+        """A source's rows, with what only all of them can tell, such as how labels are joined."""
+        return rows
+
     def example(self, row: Row, gold: Gold | None = None) -> Example[Gold]:
         return Example(row.id, row.lang, row.place, self.texts(row), gold)
+
+    def read_training(self, sources: Sequence[Source]) -> list[list[Example[Gold]]]:
+        """Each source's examples. It learns its outputs from them all."""
+        by_source = [self.read_source(source, training=True) for source in sources]
+        self.learn_outputs([example for examples in by_source for example in examples])
+        return [list(map(self.in_known_labels, examples)) for examples in by_source]
 
     def read_labelled(
         self, sources: Sequence[Source], limit: int | None, *, training: bool = False
@@ -46,15 +62,64 @@ class Reading(ABC, Generic[Gold]):
 
     def read_source(self, source: Source, *, training: bool) -> list[Example[Gold]]:
         """The labelled rows. What was skipped or repaired goes into the source's remarks."""
-        found = [self.example(row, self.gold(row, training=training)) for row in source.rows]
-        labelled = [example for example in found if example.gold is not None]
-        if not labelled:
-            lack = "has no labelled rows" if found else "has no rows"
+        rows, bad, examples = list(source.rows), BadRows(source), []
+        source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
+        wanted = [row for row in rows if not row.withdrawn]
+        for row in self.surveyed(wanted, training=training):
+            try:
+                example = self.example(row, self.gold(row, training=training))
+            except RowError as error:
+                bad.add(error)
+                continue
+            if example.gold is None:
+                source.remarks["rows skipped for having no label"] += 1
+            else:
+                examples.append(example)
+                source.remarks.update(self.remarks(example))
+        bad.judge(len(wanted))
+        if not examples:
+            lack = "has no labelled rows" if rows else "has no rows"
             raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
-        if skipped := len(found) - len(labelled):
-            source.remarks["rows skipped for having no label"] += skipped
-        source.remarks.update(remark for example in labelled for remark in self.remarks(example))
-        return labelled
+        splits = {str(row.optional("split")) for row in rows if row.has("split")}
+        if len(splits) > 1:
+            source.remarks[
+                f"its column 'split' has {listed(sorted(splits), 5)}, and all are read as one set"
+            ] = 0
+        self._remark_on_labels(source, examples, training=training)
+        return examples
+
+    def _remark_on_labels(
+        self, source: Source, examples: Sequence[Example[Gold]], *, training: bool
+    ) -> None:
+        given = defaultdict(set)
+        for example in examples:
+            given[example.texts].add(tuple(self.labels_of(example)))
+        if conflicts := sum(len(labels) > 1 for labels in given.values()):
+            source.remarks["texts with more than one label"] = conflicts
+        counts = Counter(label for example in examples for label in self.labels_of(example))
+        if self.labels and (unseen := sorted(counts.keys() - self.scored_labels())):
+            lack = f"the model has no label {listed(unseen, 5)}"
+            if training:
+                raise CosyError(
+                    f"{source.name}: {lack}. Read it as another with --map-label OLD=NEW, or add "
+                    "it with `cosy train --init MODEL`."
+                )
+            remark = f"{lack}, so unless you pass --map-label OLD=NEW these count as wrong"
+            source.remarks[remark] = sum(counts[label] for label in unseen)
+
+    def read_unlabelled(self, source: Source) -> Iterator[Example[Gold]]:
+        """As a stream."""
+        bad, count = BadRows(source), 0
+        answers = self.columns.aliases.keys() - {name for own in self.columns.texts for name in own}
+        for count, row in enumerate(source.rows, start=1):
+            if count == 1 and (names := set(filter(None, map(row.name_of, answers)))):
+                source.remarks[f"its {listed(sorted(names))} is ignored, as it is unlabelled"] = 0
+            try:
+                yield self.example(row)
+            except RowError as error:
+                bad.add(error)
+        bad.judge(count)
+        progress.warn_of(source.name, source.remarks)
 
     def remarks(self, example: Example[Gold]) -> list[str]:
         """What a user would want counted about a labelled row."""
@@ -64,6 +129,39 @@ class Reading(ABC, Generic[Gold]):
     def learn_outputs(self, examples: Sequence[Example[Gold]]) -> None:
         """Take from the training examples what the model can answer, such as its labels."""
 
+    def in_known_labels(self, example: Example[Gold]) -> Example[Gold]:
+        """A training example, once `learn_outputs` has chosen how each label is spelled."""
+        return example
+
+    def labels_of(self, example: Example[Gold]) -> Sequence[str]:
+        """The labels in its gold answer."""
+        return ()
+
+    def kinds_of(self, example: Example[Gold]) -> Sequence[str]:
+        """What `cosy check` counts it under."""
+        return self.labels_of(example)
+
+    def scored_labels(self) -> Collection[str]:
+        return self.labels
+
     def stratum(self, example: Example[Gold]) -> str:
         """The kind of example that a batch and a held-out sample must keep in proportion."""
         return ""
+
+
+class OneTextOrPair(Reading[Gold]):
+    needs_pair = False
+
+    def text_names(self) -> tuple[str, ...]:
+        return self.columns.texts[0][: 1 + self.needs_pair]
+
+    def texts(self, row: Row) -> tuple[str, ...]:
+        if self.needs_pair or row.optional("text_pair") not in (None, ""):
+            return row.text("text"), row.text("text_pair")
+        return (row.text("text"),)
+
+
+def text_columns(**answers: tuple[str, ...]) -> Columns:
+    """Those of one text or a pair, and those of the answer."""
+    texts = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sentence2", "text_b")}
+    return Columns(aliases=texts | answers, texts=(("text", "text_pair"),))

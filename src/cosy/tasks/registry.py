@@ -9,10 +9,20 @@ from cosy.io.read.columns import Columns
 from cosy.io.read.sources import Reader
 from cosy.tasks.base import Task
 from cosy.tasks.classify.task import Classify
+from cosy.tasks.multilabel.task import Multilabel
 from cosy.tasks.nli.task import Nli
 from cosy.tasks.qa.task import Qa
+from cosy.tasks.regress.task import Regress
+from cosy.tasks.tag.task import Tag
 
-TASKS: dict[str, type[Task[Any]]] = {"classify": Classify, "nli": Nli, "qa": Qa}
+TASKS: dict[str, type[Task[Any]]] = {
+    "classify": Classify,
+    "nli": Nli,
+    "qa": Qa,
+    "tag": Tag,
+    "multilabel": Multilabel,
+    "regress": Regress,
+}
 
 
 def resolve(chosen: Mapping[str, object]) -> Settings:
@@ -34,5 +44,6 @@ def make_reader(
     map_label: Mapping[str, str] | None = None,
 ) -> Reader:
     """It knows the columns of every task, since a file may hold those of several."""
-    columns = Columns.union(task.columns for task in TASKS.values())
-    return Reader(columns=columns.renamed(column or {}), lang=lang, label_map=map_label or {})
+    columns = Columns.union(kind.columns for kind in TASKS.values())
+    label_map = {str(old): str(new) for old, new in (map_label or {}).items()}
+    return Reader(columns=columns.renamed(column or {}), lang=lang, label_map=label_map)

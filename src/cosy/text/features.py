@@ -12,6 +12,8 @@ from cosy.text.tokens import Frame, Tokenizer, Tokens
 
 ParseTexts = Callable[[Sequence[str], Sequence[str]], list[Parse]]  # texts, and their languages
 
+_MOST_CHARACTERS_PER_TOKEN = 100
+
 
 class Opening(NamedTuple):
     """The first `size` tokens of a text."""
@@ -69,6 +71,10 @@ class Featurizer:
         distinct = list(dict.fromkeys(texts))
         return dict(zip(distinct, self.tokenizer.tokenize(distinct), strict=True))
 
+    def start_of(self, text: str, tokens: int) -> str:
+        """More than that many tokens can hold, so that a huge text is never tokenized whole."""
+        return text if self.parses_whole_texts else text[: tokens * _MOST_CHARACTERS_PER_TOKEN]
+
     def segments(
         self, tokens: dict[str, Tokens], openings: Iterable[Opening]
     ) -> dict[Opening, Segment]:
@@ -96,6 +102,7 @@ class Featurizer:
         self, rows: Sequence[Sequence[str]], langs: Sequence[str], max_length: int
     ) -> list[Features]:
         """One input for each row of one or two texts, which are cut to fit."""
+        wholes, rows = rows, [[self.start_of(text, max_length) for text in own] for own in rows]
         tokens = self.tokenize(text for texts in rows for text in texts)
         kept = []
         for texts, lang in zip(rows, langs, strict=True):
@@ -106,6 +113,7 @@ class Featurizer:
         inputs = []
         for index, keys in enumerate(kept):
             truncated = any(key.size < len(tokens[key.text]) for key in keys)
+            truncated |= list(wholes[index]) != rows[index]
             self.losses[f"Rows cut to max_length={max_length}"] += truncated
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
         return inputs

@@ -15,6 +15,8 @@ from cosy.errors import CosyError, first_line
 
 # Letters of scripts without spaces. Line-break class SA is Thai, Lao, Khmer and their neighbours.
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
+# Of words that nothing divides. In Korean, a name ends before the particles on its word.
+WORD_LETTER = regex.compile(rf"(?!{UNSPACED.pattern}|\p{{Hangul}})[\p{{L}}\p{{M}}\p{{N}}]")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}]")
@@ -108,6 +110,9 @@ class Tokenizer:
             type_ids += [kind] * len(part)
         return Frame(np.array(ids, np.int32), np.array(type_ids, np.int8), tuple(offsets))
 
+    def spelling(self, token: int) -> str:
+        return self._backend.id_to_token(token) or ""
+
     def is_special(self, ids: Ints) -> Bools:
         return np.isin(ids, list(self._reserved))
 
@@ -118,7 +123,7 @@ class Tokenizer:
         return np.array([known[token] for token in tokens], bool)
 
     def _continues_word(self, token: int) -> bool:
-        spelling = self._backend.id_to_token(token) or ""
+        spelling = self.spelling(token)
         if self._inner_mark and not spelling.startswith(self._inner_mark):
             return False
         first = spelling.removeprefix(self._inner_mark)[:1]

@@ -2,17 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
+from cosy.io.read.languages import is_for_scoring
 from cosy.io.read.sources import Source
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
 
 
 def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
-    """What `cosy check --json` prints."""
-    by_source = [task.read_source(source, training=True) for source in sources]
+    """What `cosy check --json` prints. A file named for dev or test is read as one."""
+    training = [source for source in sources if not is_for_scoring(source.name)]
+    learnt = iter(task.read_training(training) if training else ())
+    by_source = [
+        task.read_source(source, training=False) if is_for_scoring(source.name) else next(learnt)
+        for source in sources
+    ]
     files = [
         {
             "name": source.name,
@@ -41,5 +47,5 @@ def _counts(task: Task[Any], examples: Sequence[Example[Any]]) -> dict[str, Any]
     return {
         "rows": len(examples),
         "languages": dict(Counter(example.lang for example in examples).most_common()),
-        "labels": dict(Counter(map(task.stratum, examples)).most_common()),
+        "labels": dict(Counter(chain(*map(task.kinds_of, examples))).most_common()),
     }

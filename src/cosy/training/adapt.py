@@ -22,6 +22,7 @@ from cosy.training.splits import DataNames
 from cosy.training.start import starting_settings
 
 _FEW_SHOT = {"epochs": 3, "learning_rate": 1e-5, "batch_size": 32, "warmup": 0, "holdout": 0}
+_WITH_A_POOL = {"head_start": "random", "label_names": False, "holdout": 0}  # else by the rule
 _META = {"epochs": 5, "decay": "constant"}
 # What the model is, and so cannot change.
 _FIXED = {"task", "method", "pooling", "syntax", "syntax_width", "gate", "matching"}
@@ -37,8 +38,9 @@ _INHERITED = {
 def adapt(
     model: Location,
     *,
-    train: Data,
+    train: Data | None = None,
     out: Location,
+    unlabelled: Data | None = None,
     dev: Data | None = None,
     test: Data | None = None,
     shots: int | None = None,
@@ -62,7 +64,7 @@ def adapt(
     quiet: bool = False,
     **settings: Unpack[MoreSettings],
 ) -> Model:
-    """Train the model saved in that folder on a few more rows, and save the result in `out`.
+    """Train the model saved in that folder on a few more rows, on `unlabelled` text, or on both.
 
     It keeps its method, labels and head. `shots=K` takes K rows of each label, and `meta=True`
     meta-trains with X-MAML. The other keywords are those of `cosy.train`.
@@ -80,10 +82,14 @@ def adapt(
         "device": device,
         "precision": precision,
     }
+    if train is None and unlabelled is None:
+        raise CosyError("There is nothing to adapt to. Give --train, --unlabelled or both.")
     folder = model_folder(model)
     earlier, given = Manifest.read(folder), gathered(config, {**named, **settings, "set": set})
     keep_apart(Path(out).expanduser(), folder)
-    chosen = _over_the_models_own(earlier, given | {"init": folder})
+    chosen = _over_the_models_own(
+        earlier, given | {"init": folder}, has_pool=unlabelled is not None
+    )
     if (extra_loss := earlier.settings.get("extra_loss")) and "extra_loss" not in given:
         progress.warn(
             f"The model was trained with extra_loss={extra_loss!r}. "
@@ -91,15 +97,18 @@ def adapt(
         )
     task = make_task(starting_settings(chosen))
     restore_task(task, folder, earlier)
-    data = DataNames(make_reader(lang, column, map_label), train, dev, test)
-    options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
+    reader = make_reader(lang, column, map_label).for_columns(task.columns, earlier.columns)
+    data = DataNames(reader, train, dev, test, unlabelled=unlabelled)
+    options: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(task, data, Path(out).expanduser(), earlier.train_language, **options)
 
 
-def _over_the_models_own(earlier: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
+def _over_the_models_own(
+    earlier: Manifest, given: Mapping[str, Any], *, has_pool: bool
+) -> dict[str, Any]:
     values = {key: value for key, value in earlier.settings.items() if key in _INHERITED}
     values |= earlier.model.model_dump(include={*_FIXED, "max_length"}) | earlier.task_settings
-    values |= PAPERS_TRAINING | _FEW_SHOT
+    values |= _WITH_A_POOL if has_pool else PAPERS_TRAINING | _FEW_SHOT
     settings = resolve(values | dict(given))
     for key in sorted(_FIXED):
         if getattr(settings.model, key) != getattr(earlier.model, key):

@@ -9,6 +9,8 @@ from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
+from cosy.training.pool import Pool
+from cosy.training.stage import Stage
 
 MOST_FITTED_ROWS = 20_000
 HELD_OUT_SHARE = 0.1
@@ -17,11 +19,12 @@ _FEW_ROWS, _FEW_ROWS_PER_LABEL = 2000, 50
 _MANY_ROWS = 10_000  # from here on, the paper's batch and rate
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
 _HEAD_RATE = 1e-3
+STUDENT_WORK = 1.75
 
 
 def classifies_single_texts(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
     """Then the pretrained states already say much of the label. Of a pair's they say little."""
-    return task.has_classes and all(len(example.texts) == 1 for example in examples)
+    return task.labels_whole_rows and all(len(example.texts) == 1 for example in examples)
 
 
 def has_few_rows(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
@@ -37,13 +40,14 @@ def _learning_rate(encoder: Encoder, rows: int) -> float:
     return float(f"{min(2e-4, max(1e-5, rate)):.2g}")
 
 
-def _epochs(task: Task[Any], rows: int, batch_size: int) -> int:
+def epochs_for(task: Task[Any], rows: int, batch_size: int) -> int:
     if max_steps := task.settings.training.max_steps:
         return math.ceil(
             max_steps / (1 if task.settings.loss.meta else math.ceil(rows / batch_size))
         )
     # So the steps grow with the square root of the rows: about 80 for 100, and 250 for 1,000.
-    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, round(128 / math.sqrt(rows))))
+    epochs = task.default_epoch_factor * 128 / math.sqrt(rows)
+    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, round(epochs)))
 
 
 def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[Any]]) -> Settings:
@@ -51,7 +55,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
     batch_size = given.batch_size or (32 if rows >= _MANY_ROWS else 16)
     rate = given.learning_rate or _learning_rate(encoder, rows)
     defaults = {
-        "epochs": _epochs(task, rows, batch_size),
+        "epochs": epochs_for(task, rows, batch_size),
         "batch_size": batch_size,
         "learning_rate": rate,
         "head_rate_factor": min(30, max(1, round(_HEAD_RATE / rate))),
@@ -66,3 +70,15 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
         if (chosen[key] or 0) > most:
             raise CosyError(f"{key}={chosen[key]}, but this encoder allows at most {most}.")
     return task.settings.changed(**{key: defaults[key] for key in defaults if chosen[key] is None})
+
+
+def student_rows(
+    task: Task[Any], labelled: Stage[Any], pool: Pool, *, has_first_stage: bool
+) -> int:
+    """After a first stage, the two must stay within three times its work."""
+    first = labelled.steps * labelled.schedule.batch_size
+    if has_first_stage:
+        return round(STUDENT_WORK * first)
+    rows = len(pool.examples)
+    own = rows * epochs_for(task, rows, labelled.schedule.batch_size)
+    return 2 * max(first, own) if labelled.items else own

@@ -7,8 +7,8 @@ from typing import Any, Generic
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from cosy import progress
 from cosy.batching import shuffled_batches, within_budget
@@ -21,12 +21,6 @@ Log = Callable[[dict[str, float], int], None]  # takes values, and their step
 
 # Reading the loss waits for the device, so it is not read at every step.
 _STEPS_BETWEEN_LOSS_CHECKS = 20
-
-
-def accelerator_for(hardware: Hardware, **options: Any) -> Accelerator:
-    """`hardware` holds device and precision, which Accelerate would fix for a whole process."""
-    is_cpu_group = current_group().size > 1 and hardware.device.type == "cpu"
-    return Accelerator(cpu=is_cpu_group, device_placement=False, mixed_precision="no", **options)
 
 
 def _weight_groups(weights: list[nn.Parameter], stage: Stage[Any]) -> list[dict[str, Any]]:
@@ -54,16 +48,16 @@ class Loop(Generic[Item]):
         self.epoch_loss = torch.zeros((), device=hardware.device)
         self.weights = [weight for weight in stage.objective.parameters() if weight.requires_grad]
         self.best_weights: list[Tensor] = []
-        # Not wrapped by Accelerate: the fp16 scaler waits for the device unless it sees `fused`.
+        # The fp16 scaler waits for the device unless it sees `fused`.
         self.optimizer = torch.optim.AdamW(
             _weight_groups(self.weights, stage),
             betas=schedule.betas,
             fused=True,
         )
-        self.accelerator = accelerator_for(
-            hardware, kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)]
-        )
-        self.objective = self.accelerator.prepare(stage.objective)
+        # No `Accelerator`: its options hold for a whole process, and a caller may have made one.
+        self.objective = stage.objective
+        if self.processes.size > 1:
+            self.objective = DistributedDataParallel(stage.objective, broadcast_buffers=False)
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
 
     @property
@@ -84,7 +78,7 @@ class Loop(Generic[Item]):
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["rate_factor"]
         self.scaler.unscale_(self.optimizer)
-        self.accelerator.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
+        nn.utils.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
@@ -101,16 +95,18 @@ class Loop(Generic[Item]):
         lengths = [self.stage.lengths[index] for index in rows]
         parts = list(within_budget(lengths, self.hardware.tokens_per_pass))
         total = torch.zeros_like(self.epoch_loss)
+        no_sync = getattr(self.objective, "no_sync", nullcontext)
         for part in parts:
-            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(self.objective):
+            with nullcontext() if part is parts[-1] else no_sync():
                 with self.hardware.autocast():
                     loss = self.objective([self.stage.items[rows[at]] for at in part])
                 loss = loss * (len(part) * weight)
                 # Gradients are averaged over the processes, and we want their sum.
-                self.accelerator.backward(self.scaler.scale(loss * self.processes.size))
+                self.scaler.scale(loss * self.processes.size).backward()
             total += loss.detach()
-        summed: Tensor = self.accelerator.reduce(total, "sum")
-        return summed
+        if self.processes.size > 1:
+            distributed.all_reduce(total)
+        return total
 
     def end_epoch(self) -> None:
         self._require_finite([self.epoch_loss, *self.weights])

@@ -1,7 +1,9 @@
 """Everything that a run needs before its first step."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -14,13 +16,15 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.head import FittableHead
 from cosy.processes import current_group
 from cosy.runtime.model import Model
+from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.sampling import fixed_sample, folds
 from cosy.tasks.base import Task
 from cosy.text.features import Features
 from cosy.training.baselines import meta_stage, with_phrase_masking
-from cosy.training.defaults import MOST_FITTED_ROWS, with_defaults
-from cosy.training.fitting import trained_weights
+from cosy.training.defaults import MOST_FITTED_ROWS, student_rows, with_defaults
+from cosy.training.familiarity import learn_familiarity
+from cosy.training.fitting import MakeStage, trained_weights
 from cosy.training.linear_start import FOLDS, LinearStart, start_fusion_at_identity
 from cosy.training.objectives.extra_loss import import_loss
 from cosy.training.objectives.supervised import Supervised
@@ -33,6 +37,7 @@ from cosy.training.start import (
     starting_encoder,
     starting_parser,
 )
+from cosy.training.student import Student
 from cosy.training.validation import CrossValidation, OnDevRows, Validation
 
 _ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
@@ -53,12 +58,19 @@ class Plan:
     validation: Validation | None
     start: Start | None
     losses: Counter[str]  # what was cut or could not be reached
+    student: Student | None
+    stages: list[MakeStage]
+    learn_familiarity: Callable[[], None]
 
     @classmethod
-    def make(cls, task: Task[Any], splits: Splits, language: str) -> Self:
+    def make(
+        cls, task: Task[Any], splits: Splits, language: str, teacher: Predictor | None = None
+    ) -> Self:
         """Also decides each of the task's settings that was left open."""
         given, machine = task.settings, task.settings.machine
         hardware = Hardware.choose(machine.device, machine.precision, machine.tokens_per_pass)
+        if splits.pool and (given.loss.meta or splits.passages):
+            raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
         if given.loss.meta:
             _check_meta(given, hardware, splits)
         extra_loss = import_loss(given.loss.extra_loss) if given.loss.extra_loss else None
@@ -97,12 +109,30 @@ class Plan:
         if given.training.fusion_start == "identity" and has_new_syntax_layers(given):
             start_fusion_at_identity(backend, features)
         validation, start = _fit_head(model, backend, splits, features, kept, dev)
-        return cls(model, backend, stage, validation, start, +featurizer.losses)
+        stages: list[MakeStage] = [lambda: stage] if features and not teacher else []
+        student = None
+        if splits.pool:
+            work = student_rows(
+                task, stage, splits.pool, has_first_stage=bool(stages) and not given.training.init
+            )
+            student = Student(model, stage, splits.pool, rows=work, teacher=teacher)
+            stages.append(student.stage)
+        known = (
+            [row for row in dev.features if splits.dev[row.example].gold in task.labels]
+            if dev
+            else []
+        )
+        finish = partial(learn_familiarity, model, supervised, features, known)
+        return cls(
+            model, backend, stage, validation, start, +featurizer.losses, student, stages, finish
+        )
 
 
 def _starting_backend(task: Task[Any], splits: Splits, hardware: Hardware) -> TorchBackend:
     encoder = starting_encoder(task.settings)
-    task.settings = with_defaults(task, encoder, splits.train)
+    task.settings = with_defaults(
+        task, encoder, splits.train or (splits.pool.examples if splits.pool else [])
+    )
     settings = task.settings.training
     encoder.freeze(settings.frozen_layers or 0, embeddings=settings.frozen_embeddings)
     torch.manual_seed(settings.seed)
@@ -117,12 +147,12 @@ def _fit_head(
     backend: TorchBackend,
     splits: Splits,
     features: list[Features],
-    kept: list[int],
+    kept: list[int] | None,
     validation: Validation | None,
 ) -> tuple[Validation | None, Start | None]:
     """`kept` are the labels that a saved model's head already knows."""
     task, head = model.task, backend.network.head
-    has_new_labels = len(kept) < len(task.labels)
+    has_new_labels = kept is None or len(kept) < len(task.labels)
     is_wanted = task.settings.training.head_start == "linear" and has_new_labels
     if not isinstance(head, FittableHead) or not (is_wanted or splits.cross_validates):
         return validation, None
@@ -131,7 +161,7 @@ def _fit_head(
         backend, head, fixed_sample(features, None if splits.cross_validates else most)
     )
     if has_new_labels:
-        linear.fit(kept)
+        linear.fit(kept or ())
     if splits.cross_validates:
         rows = splits.train
         chosen = folds([row.group for row in rows], [task.stratum(row) for row in rows], FOLDS)

@@ -1,6 +1,7 @@
 """A run: from a task and its data to a saved model."""
 
 import time
+from collections import Counter
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from cosy.errors import CosyError
 from cosy.processes import current_group
 from cosy.runtime.launch import launched_group
 from cosy.runtime.model import Model, load
+from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import commonest_language
 from cosy.runtime.saving import save, save_scores
 from cosy.runtime.storage.claims import claimed_for_model
@@ -20,6 +22,7 @@ from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.manifest import Manifest
 from cosy.tasks.base import Task
 from cosy.training.checkpoints import Checkpoints
+from cosy.training.comparison import compared
 from cosy.training.fitting import fit
 from cosy.training.plan import Plan
 from cosy.training.splits import DataNames, Splits
@@ -39,6 +42,7 @@ def run(
     resume: bool,
     overwrite: bool,
     quiet: bool,
+    teacher: Predictor | None = None,
 ) -> Model:
     """Scores are compared with `train_language`: by default, the commonest of the rows."""
     machine = task.settings.machine
@@ -57,8 +61,11 @@ def run(
         if resume and task.settings.data.holdout is None and _is_of_an_earlier_format(folder):
             task.settings = task.settings.changed(holdout=0.1)  # its default then
         splits = Splits.read(task, data)
+        if teacher:
+            splits = splits.for_distilling()
         chosen = task.settings.flat().items()
         recipe = {k: v for k, v in chosen if k not in _MAY_CHANGE_ON_RESUME} | splits.fingerprints()
+        recipe |= {"teacher": teacher.training.get("recipe")} if teacher else {}
         checkpoints = Checkpoints(folder, recipe)
         group.on_main(checkpoints.remove if overwrite else checkpoints.check)
         is_finished = resume and bool(owned_files(folder)) and not checkpoints.exists()
@@ -71,9 +78,11 @@ def run(
             precision = None if machine.precision == "auto" else machine.precision
             model = load(folder, device=machine.device, precision=precision)
         else:
-            plan = Plan.make(task, splits, train_language or commonest_language(splits.train))
-            plan.model.columns = dict(data.reader.columns.renames)
-            model = _train_and_save(plan, splits, checkpoints, folder)
+            plan = Plan.make(
+                task, splits, train_language or commonest_language(splits.train), teacher
+            )
+            plan.model.columns = data.reader.column_names
+            model = _train_and_save(plan, splits, checkpoints, folder, teacher)
         # The model is saved by now, so a failure while testing loses no training.
         if splits.test:
             model.scores["test"] = model.score(splits.test)
@@ -85,7 +94,9 @@ def _is_of_an_earlier_format(folder: Path) -> bool:
     return bool(owned_files(folder)) and Manifest.read(folder).format_version < 3
 
 
-def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder: Path) -> Model:
+def _train_and_save(
+    plan: Plan, splits: Splits, checkpoints: Checkpoints, folder: Path, teacher: Predictor | None
+) -> Model:
     group, settings = current_group(), plan.model.task.settings
     model, schedule, hardware = plan.model, plan.stage.schedule, plan.backend.hardware
     checkpoints.precisions = [hardware.precision]
@@ -93,19 +104,22 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
         how = "in cross-validation" if splits.cross_validates else "on the dev rows"
         metric = model.task.dev_metric
         progress.note(f"A linear model has {metric} {plan.start.score:.1f} {how}.")
+    amounts = [f"{len(splits.train):,} rows"]
+    amounts += [f"{len(plan.student.pool.examples):,} unlabelled"] if plan.student else []
+    steps = "batches" if plan.student else f"{plan.stage.steps:,} steps"
     progress.note(
-        f"Training {settings.model.method} on {len(splits.train):,} rows: "
-        f"{plan.stage.steps:,} steps of {settings.training.batch_size}, "
+        f"Training {settings.model.method} on {' and '.join(amounts)}: "
+        f"{steps} of {settings.training.batch_size}, "
         f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
     )
     # Methods of one seed start from the same draws, and processes from different ones.
     torch.manual_seed(schedule.seed + (group.rank << 32))
     started = time.monotonic()
-    with tracking(settings, hardware, folder) as log:
-        stages, network = [lambda: plan.stage], plan.backend.network
+    with tracking(settings, folder) as log:
+        stages, network = plan.stages, plan.backend.network
         history = fit(stages, network, hardware, checkpoints, log=log, seed=schedule.seed)[-1]
     model.trained_with = settings.flat()
-    model.training = {
+    model.training |= {
         "rows": len(splits.train),
         "dev_languages": sorted({example.lang for example in splits.dev}),
         "losses": dict(plan.losses),
@@ -119,7 +133,15 @@ def _train_and_save(plan: Plan, splits: Splits, checkpoints: Checkpoints, folder
     }
     if plan.validation:
         _validate(plan, plan.validation, best_epoch(history).dev_score)
+    if plan.student:
+        labels = Counter(label for row in splits.train for label in model.task.labels_of(row))
+        model.training["unlabelled"] = plan.student.record(labels, len(splits.train))
+    plan.learn_familiarity()
     plan.backend.frozen_states = None
+    if teacher and splits.unseen:
+        model.training["teacher"] = compared(
+            teacher, model, splits.unseen.examples, splits.unseen.langs
+        )
     group.on_main(lambda: save(model, folder))
     group.on_main(checkpoints.remove)
     progress.note(f"Saved the model in {folder}.")

@@ -81,32 +81,34 @@ def has_new_syntax_layers(settings: Settings) -> bool:
     return settings.model.syntax and not is_inherited
 
 
-def inherit_weights(network: Network, task: Task[Any]) -> list[int]:
+def inherit_weights(network: Network, task: Task[Any]) -> list[int] | None:
     """Take the syntax layers from `init`, and for the same task the head's rows of known labels.
 
-    Returns the labels whose rows were kept.
+    Returns the outputs whose rows were kept, or None for a new head.
     """
     if task.settings.training.init is None:
-        return []
+        return None
     folder = Path(task.settings.training.init).expanduser()
     earlier = Manifest.read(folder)
     weights, needed = saved_weights(folder, earlier), network.own_weights()
     head = {name: weights.pop(name) for name in list(weights) if name.startswith("head.")}
     is_alike = (earlier.model.task, earlier.model.syntax) == (task.name, task.settings.model.syntax)
-    places = {label: at for at, label in enumerate(earlier.labels)}
-    kept = [at for at, label in enumerate(task.labels) if label in places]
-    if not is_alike or task.settings.training.new_head or (task.labels and not kept):
-        head, kept, described = {}, [], "a new head"
+    outputs = task.output_names(task.labels)
+    places = {name: at for at, name in enumerate(task.output_names(earlier.labels))}
+    kept = [at for at, name in enumerate(outputs) if name in places]
+    known = set(task.labels) & set(earlier.labels)
+    if not is_alike or task.settings.training.new_head or (task.labels and not known):
+        head, described = {}, "a new head"
     elif tuple(earlier.labels) == task.labels:
         described = "its own head"
     else:
         for name in ("head.linear.weight", "head.linear.bias"):
             rows = needed[name].to("cpu", copy=True)
-            rows[kept] = head[name][[places[task.labels[at]] for at in kept]]
+            rows[kept] = head[name][[places[outputs[at]] for at in kept]]
             head[name] = rows
-        described = f"what its head knows of {len(kept):,} of the {len(task.labels):,} labels"
+        described = f"what its head knows of {len(known):,} of the {len(task.labels):,} labels"
         if gone := [label for label in earlier.labels if label not in task.labels]:
             progress.warn(f"No training row has {listed(gone)}, so the new model will lack them.")
     network.load_state_dict(weights | head, strict=False)
     progress.note(f"Starting from {folder}, with {described}.")
-    return kept
+    return kept if head else None

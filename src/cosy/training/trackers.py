@@ -8,8 +8,8 @@ from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
-from cosy.nn.hardware import Hardware
-from cosy.training.loop import Log, accelerator_for
+from cosy.processes import current_group
+from cosy.training.loop import Log
 
 _FOLDER = "logs"
 
@@ -24,20 +24,25 @@ def check_trackers(names: list[str]) -> None:
 
 
 @contextmanager
-def tracking(settings: Settings, hardware: Hardware, out: Path) -> Iterator[Log]:
+def tracking(settings: Settings, out: Path) -> Iterator[Log]:
     """Yield a function that logs values at a step."""
-    if not settings.machine.trackers:
+    if not settings.machine.trackers or not current_group().is_main:
         yield lambda values, step: None
         return
-    accelerator = accelerator_for(
-        hardware, log_with=settings.machine.trackers, project_dir=out / _FOLDER
-    )
     values = {k: v for k, v in settings.flat().items() if v is not None and k != "trackers"}
     flat = {key: str(value) if isinstance(value, dict) else value for key, value in values.items()}
-    accelerator.init_trackers("cosy", flat)
+    trackers = []
+    for kind in (LOGGER_TYPE_TO_CLASS[name] for name in settings.machine.trackers):
+        trackers.append(kind("cosy", *[out / _FOLDER] * kind.requires_logging_directory))
+        trackers[-1].start()
+        trackers[-1].store_init_configuration(flat)
+
+    def log(values: dict[str, float], step: int) -> None:
+        for tracker in trackers:
+            tracker.log(values, step=step)
+
     try:
-        yield accelerator.log
+        yield log
     finally:
-        # Accelerate's `end_training` would also close the process group.
-        for tracker in accelerator.trackers:
+        for tracker in trackers:
             tracker.finish()

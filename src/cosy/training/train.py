@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from cosy.config.groups import Precision
 from cosy.config.keywords import Location, MoreTrainingSettings
@@ -22,6 +22,7 @@ def train(
     out: Location,
     dev: Data | None = None,
     test: Data | None = None,
+    unlabelled: Data | None = None,
     phrases: Data | None = None,
     encoder: Location | None = None,
     method: str | None = None,
@@ -48,11 +49,12 @@ def train(
     """Train a model, save it in `out`, and return it with its `scores`.
 
     Args:
-        task: `classify`, `nli` or `qa`. It may come from `config` instead.
+        task: `classify`, `multilabel`, `regress`, `tag`, `nli` or `qa`; or from `config`.
         train: Labelled rows: a file, a glob, `hf:ID`, a data frame, dicts, or a list of those.
         out: The folder to save the model in.
         dev: Rows that pick the best epoch, and calibrate.
         test: Rows to score at the end.
+        unlabelled: Texts in the languages to be served, to learn from too.
         phrases: Passages whose phrases are masked beside the task (LAKM).
         encoder: A Hub name or a folder. By default, XLM-R base.
         method: `cosy` by default. `plain` is the same with no syntax.
@@ -89,6 +91,6 @@ def train(
         "precision": precision,
     }
     chosen = starting_settings(gathered(config, {**named, **settings, "set": set}))
-    data = DataNames(make_reader(lang, column, map_label), train, dev, test, phrases)
-    options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
+    data = DataNames(make_reader(lang, column, map_label), train, dev, test, phrases, unlabelled)
+    options: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(make_task(chosen), data, Path(out).expanduser(), None, **options)

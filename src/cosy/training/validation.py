@@ -9,7 +9,7 @@ from cosy import progress
 from cosy.arrays import Floats
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
-from cosy.tasks.base import Prediction
+from cosy.tasks.base import Prediction, outcomes
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
 from cosy.training.splits import Examples
@@ -41,17 +41,20 @@ class Validation(ABC):
     def report(self, score: float) -> Report:
         """Of the weights that were kept, which had that score. It also calibrates them."""
 
+    def _logits_at(self, score: float) -> list[Floats]:
+        return self._logits_by_score.get(score) or self._model.logits(self.features)
+
     def _score(self, logits: Sequence[Floats]) -> float:
         return float(self._scored(logits)[0]["average"][self._model.task.dev_metric])
 
     def _scored(self, logits: Sequence[Floats]) -> tuple[Report, list[Prediction]]:
         model, examples = self._model, self._examples
-        predictions = model.predictions(examples, self.features, logits)
+        predictions = model.predictions(examples, self.features, logits, top_k=1)
         return build_report(model.task, examples, predictions, model.train_language), predictions
 
     def _calibrate(self, logits: Sequence[Floats]) -> None:
         if self._model.task.settings.training.calibrate:
-            self._model.task.calibrate(self._examples, logits)
+            self._model.task.calibrate(outcomes(self._examples, self.features, logits))
 
     def _warn_if_blind(self, predictions: Sequence[Prediction], whose: str) -> None:
         task, examples = self._model.task, self._examples
@@ -82,7 +85,7 @@ class OnDevRows(Validation):
         return self()
 
     def report(self, score: float) -> Report:
-        logits = self._logits_by_score.get(score) or self._model.logits(self.features)
+        logits = self._logits_at(score)
         self._calibrate(logits)
         report, predictions = self._scored(logits)
         self._warn_if_blind(predictions, "The model")
@@ -115,9 +118,13 @@ class CrossValidation(Validation):
 
     def report(self, score: float) -> Report:
         # Training makes the logits grow. We take those of new rows to grow as the known ones' do.
-        now = np.stack(self._logits_by_score.get(score) or self._model.logits(self.features))
-        growth = _spread(now) / max(_spread(self._seen), 1e-6)
-        self._calibrate(logits := list(self._unseen * growth))
+        now, seen = np.stack(self._logits_at(score))[:, : self._seen.shape[1]], self._seen
+        if self._model.task.has_classes:
+            logits = list(self._unseen * _spread(now) / max(_spread(seen), 1e-6))
+        else:  # each label by itself
+            growth = now.std(axis=0) / np.maximum(seen.std(axis=0), 1e-6)
+            logits = list((self._unseen - seen.mean(axis=0)) * growth + now.mean(axis=0))
+        self._calibrate(logits)
         report, predictions = self._scored(logits)
         self._warn_if_blind(predictions, "The linear model, in cross-validation,")
         return report | {"folds": FOLDS}

@@ -8,7 +8,12 @@ from typing import Self
 
 from cosy.errors import CosyError, listed
 
-_OF_ANY_ROW = {"id": ("index_id", "pairID", "idx"), "lang": ("language",), "phrases": ()}
+_OF_ANY_ROW = {
+    "id": ("index_id", "pairID", "idx"),
+    "lang": ("language",),
+    "phrases": (),
+    "split": (),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -22,6 +27,8 @@ class Columns:
     aliases: Mapping[str, tuple[str, ...]]  # each column, and the other names that files give it
     texts: tuple[tuple[str, ...], ...]  # the columns that hold text, in sets that go together
     renames: Mapping[str, str] = field(default_factory=dict)  # the user's own, which beat both
+    remembered: Mapping[str, str] = field(default_factory=dict)  # a model's, tried first
+    needed: "Columns | None" = None  # in a union, those of the task at hand
 
     @classmethod
     def union(cls, parts: Iterable["Columns"]) -> Self:
@@ -44,10 +51,15 @@ class Columns:
     def names(self, column: str) -> tuple[str, ...]:
         if column in self.renames:
             return (self.renames[column],)
-        return (column, *self.aliases[column])
+        own = self.needed.aliases if self.needed and column in self.needed.aliases else self.aliases
+        first = [self.remembered[column]] if column in self.remembered else []
+        return (*first, column, *own[column])
 
     def known_keys(self) -> set[str]:
         return self._keys(self.aliases)
+
+    def needed_keys(self) -> set[str]:
+        return self._keys([*(self.needed or self).aliases, "id", "lang"])
 
     def text_keys(self) -> set[str]:
         return self._keys(chain.from_iterable(self.texts))

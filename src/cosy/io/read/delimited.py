@@ -12,11 +12,15 @@ from cosy.errors import CosyError
 from cosy.io.read import limits
 from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.files import OpenFile
+from cosy.io.read.lines import without_ending
 from cosy.io.read.rows import Record
 from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, find_layout, table_records
 
 _SEPARATORS = "\t,;|"
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_ESCAPED = re.compile(r'\\(["\\])')
+# What keeps a spreadsheet from taking a cell for a formula.
+_GUARD = re.compile(r"^'(?='*\s*[=+@-].)", re.DOTALL)
 _OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')
 
 
@@ -63,20 +67,53 @@ def opens_table(line: str, wanted: Columns) -> bool:
     for separator in _SEPARATORS:
         keys = [column_key(cell) for cell in _Dialect(separator).glance(line[:10_000])]
         names_two = len(wanted.known_keys() & set(keys)) > 1
+        is_named = wanted.renames or (len(keys) > 1 and wanted.remembered)
         is_terse = len(keys) > 1 and " " not in line
-        if wanted.text_keys() & set(keys) and (names_two or is_terse or wanted.renames):
+        if wanted.text_keys() & set(keys) and (names_two or is_terse or is_named):
             return True
     return False
 
 
-def delimited_records(lines: Iterator[str], file: OpenFile, wanted: Columns) -> Iterator[Record]:
+def opening_lines(lines: Iterator[str], file: OpenFile) -> list[str]:
+    """Those that a table's layout is told from. A pipe that pauses is not waited for."""
+    opening = []
+    for line in islice(lines, ROWS_TO_INSPECT):
+        opening.append(line)
+        if file.flow and file.flow.has_paused:
+            break
+    return opening
+
+
+def delimited_records(
+    opening: list[str], lines: Iterator[str], file: OpenFile, wanted: Columns
+) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_TABLE_ROW_CHARACTERS))
-    opening = list(islice(lines, ROWS_TO_INSPECT))
-    dialect, layout = _sniff(opening, file.suffix, wanted)
+    if any(map(_escapes_quotes, opening)):
+        file.read_as('CSV that writes a quotation mark as \\"')
+        opening, lines = list(map(_unescaped, opening)), map(_unescaped, lines)
+    dialect, layout = _sniff(list(map(without_ending, opening)), file.suffix, wanted)
     body = islice(enumerate(chain(opening, lines), start=1), layout.rows_before, None)
     return table_records(
         _rows(body, dialect, len(layout.names), file), layout, wanted, file.remarks
     )
+
+
+def _escapes_quotes(line: str) -> bool:
+    """Whether it is quoted well only if a backslash guards what follows, as MySQL has it."""
+    if '\\"' not in line:
+        return False
+    return (
+        any(
+            own.unquote([line]) is None and len(own.unquote([_unescaped(line)]) or ()) > 1
+            for own in map(_Dialect, ",;")
+            if line.startswith('"') or f'{own.separator}"' in line
+        )
+        and "\t" not in line
+    )
+
+
+def _unescaped(line: str) -> str:
+    return _ESCAPED.sub(lambda found: '""' if found[1] == '"' else found[1], line)
 
 
 def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, Layout]:
@@ -123,15 +160,15 @@ def _rows(
         return unread.popleft() if unread else next(numbered, None)
 
     def continuing(first: str, taken: list[tuple[int, str]]) -> Iterator[str]:
-        yield first + "\n"
+        yield first
         size = len(first)
         while size <= limits.MOST_TABLE_ROW_CHARACTERS and (following := take()):
             taken.append(following)
             size += len(following[1]) + 1
-            yield following[1] + "\n"
+            yield following[1]
 
     while entry := take():
-        number, line = entry
+        number, line = entry[0], without_ending(entry[1])
         place = f"{file.name}, line {number}"
         if len(line) > limits.MOST_TABLE_ROW_CHARACTERS:
             raise CosyError(
@@ -140,8 +177,8 @@ def _rows(
         cells = dialect.split(line)
         if any(cell.startswith('"') for cell in cells):
             taken: list[tuple[int, str]] = []
-            quoted = dialect.unquote(continuing(line, taken))
-            lines = [line, *(text for _, text in taken)]
+            quoted = dialect.unquote(continuing(entry[1], taken))
+            lines = [line, *(without_ending(text) for _, text in taken)]
             if quoted is not None and _is_markup(quoted, lines, dialect, width):
                 cells = quoted
             else:
@@ -150,7 +187,7 @@ def _rows(
                     if quoted is None and not taken and _OPEN_QUOTE.fullmatch(cells[-1]):
                         raise CosyError(f"{place}: the file ends inside quotes. Is it cut short?")
                     file.remarks["rows whose unpaired quotation marks were kept as text"] += 1
-        yield place, cells
+        yield place, [_GUARD.sub("", cell) if cell.startswith("'") else cell for cell in cells]
 
 
 def _is_markup(quoted: Cells, lines: list[str], dialect: _Dialect, width: int) -> bool:

@@ -1,5 +1,6 @@
 """Data sets of the Hub, by name or as `datasets` objects."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -42,14 +43,37 @@ def load_hub_data(name: str, role: str) -> tuple[Any, str]:
 
 
 def dataset_rows(dataset: Any) -> Iterator[Mapping[str, Any]]:
-    features = (dataset.features or {}).items()
-    classes = {column: feature.names for column, feature in features if hasattr(feature, "int2str")}
+    features = {
+        name: getattr(own, "feature", own) for name, own in (dataset.features or {}).items()
+    }
+    classes = {name: own.names for name, own in features.items() if hasattr(own, "int2str")}
     return (with_class_names(row, classes) for row in dataset.with_format(None))
 
 
+def class_names_of_schema(schema: Any) -> dict[str, list[str]]:
+    """An Arrow table from the Hub stores labels as numbers, and their names beside them."""
+    try:
+        classes = {}
+        for column, feature in json.loads(schema.metadata[b"huggingface"])["info"][
+            "features"
+        ].items():
+            match feature:
+                case {"names": names} | {"feature": {"names": names}} | [{"names": names}]:
+                    classes[column] = list(names)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return {}
+    return classes
+
+
 def with_class_names(row: dict[str, Any], classes: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Data sets number the same labels in different orders, so names are used. -1 is none."""
-    for column, names in classes.items():
-        if isinstance(number := row.get(column), int) and number < len(names):
-            row[column] = names[number] if number >= 0 else None
-    return row
+    """Data sets number the same labels in different orders, so names are used."""
+    return row | {column: _named(row[column], classes[column]) for column in classes.keys() & row}
+
+
+def _named(value: object, names: Sequence[str]) -> object:
+    """-1 is none."""
+    if isinstance(value, list):
+        return [_named(item, names) for item in value]
+    if isinstance(value, int) and value < len(names):
+        return names[value] if value >= 0 else None
+    return value

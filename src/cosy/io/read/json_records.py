@@ -1,20 +1,36 @@
-"""The records in JSON Lines, a JSON array or SQuAD JSON."""
+"""The records in JSON Lines, or in one JSON document."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from cosy.errors import CosyError
 from cosy.io.read import limits
-from cosy.io.read.rows import Record
+from cosy.io.read.columns import Columns
+from cosy.io.read.files import OpenFile
+from cosy.io.read.layouts.clinc import clinc_records, is_clinc
+from cosy.io.read.layouts.pandas_json import pandas_rows
+from cosy.io.read.layouts.squad import squad_records
+from cosy.io.read.rows import Broken, Record
 
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def json_records(lines: Iterable[str], name: str, first: str) -> Iterator[Record]:
+def json_records(
+    lines: Iterable[str], file: OpenFile, first: str, wanted: Columns, *, must_end: bool
+) -> Iterator[Record]:
     """`first` is the first line that is not blank."""
-    if first.startswith("[") or (first.startswith("{") and not _is_whole(first)):
-        return _documents(_joined(lines, name), name)
-    return _json_lines(lines, name)
+    is_line = (first.startswith("{") and _is_whole(first)) or (
+        file.suffix == ".jsonl" and not _opens_document(first)
+    )
+    if is_line or not first.startswith(("[", "{")):
+        values = _json_lines(lines, file.name, must_end)
+    else:
+        values = _documents(_joined(lines, file.name), file.name)
+    return (record for line, value in values for record in _unpacked(value, file, line, wanted))
+
+
+def _opens_document(line: str) -> bool:
+    return line.startswith("[") or line.endswith(("{", "[", ","))
 
 
 def _joined(lines: Iterable[str], name: str) -> str:
@@ -38,13 +54,24 @@ def _is_whole(line: str) -> bool:
     return line.endswith("}") and line.count("{") <= line.count("}")
 
 
-def _json_lines(lines: Iterable[str], name: str) -> Iterator[Record]:
+def _json_lines(lines: Iterable[str], name: str, must_end: bool) -> Iterator[tuple[int, object]]:
+    """A broken line is one bad row. But if it is the last, the rest of the file may be lost."""
+    fault = None
     for number, line in enumerate(lines, start=1):
         if line.strip():
-            yield from _documents(line, name, first_line=number)
+            try:
+                values, fault = list(_documents(line, name, first_line=number)), None
+            except CosyError as error:
+                values, fault = (
+                    [(number, Broken(str(error).partition(f"line {number}: ")[2]))],
+                    error,
+                )
+            yield from values
+    if fault and must_end:
+        raise fault
 
 
-def _documents(text: str, name: str, first_line: int = 1) -> Iterator[Record]:
+def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int, object]]:
     """JSON values one after another, however they are laid out."""
     at, line = 0, first_line
     while True:
@@ -72,7 +99,7 @@ def _documents(text: str, name: str, first_line: int = 1) -> Iterator[Record]:
             ) from None
         except ValueError:
             raise CosyError(f"{name}, line {line}: a number is too long. Quote it.") from None
-        yield from _unpacked(value, name, line)
+        yield line, value
         line += text.count("\n", at, end)
         at = end
 
@@ -91,34 +118,29 @@ def _check_depth(value: object) -> None:
         raise RecursionError
 
 
-def _unpacked(value: object, name: str, line: int) -> Iterator[Record]:
+def _unpacked(value: object, file: OpenFile, line: int, wanted: Columns) -> Iterator[Record]:
+    place = f"{file.name}, line {line}"
     match value:
+        case Broken() | [str(), dict()]:
+            yield place, value
+        case dict() if is_clinc(value):
+            yield from clinc_records(value, file)
+        case dict() if (rows := pandas_rows(value, wanted.text_keys())) is not None:
+            file.read_as("pandas")
+            yield from _unpacked(rows, file, line, wanted)
         case {"data": list(items), **rest} if all(isinstance(i, dict) for i in items) and not (
             rest.keys() & {"text", "premise", "context"}
         ):
-            yield from _unpacked(items, name, line)
+            yield from _unpacked(items, file, line, wanted)
+        case {"classes": list(), "annotations": list(items)}:
+            yield from _unpacked([item for item in items if item], file, line, wanted)
         case list(items):
             for number, item in enumerate(items, start=1):
                 if isinstance(item, dict) and "paragraphs" in item:
-                    yield from _questions(item["paragraphs"], f"{name}, article {number}")
+                    yield from squad_records(item["paragraphs"], f"{file.name}, article {number}")
                 else:
-                    yield f"{name}, item {number}", item
+                    yield f"{file.name}, item {number}", item
         case {"paragraphs": list(paragraphs)}:
-            yield from _questions(paragraphs, f"{name}, line {line}")
+            yield from squad_records(paragraphs, place)
         case _:
-            yield f"{name}, line {line}", value
-
-
-def _questions(paragraphs: object, place: str) -> Iterator[Record]:
-    """A SQuAD article as flat rows."""
-    for number, paragraph in enumerate(paragraphs if isinstance(paragraphs, list) else [None], 1):
-        match paragraph:
-            case {"context": context, "qas": list(qas)} if all(isinstance(q, dict) for q in qas):
-                for position, question in enumerate(qas, start=1):
-                    which = repr(question["id"]) if "id" in question else position
-                    fields = {"context": context, **question}
-                    yield f"{place}, paragraph {number}, question {which}", fields
-            case _:
-                raise CosyError(
-                    f"{place}, paragraph {number}: SQuAD needs a 'context' and a list 'qas' here."
-                )
+            yield place, value

@@ -14,11 +14,36 @@ _PASSAGE_LANGUAGE = re.compile(r"context-([a-z]{2,3})-question-")
 _CODE = re.compile(r"[a-z]{2}([-_]([A-Z]{2}|[A-Z][a-z]{3}))?|[a-z]{3}_[A-Z][a-z]{3}")
 
 
+# Standard varieties that data sets name by a code of their own, and people by the wider one.
+_STANDARD_VARIETIES = {
+    "als", "arb", "azj", "cmn", "ekk", "khk", "lvs", "npi", "ory", "pes", "swh", "uzn", "zsm",
+}  # fmt: skip
+
+
 @lru_cache(maxsize=1024)
 def standard_code(name: str) -> str:
-    """`EN`, `eng` and `eng_Latn` are all `en`. A name that is no code is kept as it is."""
+    """`EN`, `eng`, `eng_Latn` and `English` are all `en`. Any other name is kept as it is."""
     name = name.strip()
-    return langcodes.standardize_tag(name, macro=True) if langcodes.tag_is_valid(name) else name
+    if not langcodes.tag_is_valid(name):
+        return _code_of_name(name) or name
+    base = re.split("[-_]", name.lower())[0]
+    if len(base) == 2 and base == name.lower() and base not in {"iw", "in", "ji"}:
+        return base  # `langcodes` would turn `tl` into `fil`, and `sh` into `sr`
+    return langcodes.standardize_tag(name, macro=base in _STANDARD_VARIETIES)
+
+
+def _code_of_name(name: str) -> str | None:
+    try:
+        found = langcodes.find(name[:100])
+    except LookupError:
+        return None
+    # It also finds a language by the first word of a name.
+    names = {found.display_name().casefold(), found.autonym().casefold()}
+    return found.to_tag() if name.casefold() in names else None
+
+
+def _is_code(name: str) -> bool:
+    return bool(_CODE.fullmatch(name)) and langcodes.tag_is_valid(name)
 
 
 def base_language(code: str) -> str:
@@ -37,12 +62,23 @@ def language_of_treebank(path: Path) -> str:
 
 
 def language_of_file(path: Path) -> str:
-    """A code between dots, or at the end of the name apart from `train`, `test` and the like."""
+    """A code between dots, or at the end of the name apart from `train`, `test` and the like.
+    Else that of its folder."""
     if passage := _PASSAGE_LANGUAGE.search(path.name):
         return standard_code(passage[1])
     stem = Path(path.name.removesuffix(".gz")).stem
     words = [w for w in re.split(r"[-_. ]", stem) if w.lower() not in _SPLITS and not w.isdigit()]
     for candidate in [*reversed(stem.split(".")), "_".join(words[-2:]), *words[-1:]]:
-        if _CODE.fullmatch(candidate) and langcodes.tag_is_valid(candidate):
+        if _is_code(candidate):
             return standard_code(candidate)
+    # Alone, a folder called `ml` or `it` is more likely about something else.
+    folder = path.absolute().parent
+    if _is_code(folder.name) and sum(_is_code(p.name) for p in folder.parent.glob("*/")) > 1:
+        return standard_code(folder.name)
     return UNDETERMINED
+
+
+def is_for_scoring(name: str) -> bool:
+    """Whether a file's name says that it holds dev or test rows."""
+    words = set(re.split(r"[^a-z]+", Path(name).name.lower())) & _SPLITS
+    return bool(words) and not words & {"train", "training"}

@@ -2,85 +2,78 @@
 
 import codecs
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
+import chardet
+
 from cosy import progress
-from cosy.errors import CosyError
+from cosy.errors import CosyError, quoted
 from cosy.io.read import limits
 from cosy.io.read.files import OpenFile, opened
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
-# How other code pages look when read as Windows-1252: Cyrillic, Greek and Arabic as words of
-# accented letters, Chinese as runs of symbols, Turkish and Polish as odd signs inside words.
-_NOT_WESTERN = re.compile(
-    r"[À-ÿ]{4}|\b[À-ÿ]{2,}\b|[^\x00-\x7f]{6}|[ðþýÐÞÝƒ]|[a-zA-Z][¹³¿±¶¼¾£¥¯¤¦¨¸][a-zA-Z]"
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_BLOCK = 1 << 16
 
 
 def read_lines(path: Path) -> Iterator[str]:
     remarks: Counter[str] = Counter()
     with opened(path, remarks) as file:
-        yield from decoded_lines(file)
+        yield from map(without_ending, decoded_lines(file))
     progress.warn_of(file.name, remarks)
 
 
+def without_ending(line: str) -> str:
+    return line.removesuffix("\n").removesuffix("\r")
+
+
 def decoded_lines(file: OpenFile) -> Iterator[str]:
-    """Lines without their endings, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    encoding = _unicode_encoding(file.stream.peek(4)[:4])
-    # Bad bytes are let through, to be dealt with on their own line.
-    errors = "surrogateescape" if encoding == "utf-8" else "strict"
-    text = io.TextIOWrapper(file.stream, encoding, errors)
-    most, number, has_utf8, has_other = limits.MOST_DOCUMENT_CHARACTERS, 0, False, False
+    """Each with its ending, and as soon as it has come in."""
+    number, parts, size = 0, [], 0
     try:
-        for number, line in enumerate(iter(partial(text.readline, most + 1), ""), start=1):
-            if len(line) > most:
-                raise CosyError(
-                    f"{file.name}, line {number}: longer than {most:,} characters. "
-                    "Save the data as JSON Lines, with one row a line."
-                )
-            if not line.isascii():
-                has_utf8 = has_utf8 or bool(_BEYOND_ASCII.search(line))
-                has_other = has_other or bool(_UNDECODED.search(line))
-                if has_other:
-                    line = _western(line, file, number, is_mixed=has_utf8)
-            # Files joined with `cat` carry a byte order mark on later lines too.
-            yield line.removesuffix("\n").removeprefix("\ufeff")
-    except UnicodeError:
+        for text in _decoded_blocks(file):
+            left = len(text[: max(text.rfind("\n"), 0)].rstrip())
+            for part in io.StringIO(text, newline=""):
+                left -= len(part)
+                if file.flow:
+                    file.flow.has_paused = left <= 0
+                parts.append(part)
+                if (size := size + len(part)) > limits.MOST_DOCUMENT_CHARACTERS:
+                    raise CosyError(
+                        f"{file.name}, line {number + 1}: longer than "
+                        f"{limits.MOST_DOCUMENT_CHARACTERS:,} characters. "
+                        "Save the data as JSON Lines, with one row a line."
+                    )
+                if part.endswith(("\n", "\r")):
+                    # Files joined with `cat` carry a byte order mark on later lines too.
+                    yield "".join(parts).removeprefix("\ufeff")
+                    number, parts, size = number + 1, [], 0
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         raise CosyError(
-            f"{file.name} is cut short or damaged after line {number}: it is not whole "
-            f"{encoding.upper()} text. Copy it again."
+            f"{file.name}, line {number + before.count(10) + 1}: the file is not UTF-8 "
+            "throughout, nor whole in another encoding that we read. Save it as UTF-8."
         ) from None
-    finally:
-        with suppress(ValueError):  # already closed
-            text.detach()  # leaves standard input open
+    if parts:
+        yield "".join(parts).removeprefix("\ufeff")
 
 
-def _unicode_encoding(start: bytes) -> str:
-    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-        return "utf-32"
-    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    match [byte == 0 for byte in start]:
-        case [False, True, False, True]:
-            return "utf-16-le"
-        case [True, False, True, False]:
-            return "utf-16-be"
-    return "utf-8"
-
-
-def _western(line: str, file: OpenFile, number: int, *, is_mixed: bool) -> str:
-    """Any bytes decode as Windows-1252, so it is taken only where the result looks right."""
-    text = line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
-    if is_mixed or "\ufffd" in text or _NOT_WESTERN.search(text):
-        raise CosyError(
-            f"{file.name}, line {number}: the file is not UTF-8 throughout, and does not look like "
-            "Windows-1252. Save it as UTF-8."
-        )
-    file.remarks["lines read as Windows-1252 (if that is wrong, save the file as UTF-8)"] += 1
-    return text
+def _decoded_blocks(file: OpenFile) -> Iterator[str]:
+    """The encoding is settled by the first line that is not ASCII, however late it comes."""
+    decoder = io.IncrementalNewlineDecoder(None, translate=False)  # never parts \r from \n
+    while (block := file.stream.read1(_BLOCK)).isascii() and 0 not in block[:4] and block:
+        yield decoder.decode(block.decode())
+    block += b"" if block.endswith(b"\n") or 0 in block[:4] else file.stream.readline(_BLOCK)
+    lines = [block] if 0 in block[:4] else block.splitlines()
+    sample = next((line for line in lines if not line.isascii()), block)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    if (encoding := found["encoding"] or "utf-8") == "cp1252":
+        word = next(word for word in sample.split() if not word.isascii())
+        shown = quoted(word.decode(encoding, "replace"))
+        file.remarks[f"taken for Windows-1252, as in {shown}. If not, save it as UTF-8"] = 0
+    characters = codecs.getincrementaldecoder(encoding)()
+    while block:
+        yield decoder.decode(characters.decode(block))
+        block = file.stream.read1(_BLOCK)
+    yield decoder.decode(characters.decode(b"", final=True), final=True)

@@ -1,5 +1,6 @@
 """The records in a file of any format. Its content counts for more than its name."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -7,10 +8,14 @@ from pathlib import Path
 
 from cosy.errors import CosyError
 from cosy.io.read.columns import Columns
-from cosy.io.read.delimited import delimited_records, opens_table
-from cosy.io.read.files import OpenFile, opened
+from cosy.io.read.delimited import delimited_records, opening_lines, opens_table
+from cosy.io.read.files import Flow, OpenFile, opened
 from cosy.io.read.json_records import json_records, opens_json
-from cosy.io.read.lines import decoded_lines
+from cosy.io.read.layouts import conll
+from cosy.io.read.layouts.class_folders import class_folder_records
+from cosy.io.read.layouts.fasttext import fasttext_records, opens_fasttext
+from cosy.io.read.layouts.rasa import rasa_records
+from cosy.io.read.lines import decoded_lines, without_ending
 from cosy.io.read.rows import Record
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -18,8 +23,6 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 _UNREAD_KINDS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     b"%PDF-": "a PDF",
-    b"ARROW1": "an Arrow file",
-    b"\xff\xff\xff\xff": "an Arrow file",
     b"BZh91AY": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -27,10 +30,19 @@ _UNREAD_KINDS = {
 
 
 def read_records(
-    path: Path, wanted: Columns, remarks: Counter[str], *, plain_text: bool
+    path: Path,
+    wanted: Columns,
+    remarks: Counter[str],
+    *,
+    role: str,
+    plain_text: bool,
+    flow: Flow | None,
 ) -> Iterator[Record]:
     """With `plain_text`, a file that is neither JSON nor a table gives each line as a string."""
-    with opened(path, remarks) as file:
+    if os.path.isdir(path):
+        yield from class_folder_records(path, remarks)
+        return
+    with opened(path, remarks, role, flow) as file:
         start = file.stream.peek(8)
         for magic, kind in _UNREAD_KINDS.items():
             if start.startswith(magic):
@@ -41,9 +53,13 @@ def read_records(
 
             yield from workbook_records(file, wanted)
         elif start.startswith(b"PAR1\x15") or file.suffix == ".parquet":
-            from cosy.io.read.parquet import parquet_records
+            from cosy.io.read.arrow import parquet_records
 
             yield from parquet_records(file)
+        elif start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+            from cosy.io.read.arrow import arrow_records
+
+            yield from arrow_records(file)
         else:
             yield from _text_records(file, wanted, plain_text)
 
@@ -56,11 +72,31 @@ def _text_records(file: OpenFile, wanted: Columns, plain_text: bool) -> Iterator
             first = [line]
             break
         blanks += 1
-    lines = chain(("" for _ in range(blanks)), first, rest)
+    lines = chain(("\n" for _ in range(blanks)), first, rest)
     opening = "".join(first).strip()
     is_prose = plain_text and file.suffix == ".txt"
     if file.suffix in _JSON_SUFFIXES or (opens_json(opening) and not is_prose):
-        return json_records(lines, file.name, opening)
-    if file.suffix in _TABLE_SUFFIXES or not plain_text or opens_table(opening, wanted):
-        return delimited_records(lines, file, wanted)
-    return ((f"{file.name}, line {number}", line) for number, line in enumerate(lines, start=1))
+        return json_records(
+            map(without_ending, lines), file, opening, wanted, must_end=not plain_text
+        )
+    if file.suffix in {".yml", ".yaml"}:
+        return rasa_records("".join(lines), file)
+    if opens_fasttext(opening):
+        return fasttext_records(lines, file)
+    is_table = file.suffix in _TABLE_SUFFIXES or opens_table(opening, wanted)
+    if plain_text and not is_table and file.suffix not in conll.SUFFIXES:
+        numbered = enumerate(map(without_ending, lines), start=1)
+        return ((f"{file.name}, line {number}", line) for number, line in numbered)
+    return _table_or_conll(lines, file, wanted)
+
+
+def _table_or_conll(lines: Iterator[str], file: OpenFile, wanted: Columns) -> Iterator[Record]:
+    opening = opening_lines(lines, file)
+    bare = list(map(without_ending, opening))
+    is_for_tags = wanted.needed is not None and "tags" in wanted.needed.aliases
+    has_header = any(opens_table(line, wanted) for line in bare[:1])
+    has_gaps = "" in map(str.strip, bare[1:-1])
+    is_expected = file.suffix in conll.SUFFIXES or (is_for_tags and has_gaps and not has_header)
+    if shape := conll.conll_shape(bare, is_expected=is_expected):
+        return conll.conll_records(map(without_ending, chain(opening, lines)), shape, file)
+    return delimited_records(opening, lines, file, wanted)

@@ -1,14 +1,14 @@
 """A row as the user gave it, with the place that an error should name."""
 
 import math
-import reprlib
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from cosy.errors import CosyError, listed
+from cosy.errors import RowError, listed, quoted
 from cosy.io.read import limits
 from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.languages import standard_code
@@ -18,14 +18,32 @@ Record = tuple[str, object]  # a row's place, and its content
 _ABSENT = object()
 
 
+class TypedCell(str):
+    """A workbook's number or date as it is shown, which can be written back as it was."""
+
+    value: Any
+    number_format: str
+
+
+class Broken(NamedTuple):
+    """In place of a record's content, where there is none to be had."""
+
+    problem: str
+    fields: Mapping[str, object] | None = None
+
+
+class MissingColumn(RowError):
+    """If every row lacks it, the fault is not the rows'."""
+
+
 @lru_cache(maxsize=1024)
 def _field_for(names: tuple[str, ...], fields: tuple[object, ...]) -> object:
     for name in names:
         if name in fields:
             return name
-        for field in fields:
-            if column_key(field) == column_key(name):
-                return field
+        for own in fields:
+            if column_key(own) == column_key(name):
+                return own
     return _ABSENT
 
 
@@ -36,30 +54,57 @@ class Row:
     position: int
     default_lang: str
     columns: Columns
+    remarks: Counter[str] = field(default_factory=Counter)  # of its whole source
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    fault: str | None = None
+    withdrawn: str | None = None  # why its annotators do not want it learnt from
+    is_awaited: bool = False  # its sender may wait for the answer before sending more
+    settled: Mapping[str, object] = field(default_factory=dict)  # by our names, over `fields`
 
-    def error(self, problem: str) -> CosyError:
-        return CosyError(f"{self.place}: {problem}")
+    def error(self, problem: str) -> RowError:
+        return RowError(f"{self.place}: {problem}")
+
+    def with_values(self, **values: object) -> Self:
+        """Columns as they should be read, where only the whole source could tell."""
+        return replace(self, settled={**self.settled, **values})
+
+    def name_of(self, column: str) -> str | None:
+        """What this row calls that column of ours."""
+        name = _field_for(self.columns.names(column), tuple(self.fields))
+        return None if name is _ABSENT else str(name)
+
+    def has(self, column: str) -> bool:
+        return self._find(column) is not _ABSENT
 
     def _find(self, column: str) -> object:
-        field: Any = _field_for(self.columns.names(column), tuple(self.fields))
-        return _ABSENT if field is _ABSENT else self.fields[field]
+        if column in self.settled:
+            return self.settled[column]
+        name: Any = _field_for(self.columns.names(column), tuple(self.fields))
+        return _ABSENT if name is _ABSENT else self.fields[name]
 
     def required(self, column: str) -> object:
         """The value, which may be None; a missing column is an error."""
-        value = self._find(column)
-        if value is _ABSENT:
-            name, found = (
-                self.columns.renames.get(column, column),
-                listed(self.fields) or "no columns",
-            )
-            raise self.error(
-                f"no {name!r} among {found}. If it has another name, pass --column {column}=NAME."
-            )
+        if self.fault:
+            raise self.error(self.fault)
+        if (value := self._find(column)) is _ABSENT:
+            raise MissingColumn(f"{self.place}: {self._lack(column)}")
         return None if isinstance(value, float) and math.isnan(value) else value
+
+    def _lack(self, column: str) -> str:
+        name, names = self.columns.renames.get(column, column), list(map(str, self.fields))
+        lack = f"no {quoted(name)} among {listed(names, 12) or 'no columns'}."
+        lengths = [len(name) for name in names]
+        if not any(len(name.split()) > 4 or len(name) > 50 for name in names):
+            return f"{lack} If it has another name, pass --column {column}=NAME."
+        text = (self.columns.needed or self.columns).texts[0][0]
+        flags = {text: lengths.index(max(lengths)) + 1}
+        flags.setdefault(column, lengths.index(min(lengths)) + 1)
+        advice = " ".join(f"--column {ours}={number}" for ours, number in flags.items())
+        return f"{lack} If it has no header, number the columns, as in {advice}."
 
     def optional(self, column: str) -> object:
         # A column that the user has named must be there, or a typing slip would drop it.
-        if column not in self.columns.renames and self._find(column) is _ABSENT:
+        if (self.fault or column not in self.columns.renames) and not self.has(column):
             return None
         return self.required(column)
 
@@ -68,7 +113,7 @@ class Row:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return str(value)
         if not isinstance(value, str):
-            found = "empty" if value is None else reprlib.repr(value)
+            found = "empty" if value is None else quoted(value)
             raise self.error(f"{column!r} is {found}, but must be text.")
         if len(value) > limits.MOST_TEXT_CHARACTERS:
             raise self.error(

@@ -17,7 +17,7 @@ from cosy.errors import CosyError, first_line, listed
 from cosy.io.read import limits
 from cosy.io.read.columns import Columns
 from cosy.io.read.files import OpenFile
-from cosy.io.read.rows import Record
+from cosy.io.read.rows import Record, TypedCell
 from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, find_layout, table_records
 
 _ZERO_PADDED = re.compile("0+")
@@ -42,7 +42,7 @@ def _open(stream: IO[bytes], name: str) -> Any:
     most = limits.most_expanded_bytes(stream.seek(0, os.SEEK_END))
     with zipfile.ZipFile(stream) as archive:
         if sum(member.file_size for member in archive.infolist()) > most:
-            raise CosyError(f"{name} expands to more than {most:,} bytes. Save it as CSV.")
+            raise limits.expands_too_far(name, most)
     with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
         return openpyxl.load_workbook(stream, read_only=True, data_only=True)
 
@@ -78,7 +78,7 @@ def _records(book: Any, file: OpenFile, wanted: Columns) -> Iterator[Record]:
 def _rows(sheet: Any) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would hide rows
     for row in islice(sheet.iter_rows(), _MOST_SHEET_ROWS):
-        cells = [_shown(cell) for cell in row]
+        cells = [_kept(cell) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         yield cells
@@ -88,13 +88,21 @@ def _padded(cells: Cells, width: int) -> Cells:
     return cells + [""] * (width - len(cells))
 
 
+def _kept(cell: Any) -> str:
+    if isinstance(cell.value, str | None):
+        return _shown(cell)
+    typed = TypedCell(_shown(cell))
+    typed.value, typed.number_format = cell.value, cell.number_format
+    return typed
+
+
 def _shown(cell: Any) -> str:
     """A cell as the text that a CSV file would hold."""
     match cell.value:
         case None:
             return ""
         case str(text):
-            return unescape(text).replace("\r\n", "\n")
+            return unescape(text)
         case bool(truth):
             return str(truth).lower()
         case int() | float() as number:

@@ -24,3 +24,10 @@ def _finite(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_text(value: object) -> str:
+    """For a cell that can hold nothing else."""
+    if isinstance(value, Mapping | list | tuple | bool):
+        return json_text(value).rstrip()
+    return "" if value is None else str(value)

@@ -66,6 +66,7 @@ class _Shared(_Part):
     train: DataNames | None = None
     dev: DataNames | None = None
     phrases: DataNames | None = None
+    unlabelled: DataNames | None = None
     test: Annotated[dict[str, TestSet], BeforeValidator(_named_tests)] = {}
     lang: str | None = None
     column: dict[str, str] = {}
@@ -116,7 +117,7 @@ class Recipe(_Shared):
         stages = {}
         for name, stage in (self.stages or {"": Stage()}).items():
             own = {"settings", "grid", *stage.model_fields_set}
-            own |= {"train", "dev", "phrases"} if stage.adapt else set()
+            own |= {"train", "dev", "phrases", "unlabelled"} if stage.adapt else set()
             shared = {key: getattr(self, key) for key in _Shared.model_fields if key not in own}
             stages[name] = stage.model_copy(update=shared)
         return stages

@@ -3,7 +3,6 @@
 import gc
 import os
 import traceback
-from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
@@ -118,19 +117,17 @@ def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
         probe, predictions = None, model.predict_examples(examples)
     report = build_report(task, examples, predictions, model.train_language)
 
-    by_language = defaultdict(list)
-    scores: dict[str, list[Any]] = defaultdict(list)
-    for example, prediction in zip(examples, predictions, strict=True):
-        counts = [round(float(count), 3) for count in task.counts(example, prediction)]
-        counts = [int(count) if count.is_integer() else count for count in counts]
-        by_language[example.lang].append(example)
-        scores[example.lang].append(counts if len(counts) > 1 else counts[0])
-    task.settings = trained_with
     layouts, rows = {}, {}
-    for lang, own in by_language.items():
+    for lang in dict.fromkeys(example.lang for example in examples):
+        places = [at for at, example in enumerate(examples) if example.lang == lang]
+        own = [examples[at] for at in places]
+        counts = task.counts_by_row(own, [predictions[at] for at in places]).round(3)
+        counts = counts.astype(int) if (counts == counts.round()).all() else counts
+        scores = (counts if counts.shape[1] > 1 else counts[:, 0]).tolist()
         layout = _layout(own)
         layouts[key := short_hash(layout.model_dump())] = layout
-        rows[lang] = Rows(fingerprint=fingerprint(own), layout=key, scores=scores[lang])
+        rows[lang] = Rows(fingerprint=fingerprint(own), layout=key, scores=scores)
+    task.settings = trained_with
     return Scored(report=report, probe=probe, layouts=layouts, rows=rows)
 
 

@@ -36,6 +36,7 @@ class Run:
         """What it trains with, by role."""
         stage = self.arm.stage
         given = {"train": stage.train, "dev": stage.dev, "phrases": stage.phrases}
+        given["unlabelled"] = stage.unlabelled
         return {role: data.names(self.lang) for role, data in given.items() if data}
 
     @property

@@ -23,9 +23,11 @@ WEIGHTS = "weights.safetensors"
 SCORES = "scores.json"
 CARD = "README.md"
 GRAPH = "network.onnx"
+GRAPH_WEIGHTS = "network.onnx.data"
+TRUNK_GRAPH = "trunk.onnx"  # the parser's first graph, beside the weights that it shares
 TOKENIZER = "tokenizer.json"
 SAVED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, ENCODER, WEIGHTS)
-EXPORTED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, GRAPH, f"{GRAPH}.data", TOKENIZER)
+EXPORTED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, GRAPH, GRAPH_WEIGHTS, TRUNK_GRAPH, TOKENIZER)
 
 CHECKPOINT = ".checkpoint"
 LOCK = ".lock"

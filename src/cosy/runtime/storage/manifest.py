@@ -22,6 +22,7 @@ class Export(BaseModel):
     int8: bool
     pad_id: int
     parser_pad_id: int
+    is_cut: bool = False  # to a smaller vocabulary
 
 
 class Manifest(BaseModel):

@@ -9,6 +9,7 @@ from huggingface_hub import HfApi, snapshot_download
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
+from cosy.hub import why_not
 from cosy.runtime.storage.folder import MANIFEST, folder_to_read, owned_files
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -35,12 +36,14 @@ def _download(name: str, revision: str | None) -> Path:
             commit = folder.name
             snapshot_download(name, revision=commit, allow_patterns=list(map(escape, files)))
             return folder
-        reason = f"it has no {MANIFEST}"
-    except (OSError, ValueError) as error:
-        reason = first_line(error)
+        reason = f"it has no {MANIFEST}."
+    except CosyError:
+        raise
+    except Exception as error:  # those of the HTTP and storage libraries have no common class
+        reason = why_not(error)
     raise CosyError(
-        f"There is no model in {name}, and none came from the Hub by that name ({reason}).\n"
-        "Name the --out folder of a finished `cosy train`; for a private model, `hf auth login`."
+        f"There is no model in {name}, and none came from the Hub by that name: {reason}\n"
+        "Name the --out folder of a finished `cosy train`."
     )
 
 

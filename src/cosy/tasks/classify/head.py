@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from cosy.arrays import Floats
 from cosy.config.settings import Settings
 from cosy.nn.head import FittableHead, cross_entropy, output_layer
+from cosy.tasks.classify.distance import Distance
 from cosy.tasks.classify.linear import fit_labels, fit_more_labels
 
 LabelTarget = int | Floats  # a label's index, or a probability for each label
@@ -30,6 +31,18 @@ class LabelHead(FittableHead[LabelTarget]):
         self.dropout = nn.Dropout(settings.training.dropout)
         self._tokens_read = slice(1 if settings.model.pooling == "first" else None)
         self._smoothing = settings.loss.label_smoothing or 0.0
+        self.distance: Distance | None = None
+
+    def add_distance(self) -> Distance:
+        sizes = {"width": self.linear.in_features, "labels": self.linear.out_features}
+        self.distance = Distance(**sizes).to(self.centre.device)
+        return self.distance
+
+    def for_predicting(self, features: Tensor, choices: Tensor) -> Tensor:
+        logits = self.from_pooled(pooled := self.pooled(features, choices))
+        if self.distance is None:
+            return logits
+        return torch.cat([logits, self.distance(pooled - self.centre)[:, None]], dim=1)
 
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
         features, choices = features[:, self._tokens_read], choices[:, self._tokens_read]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 _SHRINKAGE = 0.7  # of the covariance within labels, towards its diagonal
 _INVERSE_PENALTY = 20.0  # scikit-learn's C, for rows of length 1
+_INVERSE_PENALTY_OF_EACH = 2.0
 _ITERATIONS = 60
 # A head that is already sure of its rows leaves the encoder nothing to learn from them. So it is
 # scaled down until its loss is this share of that of an even guess.
@@ -26,8 +27,31 @@ def fit_labels(centred: Tensor, wanted: Tensor) -> Tensor:
     inputs = centred @ whitening
     weights = _minimised(lambda weights: inputs @ weights.T, wanted, wanted.shape[1], inputs)
     weights = _softening(inputs @ weights.T, wanted) * weights @ whitening.T
+    return weights * shortening(weights)
+
+
+def fit_each_label(centred: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """A weight and a bias for each label by itself. Rare ones are fitted as if they were half."""
+    positives, negatives = (side.sum(dim=0) + 0.5 for side in (wanted, 1 - wanted))
+    whitening = _whitening(centred, torch.ones_like(wanted[:, :1]))
+    inputs = nn.functional.pad(centred @ whitening, (0, 1), value=1.0)
+    balance = (wanted / positives + (1 - wanted) / negatives) / 2
+
+    def loss(weights: Tensor) -> Tensor:
+        penalty = weights[:, :-1].square().sum() / (2 * _INVERSE_PENALTY_OF_EACH * len(wanted))
+        return penalty + nn.functional.binary_cross_entropy_with_logits(
+            inputs @ weights.T, wanted, balance, reduction="sum"
+        )
+
+    solved = _solved(loss, inputs.new_zeros(wanted.shape[1], inputs.shape[1]))
+    weights = solved[:, :-1] @ whitening.T
+    shrinking = shortening(weights)
+    return shrinking * weights, shrinking * solved[:, -1] + (positives / negatives).log()
+
+
+def shortening(weights: Tensor) -> Tensor:
     length = weights.square().sum(dim=1).mean().sqrt()
-    return weights * (_LONGEST_WEIGHTS / length.clamp(min=_LONGEST_WEIGHTS))
+    return _LONGEST_WEIGHTS / length.clamp(min=_LONGEST_WEIGHTS)
 
 
 def fit_more_labels(
@@ -63,22 +87,30 @@ def _whitening(centred: Tensor, wanted: Tensor) -> Tensor:
     return whitening
 
 
-@torch.enable_grad()
 def _minimised(
     logits_of: Callable[[Tensor], Tensor], wanted: Tensor, outputs: int, inputs: Tensor
 ) -> Tensor:
     balanced = wanted / wanted.sum(dim=0).clamp(min=1e-6)
     balanced = balanced / balanced.sum()
-    weights = inputs.new_zeros(outputs, inputs.shape[1]).requires_grad_()
+
+    def loss(weights: Tensor) -> Tensor:
+        penalty = weights.square().sum() / (2 * _INVERSE_PENALTY * len(wanted))
+        return penalty - (balanced * logits_of(weights).log_softmax(dim=1)).sum()
+
+    return _solved(loss, inputs.new_zeros(outputs, inputs.shape[1]))
+
+
+@torch.enable_grad()
+def _solved(loss: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
+    weights = start.requires_grad_()
     optimizer = torch.optim.LBFGS([weights], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
-    def loss() -> Tensor:
-        penalty = weights.square().sum() / (2 * _INVERSE_PENALTY * len(wanted))
-        value = penalty - (balanced * logits_of(weights).log_softmax(dim=1)).sum()
+    def evaluate() -> Tensor:
+        value = loss(weights)
         (weights.grad,) = torch.autograd.grad(value, weights)
         return value.detach()
 
-    optimizer.step(loss)  # type: ignore[no-untyped-call]
+    optimizer.step(evaluate)  # type: ignore[no-untyped-call]
     return weights.detach()
 
 

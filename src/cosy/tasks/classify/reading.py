@@ -1,88 +1,103 @@
 """Rows with one label."""
 
-import reprlib
-import unicodedata
+import re
 from collections import Counter
 from collections.abc import Sequence
-from numbers import Real
-
-import numpy as np
+from dataclasses import replace
 
 from cosy import progress
-from cosy.errors import CosyError, listed
-from cosy.io.read.columns import Columns
+from cosy.errors import CosyError, listed, quoted
+from cosy.io.read.columns import column_key
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
-from cosy.tasks.reading import Reading
+from cosy.tasks.labels import (
+    SEPARATORS,
+    distinct_labels,
+    known_spelling,
+    label_texts,
+    loosely,
+    parts_of,
+)
+from cosy.tasks.reading import OneTextOrPair, text_columns
 
 NO_GOLD_MARKS = ("-", "-1")
 
+_LABEL_ALIASES = ("gold_label", "category", "labels", "intent", "class")
+_DECIMAL = re.compile(r"-?\d*[.,]?\d+")
 
-class ClassifyReading(Reading[str]):
-    columns = Columns(
-        aliases={
-            "text": ("sentence1", "sentence"),
-            "text_pair": ("sentence2",),
-            "label": ("gold_label", "category"),
-        },
-        texts=(("text", "text_pair"),),
-    )
 
-    needs_pair = False
+class ClassifyReading(OneTextOrPair[str]):
+    columns = text_columns(label=_LABEL_ALIASES)
 
-    def texts(self, row: Row) -> tuple[str, ...]:
-        if self.needs_pair or row.optional("text_pair") not in (None, ""):
-            return row.text("text"), row.text("text_pair")
-        return (row.text("text"),)
+    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+        """A cell that joins labels which also stand alone is read as their list."""
+        for row in rows[:1]:
+            _remark_on_rival_columns(row)
+        cells = [row.required("label") if row.has("label") else None for row in rows]
+        distinct = {cell for cell in cells if isinstance(cell, str)}
+        alone = {*self.labels, *map(str.strip, distinct)}
+        joined = {}
+        for cell in distinct - {*self.labels, *(rows[0].label_map if rows else ())}:
+            for parts in (parts_of(cell, separator) for separator in SEPARATORS):
+                if len(parts) > 1 and alone.issuperset(parts) and not _DECIMAL.fullmatch(cell):
+                    joined[cell] = parts
+        return [
+            row.with_values(label=joined[cell]) if isinstance(cell, str) and cell in joined else row
+            for row, cell in zip(rows, cells, strict=True)
+        ]
 
     def gold(self, row: Row, *, training: bool) -> str | None:
         name = label_name(row)
-        return name if name is None or not self.labels else self.known_label(name, row)
-
-    def known_label(self, name: str, row: Row) -> str | None:
-        if name in self.labels:
+        if name is None or not self.labels:
             return name
-        if loosely(name) in NO_GOLD_MARKS:
-            return None
-        alike = [label for label in self.labels if loosely(label) == loosely(name)]
-        if len(alike) != 1:
-            raise row.error(f"unknown label {name!r}. The labels are {listed(self.labels)}.")
-        return alike[0]
+        name = known_spelling(name, self.labels)
+        return None if name not in self.labels and loosely(name) in NO_GOLD_MARKS else name
 
     def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
         if self.labels:  # those of the task itself, or of the model that is being adapted
             return
-        self.labels = tuple(sorted({str(example.gold) for example in examples}))
+        counts = Counter(str(example.gold) for example in examples)
+        self.labels = distinct_labels(counts)
         self.needs_pair = all(len(example.texts) == 2 for example in examples)
         if len(self.labels) < 2:
             raise CosyError(
-                f"Every training row has the label {self.labels[0]!r}. At least two are needed."
+                f"Every training row has the label {quoted(self.labels[0])}. "
+                "At least two are needed."
             )
-        spellings = Counter(map(loosely, self.labels))
-        if alike := [label for label in self.labels if spellings[loosely(label)] > 1]:
-            progress.warn(f"These labels differ only in spelling, and stay apart: {listed(alike)}.")
+        are_numbers = all(map(_DECIMAL.fullmatch, self.labels))
+        has_fractions = any(not loosely(label).lstrip("-").isdecimal() for label in self.labels)
+        if are_numbers and has_fractions and len(self.labels) > 4:
+            doubt = f"The labels {listed(self.labels, 4)} look like scores. Pass --task regress."
+            if 2 * len(self.labels) > len(examples):
+                raise CosyError(doubt)
+            progress.warn(doubt)
         if marks := [label for label in self.labels if label in NO_GOLD_MARKS]:
             progress.warn(f"{listed(marks)} is learnt as a label. For no label, write null.")
+
+    def in_known_labels(self, example: Example[str]) -> Example[str]:
+        name = known_spelling(str(example.gold), self.labels)
+        return example if name == example.gold else replace(example, gold=name)
+
+    def labels_of(self, example: Example[str]) -> Sequence[str]:
+        return (str(example.gold),)
 
     def stratum(self, example: Example[str]) -> str:
         return str(example.gold)
 
 
 def label_name(row: Row) -> str | None:
-    """Labels are text: 1, 1.0 and "1" are the same one."""
-    match row.required("label"):
-        case None:
-            return None
-        case str(name):
-            return name.strip() or None
-        case bool() | np.bool_() as truth:
-            return str(truth).lower()
-        case Real() as number:
-            return str(number).removesuffix(".0")
-        case other:
-            raise row.error(f"the label is {reprlib.repr(other)}. Give one name or number a row.")
+    names = label_texts(row.required("label"), row)
+    if len(names) > 1:
+        raise row.error(
+            f"it has several labels, {listed(names, 4)}. Pass --task multilabel, or give it one."
+        )
+    return names[0] if names else None
 
 
-def loosely(label: str) -> str:
-    """Without its case, Unicode form, or the `.0` that pandas gives a column with gaps."""
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
+def _remark_on_rival_columns(row: Row) -> None:
+    chosen = row.name_of("label")
+    if chosen and "label" not in row.columns.renames and column_key(chosen) in _LABEL_ALIASES[1:]:
+        rivals = {*_LABEL_ALIASES, "topic", "target", "sentiment"} - {column_key(chosen)}
+        for name in (name for name in row.fields if column_key(name) in rivals):
+            remark = f"the labels are those in {quoted(chosen)}. For {quoted(name)}, pass "
+            row.remarks[f"{remark}--column {quoted(f'label={name}')}"] = 0

@@ -1,37 +1,139 @@
 """Rows with any number of labels."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
-from cosy.errors import CosyError
-from cosy.io.read.columns import Columns
+from cosy import progress
+from cosy.errors import CosyError, listed
+from cosy.io.read.columns import column_key
 from cosy.io.read.rows import Row
+from cosy.tasks.cells import as_list, from_cell, is_list
 from cosy.tasks.examples import Example
-from cosy.tasks.reading import Reading
+from cosy.tasks.labels import (
+    SEPARATORS,
+    distinct_labels,
+    known_spelling,
+    label_texts,
+    parts_of,
+    rarest,
+)
+from cosy.tasks.reading import OneTextOrPair, text_columns
 
 Labels = tuple[str, ...]  # sorted, and each once
 
+_YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no"}
 
-class MultilabelReading(Reading[Labels]):
-    columns = Columns(
-        aliases={"text": (), "text_pair": (), "labels": ()}, texts=(("text", "text_pair"),)
+
+class MultilabelReading(OneTextOrPair[Labels]):
+    columns = text_columns(
+        labels=("label", "tags", "categories", "category", "intents", "intent"), label=()
     )
 
-    needs_pair = False
+    label_counts: Counter[str]  # in the training rows
 
-    def texts(self, row: Row) -> tuple[str, ...]:
-        if self.needs_pair or row.optional("text_pair") not in (None, ""):
-            return row.text("text"), row.text("text_pair")
-        return (row.text("text"),)
+    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+        if rows and "label" in rows[0].columns.renames:
+            rows = [
+                row.with_values(labels=row.required("label")) if row.has("label") else row
+                for row in rows
+            ]
+        if not any(row.has("labels") for row in rows):
+            return _from_columns(rows)
+        cells = [from_cell(row.required("labels")) if row.has("labels") else None for row in rows]
+        if _are_flags(lists := [as_list(cell) for cell in cells if is_list(cell)]):
+            rows[0].remarks[f"{progress.READ_AS}{len(lists[0])} flags, for the labels 0 and up"] = 0
+            cells = [dict(enumerate(as_list(cell))) if is_list(cell) else cell for cell in cells]
+        elif separator := _separator({cell for cell in cells if isinstance(cell, str)}):
+            rows[0].remarks[f"{progress.READ_AS}labels joined by {separator!r}"] = 0
+            whole = {*self.labels, *rows[0].label_map}
+            cells = [
+                parts_of(cell, separator) if isinstance(cell, str) and cell not in whole else cell
+                for cell in cells
+            ]
+        return [
+            row.with_values(labels=cell) if row.has("labels") else row
+            for row, cell in zip(rows, cells, strict=True)
+        ]
 
     def gold(self, row: Row, *, training: bool) -> Labels | None:
-        given: Any = row.required("labels")
-        return None if given is None else tuple(sorted(set(given)))
+        if (given := row.required("labels")) is None:
+            return None
+        names = label_texts(given, row)
+        if not names and isinstance(given, str) and given.startswith("#"):  # a spreadsheet's error
+            return None
+        return tuple(sorted({known_spelling(name, self.labels) for name in names}))
+
+    def remarks(self, example: Example[Labels]) -> list[str]:
+        return super().remarks(example) + ["rows to which no label applies"] * (not example.gold)
 
     def learn_outputs(self, examples: Sequence[Example[Labels]]) -> None:
+        self.label_counts = Counter(name for example in examples for name in example.gold or ())
         if self.labels:
             return
-        self.labels = tuple(sorted({name for example in examples for name in example.gold or ()}))
+        self.labels = distinct_labels(self.label_counts)
         self.needs_pair = all(len(example.texts) == 2 for example in examples)
         if not self.labels:
             raise CosyError("No training row has a label. Check the 'labels' column.")
+
+    def in_known_labels(self, example: Example[Labels]) -> Example[Labels]:
+        names = {known_spelling(name, self.labels) for name in example.gold or ()}
+        return replace(example, gold=tuple(sorted(names)))
+
+    def labels_of(self, example: Example[Labels]) -> Sequence[str]:
+        return example.gold or ()
+
+    def stratum(self, example: Example[Labels]) -> str:
+        return rarest(self.labels_of(example), self.label_counts)
+
+
+def _separator(cells: set[str]) -> str | None:
+    """A comma may be part of a name. It separates only if some part is found in another cell."""
+    for separator in SEPARATORS:
+        split = [parts_of(cell, separator) for cell in cells]
+        parts = Counter(part for own in split for part in set(own))
+        joined = {part for own in split if len(own) > 1 for part in own}
+        if joined and (separator != "," or any(parts[part] > 1 for part in joined)):
+            return separator
+    return None
+
+
+def _are_flags(lists: list[list[object]]) -> bool:
+    """Lists of one length, of only 0 and 1, in which a number repeats."""
+    is_even = len(set(map(len, lists))) == 1
+    if not is_even or not all(item in (0, 1) for own in lists for item in own):
+        return False
+    return any(len(set(own)) < len(own) for own in lists)
+
+
+def _from_columns(rows: list[Row]) -> list[Row]:
+    """A column of 0 and 1 for each label. A row that is blank where others have 0 is unlabelled."""
+    whole = [row for row in rows if not row.fault]
+    known = whole[0].columns.needed_keys() if whole else set()
+    marks = {
+        name: {_mark(row, name) for row in whole}
+        for name in (whole[0].fields if whole else ())
+        if column_key(name) and column_key(name) not in known
+    }
+    names = [name for name, own in marks.items() if own - {""} and own <= {*_YES, *_NO, ""}]
+    if not names:
+        return rows
+    whole[0].remarks[f"{progress.READ_AS}a column for each label: {listed(names, 8)}"] = 0
+    for name in marks.keys() - names:
+        if 10 * sum(_mark(row, name) in _YES | _NO for row in whole) >= 8 * len(whole):
+            odd = sorted(marks[name] - {*_YES, *_NO, ""})
+            whole[0].remarks[
+                f"{listed([name])} is not read as a label, as it has {listed(odd, 3)}"
+            ] = 0
+    writes_no = any(marks[name] & _NO for name in names)
+
+    def labels(row: Row) -> list[str] | None:
+        if writes_no and not any(_mark(row, name) for name in names):
+            return None
+        return [name for name in names if _mark(row, name) in _YES]
+
+    return [row.with_values(labels=labels(row)) for row in rows]
+
+
+def _mark(row: Row, name: str) -> str:
+    return "" if (cell := row.fields.get(name)) is None else str(cell)[:40].strip().lower()

@@ -1,37 +1,108 @@
 """Natural language inference: classification of a pair, with known labels."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
 from cosy import progress
+from cosy.errors import CosyError, listed, quoted
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
-from cosy.tasks.classify.reading import label_name, loosely
+from cosy.tasks.base import Prediction
+from cosy.tasks.classify.reading import NO_GOLD_MARKS, label_name
 from cosy.tasks.classify.task import Classify
+from cosy.tasks.examples import Example
+from cosy.tasks.labels import known_spelling, loosely
+
+THREE_WAY = ("entailment", "neutral", "contradiction")
+TWO_WAY = ENTAILMENT, NOT_ENTAILMENT = "entailment", "not_entailment"
+
+_NUMBERS = dict(zip("012", THREE_WAY, strict=True))
+_SPELLINGS = {
+    **dict(zip("enc", THREE_WAY, strict=True)),
+    "contradictory": "contradiction",
+    "non-entailment": NOT_ENTAILMENT,
+}
 
 
 class Nli(Classify):
     columns = Columns(
         aliases={
-            "premise": ("sentence1",),
-            "hypothesis": ("sentence2",),
+            "premise": ("sentence1", "text_a"),
+            "hypothesis": ("sentence2", "text_b"),
             "label": Classify.columns.aliases["label"],
+            "label_text": ("label_name",),
         },
         texts=(("premise", "hypothesis"),),
     )
     default_max_length = 128
 
-    labels = ("entailment", "neutral", "contradiction")
+    labels: tuple[str, ...] = THREE_WAY
     needs_pair = True
-    _has_explained_numbers = False
+    _is_restored = False
+
+    def restore(self, labels: Sequence[str], state: dict[str, object]) -> None:
+        super().restore(labels, state)
+        self._is_restored = True
 
     def texts(self, row: Row) -> tuple[str, ...]:
         return row.text("premise"), row.text("hypothesis")
 
+    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+        """Data sets number the labels in several orders, so a name beside a number wins."""
+        numbers, surveyed = set(), []
+        for row in rows:
+            number = loosely(str(row.required("label"))).strip() if row.has("label") else ""
+            if number in _NUMBERS and number not in row.label_map:
+                if name := row.optional("label_text"):
+                    row = row.with_values(label=name)
+                else:
+                    numbers.add(number)
+            surveyed.append(row)
+        if numbers:
+            progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
+        if numbers == {"0", "1"}:
+            rows[0].remarks[
+                "no row has the label 2, contradiction. If 1 means entailment, pass "
+                "--map-label 1=entailment --map-label 0=not_entailment"
+            ] = 0
+        return surveyed
+
     def gold(self, row: Row, *, training: bool) -> str | None:
         name = label_name(row)
-        if name is None:
+        if name is None or loosely(name) in NO_GOLD_MARKS:
             return None
-        if loosely(name) in {"0", "1", "2"}:
-            if not self._has_explained_numbers:
-                self._has_explained_numbers = True
-                progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
-            return self.labels[int(loosely(name))]
-        return self.known_label("contradiction" if name.lower() == "contradictory" else name, row)
+        known = (_NUMBERS | _SPELLINGS).get(loosely(name)) or known_spelling(
+            name, self.scored_labels()
+        )
+        if known not in self.scored_labels():
+            raise row.error(
+                f"unknown label {quoted(name)}. The labels are {listed(self.labels)}. "
+                "Read it as one of them with --map-label OLD=NEW."
+            )
+        return known
+
+    def scored_labels(self) -> Collection[str]:
+        return {*THREE_WAY, *TWO_WAY}
+
+    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
+        if self.labels == THREE_WAY and any(e.gold == NOT_ENTAILMENT for e in examples):
+            if self._is_restored:
+                raise CosyError(
+                    f"The model has no label {NOT_ENTAILMENT!r}. Use `cosy train --init MODEL`."
+                )
+            self.labels = TWO_WAY
+            progress.note(f"Learning two labels: {listed(TWO_WAY)}.")
+
+    def in_known_labels(self, example: Example[str]) -> Example[str]:
+        return example if example.gold in self.labels else replace(example, gold=NOT_ENTAILMENT)
+
+    def pairs(
+        self, examples: Sequence[Example[str]], predictions: Sequence[Prediction]
+    ) -> list[tuple[str, str]]:
+        """Where the rows or the model have two labels, so has the score."""
+        pairs = super().pairs(examples, predictions)
+        if not any(NOT_ENTAILMENT in pair for pair in pairs) and self.labels == THREE_WAY:
+            return pairs
+        return [
+            (TWO_WAY[gold != ENTAILMENT], TWO_WAY[found != ENTAILMENT]) for gold, found in pairs
+        ]

@@ -1,19 +1,13 @@
 """Gold answers, in the shapes that QA data sets give them."""
 
-import ast
-import json
-import re
-import reprlib
-import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Real
 
+from cosy.errors import quoted
 from cosy.io.read.rows import Row
-
-# An offset this near to one occurrence of the answer, and to no other, points at it.
-_NEAR = 8
+from cosy.tasks.cells import as_list, from_cell, offset_of
+from cosy.tasks.offsets import located
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,71 +25,56 @@ def read_answers(row: Row) -> tuple[Answer, ...] | None:
     if given is None:
         return None
     if isinstance(given, str) and given not in row.text("context"):
-        given = _from_cell(given)
-    if not any(isinstance(item, Mapping) for item in _listed(given)):
+        given = from_cell(given)
+        if isinstance(given, str) and given.lstrip().startswith(("{", "[{")):
+            given = {"unreadable": given}
+    if not any(isinstance(item, Mapping) for item in as_list(given)):
         offsets = row.optional("answer_start")
-        given = {"text": given, "answer_start": _from_cell(offsets)}
+        given = {"text": given, "answer_start": from_cell(offsets)}
     answers = []
-    for item in _listed(given):
+    for item in as_list(given):
         if isinstance(item, Mapping) and "text" in item:
-            texts, starts = _listed(item["text"]), _listed(item.get("answer_start"))
+            texts, starts = (
+                as_list(item["text"]),
+                as_list(item.get("answer_start", item.get("start"))),
+            )
             starts += [None] * (len(texts) - len(starts))
             answers += [_answer(row, *pair) for pair in zip(texts, starts, strict=False)]
         else:
             raise row.error(
-                f"an answer is {reprlib.repr(item)}, but must be text or look like "
+                f"an answer is {quoted(item)}, but must be text or look like "
                 '{"text": "...", "answer_start": 0}.'
             )
     return tuple(answer for answer in answers if answer.text.strip())
 
 
-def _from_cell(cell: object) -> object:
-    """A table holds a list or mapping as its JSON, or as Python and NumPy print it."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
-        return cell
-    with suppress(ValueError, RecursionError):
-        return json.loads(cell)
-    with (
-        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        return ast.literal_eval(_ArraysToLists().visit(ast.parse(cell.strip(), mode="eval")))
-    if cell.lstrip().startswith(("{", "[{")):
-        return {"unreadable": cell}
-    return cell
-
-
-class _ArraysToLists(ast.NodeTransformer):
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        return node.args[0] if node.args else node
-
-
-def _listed(value: object) -> list[object]:
-    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-        return list(value)
-    return [value]
-
-
 def _answer(row: Row, text: object, start: object) -> Answer:
-    if not isinstance(text, str | Integral):
-        raise row.error(f"an answer's text is {reprlib.repr(text)}, but must be text.")
-    digits = str(start).strip().removesuffix(".0")
-    return Answer(str(text), int(digits) if digits.isdecimal() and len(digits) < 20 else None)
+    if not isinstance(text, str | Real):
+        raise row.error(f"an answer's text is {quoted(text)}, but must be text.")
+    return Answer(str(text), offset_of(start))
 
 
-def located(answer: Answer, context: str, row: Row) -> Answer:
-    """The answer with an offset that slices to its text. Only training needs one."""
-    if answer.start is not None and context.startswith(answer.text, answer.start):
-        return answer
-    text = answer.text.strip()
-    places = [match.start() for match in re.finditer(f"(?={re.escape(text)})", context)]
-    near = [at for at in places if answer.start is not None and abs(at - answer.start) <= _NEAR]
-    for candidates in (places, near):
-        if len(candidates) == 1:
-            return Answer(text, candidates[0], repaired=True)
+def with_located_first(answers: Sequence[Answer], context: str, row: Row) -> tuple[Answer, ...]:
+    """The first has an offset that slices to its text. Only training needs one."""
+    exact = [
+        own for own in answers if own.start is not None and context.startswith(own.text, own.start)
+    ]
+    if exact and exact[0] is answers[0]:
+        return tuple(answers)
+    for answer in answers:
+        places = located(answer.text.strip(), context, answer.start)
+        if answer in exact or len(places) == 1:
+            found = (
+                answer
+                if answer in exact
+                else Answer(context[slice(*places[0])], places[0][0], repaired=True)
+            )
+            return (found, *(other for other in answers if other is not answer))
+    text = answers[0].text.strip()
+    count = len(located(text, context, answers[0].start))
     problem = (
-        f"occurs {len(places)} times in the context. Give the right answer_start"
-        if places
-        else "is not in the context. Copy it exactly"
+        f"occurs {count} times in the context. Give the right answer_start"
+        if count
+        else "is not in the context as whole words. Copy it exactly"
     )
-    raise row.error(f"the answer {reprlib.repr(text)} to question {row.id!r} {problem}.")
+    raise row.error(f"the answer {quoted(text)} to question {quoted(row.id)} {problem}.")

@@ -7,7 +7,7 @@ from cosy.errors import CosyError
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
-from cosy.tasks.qa.answers import Answer, located, read_answers
+from cosy.tasks.qa.answers import Answer, read_answers, with_located_first
 from cosy.tasks.reading import Reading
 
 Answers = tuple[Answer, ...]
@@ -35,7 +35,7 @@ class QaReading(Reading[Answers]):
         if not answers and not "".join(self.texts(row)).strip():
             return None  # a table's row of totals or units must not teach the model to abstain
         if training and answers:
-            return (located(answers[0], row.text("context"), row), *answers[1:])
+            return with_located_first(answers, row.text("context"), row)
         return answers
 
     def learn_outputs(self, examples: Sequence[Example[Answers]]) -> None:
@@ -48,6 +48,9 @@ class QaReading(Reading[Answers]):
 
     def stratum(self, example: Example[Answers]) -> str:
         return "answerable" if example.gold else "unanswerable"
+
+    def kinds_of(self, example: Example[Answers]) -> Sequence[str]:
+        return [self.stratum(example)]
 
     def remarks(self, example: Example[Answers]) -> list[str]:
         is_repaired = any(answer.repaired for answer in example.gold or ())

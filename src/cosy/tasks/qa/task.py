@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cosy.arrays import Floats, log_softmax
-from cosy.tasks.base import Prediction, Task
+from cosy.tasks.base import Outcome, Prediction, Task
 from cosy.tasks.examples import Example
+from cosy.tasks.qa.answers import Answer
 from cosy.tasks.qa.reading import Answers, QaReading
 from cosy.tasks.qa.scorers import score_answer
 from cosy.tasks.qa.settings import QaSettings
-from cosy.tasks.qa.spans import NO_ANSWER, best_spans
+from cosy.tasks.qa.spans import NO_ANSWER, Span, best_spans
 from cosy.text.features import Features, Featurizer, Opening, Segment
 from cosy.text.windows import covering, windows
 
@@ -101,6 +102,45 @@ class Qa(QaReading, Task[Answers]):
         context = example.texts[0]
         answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
         return answers[0] | ({"answers": answers} if top_k else {})
+
+    def pseudo_label(self, outcome: Outcome[Answers], temperature: float) -> Span:
+        found = self.decode(*outcome, None)
+        return Span(found["start"], found["end"], found["score"])
+
+    def with_pseudo_label(self, rows: Sequence[Features], label: Span) -> list[Features]:
+        """Only the windows that hold the answer: the teacher may have missed it in the others."""
+        if not label.end:
+            return [replace(row, target=(NO_ANSWER, NO_ANSWER)) for row in rows[:1]]
+        taught = []
+        for row in rows:
+            tokens, shift = row.last_text, row.frame.offsets[-1]
+            span = covering(tokens, label.start, label.end)
+            if span and tokens.starts[0] <= label.start and label.end <= tokens.ends[-1]:
+                target = span[0] + shift, span[1] + shift
+                taught.append(replace(row, target=target, weight=label.score**0.5))
+        return taught
+
+    def no_prediction(self) -> Prediction:
+        return {"answer": "", "start": 0, "end": 0, "score": 0.0}
+
+    def as_gold(self, prediction: Prediction) -> Answers:
+        return (Answer(prediction["answer"], prediction["start"]),) if prediction["end"] else ()
+
+    def gold_cells(self, example: Example[Answers]) -> dict[str, object]:
+        text, start = (example.gold[0].text, example.gold[0].start) if example.gold else ("", None)
+        return {"answers": text, "answer_start": start}
+
+    def are_right(
+        self, examples: Sequence[Example[Answers]], predictions: Sequence[Prediction]
+    ) -> list[bool]:
+        rows = zip(examples, predictions, strict=True)
+        return [self.score([example], [found])["exact_match"] > 0 for example, found in rows]
+
+    def headline(self, prediction: Prediction) -> str:
+        return str(prediction["answer"]) or "No answer"
+
+    def marks(self, prediction: Prediction) -> list[tuple[int, int, str]]:
+        return [(prediction["start"], prediction["end"], "")] if prediction["end"] else []
 
     def abstain(self, prediction: Prediction) -> Prediction:
         return prediction | {"answer": "", "start": 0, "end": 0}

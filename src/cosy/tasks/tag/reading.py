@@ -1,30 +1,133 @@
 """Rows with labelled spans."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
-from cosy.errors import CosyError
+from cosy.errors import CosyError, RowError, quoted
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
+from cosy.tasks.cells import as_list, from_cell
 from cosy.tasks.examples import Example
+from cosy.tasks.labels import distinct_labels, known_spelling, label_text, rarest
+from cosy.tasks.offsets import CHARACTERS, countings
 from cosy.tasks.reading import Reading
+from cosy.tasks.tag.given_spans import Given, given_spans, misfits, placed, tidied
+from cosy.tasks.tag.schemes import joined, places_in, tagged_runs
 from cosy.tasks.tag.spans import Span, Spans
+
+_COUNTED_IN = "counted_in"
 
 
 class TagReading(Reading[Spans]):
-    columns = Columns(aliases={"text": (), "spans": ()}, texts=(("text",),))
+    columns = Columns(
+        aliases={
+            "text": ("sentence",),
+            "tokens": ("words",),
+            "spans": ("entities", "label", "labels"),
+            "tags": ("ner_tags", "ner", "slots", "labels", "label"),
+        },
+        texts=(("text",), ("tokens",)),
+    )
+
+    label_counts: Counter[str]  # in the training rows
 
     def texts(self, row: Row) -> tuple[str, ...]:
-        return (row.text("text"),)
+        """The row's own text, unless its tags belong to tokens that do not spell it."""
+        if row.has("tokens") and not row.has("text"):
+            return (joined(_words(row, "tokens")),)
+        text = row.text("text")
+        if _has_tags(row) and places_in(text, tokens := _words(row, "tokens")) is None:
+            return (joined(tokens),)
+        return (text,)
+
+    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+        """A row often fits several ways of counting offsets. The source's other rows decide."""
+        gains: Counter[str] = Counter()
+        for row in rows:
+            with suppress(RowError):
+                if not _has_tags(row) and len(ways := countings(text := row.text("text"))) > 1:
+                    spans = _given(row) or []
+                    signs = {name: misfits(spans, text, count) for name, count in ways.items()}
+                    gains.update({name: signs[CHARACTERS] - own for name, own in signs.items()})
+        return [row.with_values(**{_COUNTED_IN: gains}) for row in rows] if gains else rows
 
     def gold(self, row: Row, *, training: bool) -> Spans | None:
-        given: Any = row.required("spans")
-        if given is None:
-            return None
-        return tuple(sorted(Span(span["start"], span["end"], span["label"]) for span in given))
+        (text,) = self.texts(row)
+        spans = _from_tags(row, text) if _has_tags(row) else _from_offsets(row, text)
+        return None if spans is None else self._spelled(tidied(spans, text, row))
+
+    def _spelled(self, spans: Spans) -> Spans:
+        return tuple(span._replace(label=known_spelling(span.label, self.labels)) for span in spans)
 
     def learn_outputs(self, examples: Sequence[Example[Spans]]) -> None:
-        found = {span.label for example in examples for span in example.gold or ()}
-        self.labels = self.labels or tuple(sorted(found))
+        self.label_counts = Counter(
+            name for example in examples for name in self.labels_of(example)
+        )
+        self.labels = self.labels or distinct_labels(self.label_counts)
         if not self.labels:
-            raise CosyError("No training row has a span. Check the 'spans' column.")
+            raise CosyError("No training row has a span. Check the 'spans' or 'tags' column.")
+
+    def in_known_labels(self, example: Example[Spans]) -> Example[Spans]:
+        return replace(example, gold=self._spelled(example.gold or ()))
+
+    def labels_of(self, example: Example[Spans]) -> Sequence[str]:
+        return [span.label for span in example.gold or ()]
+
+    def stratum(self, example: Example[Spans]) -> str:
+        return rarest(self.labels_of(example), self.label_counts)
+
+
+def _has_tags(row: Row) -> bool:
+    """`labels` may name either. With tokens beside it and no other spans, it holds tags."""
+    if not (row.has("tokens") and row.has("tags")) or "spans" in row.columns.renames:
+        return False
+    has_spans = row.has("text") and row.name_of("spans") in {"spans", "entities"}
+    return "tags" in row.columns.renames or not has_spans
+
+
+def _words(row: Row, column: str) -> list[str]:
+    cell = from_cell(row.required(column))
+    words = cell.split() if isinstance(cell, str) else as_list(cell)
+    if odd := [word for word in words if not isinstance(word, str | int | float)]:
+        raise row.error(f"{column!r} holds {quoted(odd[0])}, but must be a list of texts.")
+    return list(map(str, words))
+
+
+def _from_tags(row: Row, text: str) -> list[Span] | None:
+    if isinstance(cell := row.required("tags"), str | None) and not cell:
+        return None
+    tokens, tags = _words(row, "tokens"), _words(row, "tags")
+    if len(tags) != len(tokens):
+        raise row.error(f"it has {len(tokens)} tokens and {len(tags)} tags. Give each token one.")
+    tags = [row.label_map.get(tag, tag) for tag in tags]
+    if numbers := [tag for tag in tags if tag.lstrip("-").isdecimal()]:
+        raise row.error(
+            f"the tag {numbers[0][:20]} has no name. Name each, as in --map-label 0=O "
+            "--map-label 1=B-PER, or give the data set's Parquet file."
+        )
+    places = places_in(text, tokens) or []
+    named = [(first, last, label_text(label, row)) for first, last, label in tagged_runs(tags)]
+    return [Span(places[first][0], places[last][1], name) for first, last, name in named if name]
+
+
+def _given(row: Row) -> list[Given] | None:
+    """An empty cell of a table has no spans, as Label Studio writes it. Null is unlabelled."""
+    cell = from_cell(row.required("spans"))
+    if cell is None:
+        return None
+    return [] if isinstance(cell, str) and not cell.strip() else given_spans(cell, row)
+
+
+def _from_offsets(row: Row, text: str) -> list[Span] | None:
+    if not (spans := _given(row)):
+        return None if spans is None else []
+    ways, gains = countings(text), row.settled.get(_COUNTED_IN)
+    usual = gains if isinstance(gains, Counter) else Counter()
+    way = min(ways, key=lambda name: (misfits(spans, text, ways[name]), -usual[name]))
+    if way != CHARACTERS:
+        row.remarks[f"rows whose offsets were counted in {way}"] += 1
+    return [
+        Span(*placed(span, text, ways[way], row), label) for span in spans for label in span.labels
+    ]

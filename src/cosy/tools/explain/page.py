@@ -2,8 +2,6 @@
 
 import html
 import os
-import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,9 +11,9 @@ from cosy import progress
 from cosy.errors import CosyError, check_positive
 from cosy.io.read.sources import Data
 from cosy.io.write.files import write_whole
-from cosy.io.write.pages import render
+from cosy.io.write.pages import direction, render
+from cosy.runtime.answering import reader_for
 from cosy.runtime.model import Model, load
-from cosy.tasks.registry import make_reader
 from cosy.tools.explain.views import WordView, view_row
 
 
@@ -43,12 +41,12 @@ def explain(
 ) -> Explanation:
     """For the first `limit` rows: the prediction, the syntax, and how much each word's matters."""
     check_positive("limit", limit)
-    chosen = list(islice(make_reader(lang, column).inputs(rows), limit + 1))
+    loaded = model if isinstance(model, Model) else load(model)
+    chosen = list(islice(reader_for(loaded, lang, column).inputs(rows), limit + 1))
     if not chosen:
         raise CosyError("There are no rows to explain. Give a file, or a text on standard input.")
     if len(chosen) > limit:
         progress.warn(f"Explaining only the first {limit:,} rows. Raise --limit for more.")
-    loaded = model if isinstance(model, Model) else load(model)
     examples = [loaded.task.example(row) for row in chosen[:limit]]
     views = []
     with progress.bar("Explaining", len(examples)) as advance:
@@ -61,12 +59,6 @@ def explain(
         __package__, "page.html", rows=views, settings=settings, direction=direction, levels=levels
     )
     return Explanation(page)
-
-
-def direction(text: str) -> str:
-    """By most letters. A browser goes by the first, which may belong to a foreign name."""
-    kinds = Counter(map(unicodedata.bidirectional, text))
-    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
 
 
 def levels(words: Sequence[WordView]) -> list[int]:

@@ -45,13 +45,16 @@ class WordView:
 class TextView:
     title: str
     text: str
-    answer: tuple[int, int] | None
+    parts: list[
+        tuple[str, str | None]
+    ]  # the whole text, with the label of each part that is marked
     sentences: list[list[WordView]]
 
 
 @dataclass(frozen=True)
 class RowView:
     lang: str
+    headline: str
     prediction: Prediction
     texts: list[TextView]
 
@@ -73,8 +76,18 @@ def view_row(model: Model, example: Example[Any]) -> RowView:
         tokens = row.last_text if is_last else backend.tokenizer.tokenize([text])[0]
         span = (prediction["start"], prediction["end"]) if is_last and "end" in prediction else None
         sentences = list(reader.sentences(at, text, tokens, span)) if reader else []
-        texts.append(TextView(title, text, span if span and span[1] else None, sentences))
-    return RowView(example.lang, prediction, texts)
+        parts = _marked(text, task.marks(prediction) if is_last else [])
+        texts.append(TextView(title, text, parts, sentences))
+    return RowView(example.lang, task.headline(prediction), prediction, texts)
+
+
+def _marked(text: str, marks: list[tuple[int, int, str]]) -> list[tuple[str, str | None]]:
+    parts: list[tuple[str, str | None]] = []
+    done = 0
+    for start, end, label in marks:
+        parts += [(text[done:start], None), (text[start:end], label)]
+        done = end
+    return [*parts, (text[done:], None)]
 
 
 class _Reader:

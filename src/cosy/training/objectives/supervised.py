@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from cosy.config.settings import Settings
+from cosy.nn.edits import Edit
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.text.features import Features
 from cosy.training.objectives.counterfactual import counterfactual_features, similarity
@@ -23,13 +24,17 @@ class Supervised(nn.Module):
         self.backend, self.network = backend, backend.network
         self.settings, self.extra_loss = settings, extra_loss
         share, layer = settings.training.token_masking, settings.training.frozen_layers or 0
-        is_masked = share and layer < backend.network.encoder.depth
-        self._masking = TokenMasking(backend, share=share or 0, layer=layer) if is_masked else None
+        self._masking = None
+        if share and layer < backend.network.encoder.depth:
+            self._masking = TokenMasking(backend, share=share, layer=layer)
+
+    def noise(self, rows: Sequence[Features]) -> list[Edit]:
+        return [self._masking.draw(rows)] if self._masking else []
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
         network, settings, tensor = self.network, self.settings.loss, self.backend.hardware.tensor
         inputs = self.backend.inputs(rows)
-        edits = [self._masking.draw(rows)] if self._masking and self.training else []
+        edits = self.noise(rows) if self.training else []
         factual, parts = network.features(network.encode(inputs, edits), inputs)
         counterfactuals = counterfactual_features(network, parts, inputs, settings) if parts else []
         logits = network.logits(factual, inputs.choices)

@@ -1,0 +1,1 @@
+"""How other tools lay out their rows: a module for each."""

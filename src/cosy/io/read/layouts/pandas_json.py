@@ -1,0 +1,21 @@
+"""What `DataFrame.to_json` writes, where that is not a list of rows."""
+
+from typing import Any
+
+
+def pandas_rows(document: Any, text_keys: set[str]) -> list[Any] | None:
+    """`text_keys` tell a table by columns from one by rows."""
+    match document:
+        case {"columns": list(names), "data": list(rows)}:
+            return [
+                dict(zip(map(str, names), row, strict=False)) if isinstance(row, list) else row
+                for row in rows
+            ]
+        case dict() if document and all(isinstance(part, dict) for part in document.values()):
+            first = next(iter(document.values()))
+            if not all(part.keys() == first.keys() for part in document.values()):
+                return None
+            if any(name.lower() in text_keys for name in first):
+                return list(document.values())
+            return [{name: column[row] for name, column in document.items()} for row in first]
+    return None

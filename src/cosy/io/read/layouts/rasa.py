@@ -1,0 +1,51 @@
+"""Rasa's `nlu.yml`: intents, with entities marked inside their examples."""
+
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from cosy.errors import CosyError, first_line
+from cosy.io.read.files import OpenFile
+from cosy.io.read.rows import Record
+
+_ENTITY = re.compile(
+    r"\[([^][]+)\](?:\(([^():]+)(?::[^()]*)?\)"
+    r'|\[?\{[^{}]*?"entity"\s*:\s*"([^"]+)"[^{}]*\}(?:(?:,\s*\{[^{}]*\})*\])?)'
+)
+
+
+def rasa_records(text: str, file: OpenFile) -> Iterator[Record]:
+    try:
+        # Every value stays text: `yes` and `no` are common intents.
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CosyError(f"{file.name} is not valid YAML ({first_line(error)}). Mend it.") from None
+    if not isinstance(document, dict) or not isinstance(document.get("nlu"), list):
+        raise CosyError(f"{file.name} has no list 'nlu', as Rasa's has. Save it as JSON Lines.")
+    file.read_as("Rasa")
+    # An alias repeats an entry at no cost to the file's size, and adds nothing.
+    for entry in {id(entry): entry for entry in document["nlu"]}.values():
+        match entry:
+            case {"intent": str(intent), "examples": examples}:
+                for number, example in enumerate(_examples(examples), start=1):
+                    place = f"{file.name}, intent {intent[:40]!r}, example {number}"
+                    yield place, _without_markup(example) | {"label": intent}
+
+
+def _examples(given: object) -> list[str]:
+    if isinstance(given, str):
+        lines = map(str.strip, given.splitlines())
+        return [line[1:].strip() for line in lines if line.startswith("-")]
+    items = given if isinstance(given, list) else []
+    texts = [item.get("text") if isinstance(item, dict) else item for item in items]
+    return [text.strip() for text in texts if isinstance(text, str)]
+
+
+def _without_markup(example: str) -> dict[str, object]:
+    text, spans, done = "", [], 0
+    for found in _ENTITY.finditer(example):
+        text += example[done : found.start()]
+        spans.append((len(text), len(text) + len(found[1]), found[2] or found[3]))
+        text, done = text + found[1], found.end()
+    return {"text": text + example[done:], "spans": spans}

@@ -1,0 +1,53 @@
+"""Rows to an xlsx workbook."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+
+from cosy import progress
+from cosy.io.read.rows import TypedCell
+from cosy.io.write.json_text import as_text
+
+_MOST_ROWS, _MOST_CHARACTERS, _MOST_EXACT = 1_048_575, 32_767, 10**15  # the format's own limits
+# What XML cannot hold or would change, and what would be taken for an escape of that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def write_workbook(path: Path, header: Sequence[str], table: Iterable[Sequence[object]]) -> None:
+    book, cut = openpyxl.Workbook(write_only=True), 0
+
+    def new_sheet() -> Any:
+        sheet: Any = book.create_sheet()
+        sheet.freeze_panes = "A2"
+        sheet.append([_cell(sheet, name) for name in header])
+        return sheet
+
+    sheet = new_sheet()
+    for at, values in enumerate(table):
+        sheet = new_sheet() if at and at % _MOST_ROWS == 0 else sheet
+        sheet.append([_cell(sheet, value) for value in values])
+        cut += sum(len(value) > _MOST_CHARACTERS for value in values if isinstance(value, str))
+    book.save(path)
+    if cut:
+        progress.warn(
+            f"Cells cut to the {_MOST_CHARACTERS:,} characters of xlsx: {cut:,}. CSV cuts none."
+        )
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    cell = WriteOnlyCell(sheet)
+    is_number = isinstance(value, int | float) and abs(value) < _MOST_EXACT and math.isfinite(value)
+    if isinstance(value, TypedCell):
+        cell.value, cell.number_format = value.value, value.number_format
+    elif is_number or (isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)):
+        cell.value = value
+    elif text := as_text(value):
+        cell.value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+        cell.data_type = "s"  # never a formula, whatever it starts with
+    return cell

@@ -1,0 +1,53 @@
+"""Examples as the rows of a sheet that `train` and `adapt` read back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cosy.io.read.languages import UNDETERMINED
+from cosy.io.write.sheets import write_sheet
+from cosy.runtime.predictor import Predictor
+from cosy.tasks.base import Prediction
+from cosy.tasks.examples import Example
+
+Mistake = tuple[Example[Any], Prediction]
+
+
+def example_cells(model: Predictor, example: Example[Any]) -> dict[str, object]:
+    """Under the names that the model's own training data had."""
+    task = model.task
+    cells = {
+        "id": example.id,
+        "lang": None if example.lang == UNDETERMINED else example.lang,
+        **dict(zip(task.columns.texts[0], example.texts, strict=False)),
+        **task.gold_cells(example),
+    }
+    return {model.columns.get(name, name): value for name, value in cells.items()}
+
+
+def mistakes_of(
+    model: Predictor, examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
+) -> list[Mistake]:
+    """The most confident first. For numbers, the furthest off."""
+    task = model.task
+    rows = zip(examples, predictions, task.are_right(examples, predictions), strict=True)
+    wrong = [(example, found) for example, found, is_right in rows if not is_right]
+
+    def gravity(mistake: Mistake) -> list[float]:
+        scores = task.score([mistake[0]], [mistake[1]]) if task.error_metrics else {}
+        return [task.confidence(mistake[1]), *(scores[name] for name in task.error_metrics)]
+
+    return sorted(wrong, key=gravity, reverse=True)
+
+
+def write_mistakes(path: Path, model: Predictor, mistakes: Sequence[Mistake]) -> None:
+    task = model.task
+
+    def ours(example: Example[Any], found: Prediction) -> dict[str, object]:
+        guessed = task.gold_cells(replace(example, gold=task.as_gold(found)))
+        sure = {} if task.error_metrics else {"confidence": round(task.confidence(found), 4)}
+        return {"predicted": next(iter(guessed.values())), **sure, "place": example.place}
+
+    rows = ((example_cells(model, example), ours(example, found)) for example, found in mistakes)
+    write_sheet(path, rows, ["predicted"])

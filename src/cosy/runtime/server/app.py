@@ -1,0 +1,144 @@
+"""The routes."""
+
+import hmac
+import secrets
+import time
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from starlette.requests import ClientDisconnect
+
+from cosy.io.write.json_text import json_text
+from cosy.io.write.pages import render
+from cosy.runtime.answering import example_of, no_prediction, reader_for
+from cosy.runtime.onnx_backend import OnnxBackend
+from cosy.runtime.predictor import Predictor
+from cosy.runtime.server import batcher, requests
+from cosy.tasks.base import Prediction
+from cosy.tasks.examples import Example
+from cosy.version import __version__
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": requests.Body.model_json_schema()}},
+}
+
+
+class _Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Counter("cosy_requests", "To /predict.", ["status"], registry=registry)
+        self.seconds = Histogram("cosy_request_seconds", "Of /predict.", registry=registry)
+        self.waiting = Gauge("cosy_waiting_rows", "Waiting or running.", registry=registry)
+        sizes = [2**power for power in range(11)]
+        self.batches = Histogram("cosy_batch_rows", "In a batch.", buckets=sizes, registry=registry)
+
+
+def make_app(model: Predictor, key: str | None = None) -> FastAPI:
+    task, reader, metrics = model.task, reader_for(model), _Metrics()
+    queue = batcher.Batcher(model, metrics.batches.observe)
+    metrics.waiting.set_function(lambda: queue.rows)
+    texts = task.text_names()
+    # A parser loads at its first use, and no client should wait for that.
+    list(model.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
+    app = FastAPI(title="cosy", version=__version__, redoc_url=None)
+
+    async def has_key(request: Request, bearer: _Bearer) -> None:
+        given = bearer.credentials if bearer else request.headers.get("x-api-key", "")
+        if key and not hmac.compare_digest(given.encode("latin-1"), key.encode()):
+            metrics.requests.labels(401).inc()
+            advice = "Send the key as the header 'Authorization: Bearer KEY'."
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+
+    async def predictions(request: Request) -> list[Prediction]:
+        try:
+            rows, wishes = requests.checked(await requests.read_body(request), task, reader)
+            read = [example_of(task, row) for row in rows]
+            examples = [own for own in read if isinstance(own, Example)]
+            found = iter(await queue.predict(examples, wishes.top_k))
+        except ClientDisconnect:
+            raise HTTPException(400, "The body was cut short.") from None
+        except batcher.Full:
+            raise HTTPException(
+                429, "The queue is full. Try again.", {"Retry-After": "1"}
+            ) from None
+        except batcher.Failed:
+            raise HTTPException(500, "The model failed on these rows.") from None
+        return [
+            wishes.applied(task, next(found))
+            if isinstance(own, Example)
+            else no_prediction(task, row, own)
+            for row, own in zip(rows, read, strict=True)
+        ]
+
+    @app.post("/predict", dependencies=[Depends(has_key)], openapi_extra={"requestBody": _BODY})
+    async def predict(request: Request) -> Response:
+        """One prediction for each input, in order."""
+        started, status = time.perf_counter(), 200
+        try:
+            return _json({"predictions": await predictions(request)})
+        except HTTPException as error:
+            status = error.status_code
+            return _json({"detail": error.detail}, status, error.headers)
+        finally:
+            metrics.requests.labels(status).inc()
+            metrics.seconds.observe(time.perf_counter() - started)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/info", dependencies=[Depends(has_key)])
+    async def info() -> Response:
+        return _json(_described(model))
+
+    @app.get("/metrics", dependencies=[Depends(has_key)])
+    async def exposition() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    def page() -> HTMLResponse:
+        nonce = secrets.token_urlsafe()
+        html = render(
+            __package__, "page.html", task=task.name, texts=texts, needs_key=bool(key), nonce=nonce
+        )
+        policy = f"default-src 'nonce-{nonce}'; connect-src 'self'; base-uri 'none'"
+        return HTMLResponse(html, headers={"Content-Security-Policy": policy})
+
+    return app
+
+
+def _json(value: object, status: int = 200, headers: Any = None) -> Response:
+    content = json_text(value).encode(errors="backslashreplace")
+    return Response(content, status, headers, "application/json")
+
+
+def _described(model: Predictor) -> dict[str, object]:
+    settings = model.task.settings.model
+    return {
+        "task": settings.task,
+        "method": settings.method,
+        "labels": model.labels,
+        "columns": model.task.text_names(),
+        "train_language": model.train_language,
+        "export": isinstance(model.backend, OnnxBackend),
+        "version": __version__,
+        "limits": {
+            "body_bytes": requests.MOST_BODY_BYTES,
+            "rows": requests.MOST_ROWS,
+            "waiting_rows": batcher.MOST_WAITING_ROWS,
+        },
+    }

@@ -1,0 +1,73 @@
+"""From a request's body to checked examples."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cosy.errors import CosyError, first_line, quoted
+from cosy.io.read.rows import Row
+from cosy.io.read.sources import Reader
+from cosy.runtime.answering import Wishes
+from cosy.tasks.base import Task
+
+MOST_BODY_BYTES = 1_000_000
+MOST_ROWS = 1000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    inputs: Any = Field(
+        description="A text or a row, or a list of them.", examples=[["Wo bleibt mein Paket?"]]
+    )
+    top_k: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    min_score: Share | None = None
+    min_familiarity: Share | None = None
+
+
+async def read_body(request: Request) -> Body:
+    too_large = HTTPException(413, f"The body is over {MOST_BODY_BYTES:,} bytes. Send fewer rows.")
+    if int(request.headers.get("content-length", 0)) > MOST_BODY_BYTES:
+        raise too_large
+    content = bytearray()
+    async for part in request.stream():
+        content += part
+        if len(content) > MOST_BODY_BYTES:
+            raise too_large
+    try:
+        values = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"The body is not valid JSON ({first_line(error)}).") from None
+    if not isinstance(values, dict):
+        raise HTTPException(422, 'The body must be an object, such as {"inputs": "a text"}.')
+    try:
+        return Body.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[-1]
+        raise HTTPException(
+            422, f"{quoted(problem['loc'][0] if problem['loc'] else 'A key')}: {problem['msg']}."
+        ) from None
+
+
+def checked(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], Wishes]:
+    """The rows go to the reader in a list, where a string is always a text."""
+    items = body.inputs if isinstance(body.inputs, list) else [body.inputs]
+    if len(items) > MOST_ROWS:
+        raise HTTPException(413, f"There are {len(items):,} rows. Send at most {MOST_ROWS:,}.")
+    wishes = Wishes(body.top_k, body.min_score or 0, body.min_familiarity or 0)
+    try:
+        wishes.check(task)
+        rows = list(reader.inputs(items))
+        for row in rows:
+            task.example(row)
+            if isinstance(row.id, list | dict):
+                raise row.error("'id' must be a text or a number.")
+    except CosyError as error:
+        message = str(error).replace("rows[", "inputs[", 1)
+        # A client has no flags to pass.
+        raise HTTPException(422, message.partition(" If it has ")[0]) from None
+    return rows, wishes

@@ -1,0 +1,73 @@
+"""`cosy.serve`."""
+
+import os
+import signal
+import socket
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+
+from cosy import progress
+from cosy.config.groups import Precision
+from cosy.errors import CosyError
+from cosy.runtime.model import Model, load
+
+KEY_VARIABLE = "COSY_API_KEY"
+
+
+def serve(
+    model: Model | str | os.PathLike[str],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    parser: str | Path | None = None,
+    device: str = "auto",
+    precision: Precision | None = None,
+) -> None:
+    """Serve until Ctrl-C or SIGTERM, and then finish the requests that were accepted."""
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+        raise CosyError(
+            "Serving needs more libraries: pip install fastapi uvicorn prometheus-client"
+        )
+    import uvicorn
+
+    from cosy.runtime.server.app import make_app
+
+    with _bound(host, port) as listener:
+        if not isinstance(model, Model):
+            model = load(model, parser=parser, device=device, precision=precision)
+        key = os.environ.get(KEY_VARIABLE) or None
+        app = make_app(model, key)
+        if not key and not listener.getsockname()[0].startswith(("127.", "::1")):
+            progress.warn(f"Anybody who reaches this port can use the model. Set {KEY_VARIABLE}.")
+        listener.listen()
+        name = f"[{host}]" if ":" in host else host
+        progress.note(f"Serving on http://{name}:{listener.getsockname()[1]}")
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        if threading.current_thread() is not threading.main_thread():
+            return server.run([listener])
+        # Once it has finished, uvicorn hands the signal on. A clean stop is no failure.
+        before = {
+            own: signal.signal(own, server.handle_exit) for own in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            return server.run([listener])
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Before the model is loaded, so that a port in use is told at once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # asyncio turns off Nagle's algorithm, which would delay each answer, only if TCP is named.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise CosyError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    return listener

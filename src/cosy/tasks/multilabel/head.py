@@ -1,0 +1,29 @@
+"""The head that says yes or no to each label."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from cosy.tasks.classify.head import LabelHead, LabelTarget
+from cosy.tasks.classify.linear import fit_each_label
+
+
+class EachLabelHead(LabelHead):
+    """Its targets are a probability for each label, which need not add up to 1."""
+
+    @torch.no_grad()
+    def fit(self, pooled: Tensor, targets: Sequence[LabelTarget], kept: Sequence[int] = ()) -> None:
+        wanted = torch.from_numpy(self.collate(targets)).to(pooled.device)
+        new = sorted(set(range(wanted.shape[1])) - set(kept))
+        centre = pooled.mean(dim=0)
+        if not kept:
+            self.centre.copy_(centre)
+        weights, biases = fit_each_label(pooled - centre, wanted[:, new])
+        self.linear.weight[new] = weights
+        self.linear.bias[new] = biases + weights @ (self.centre - centre)
+
+    def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
+        wanted = (1 - self._smoothing) * targets + self._smoothing / 2
+        each = nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+        return each.sum(dim=1)

@@ -1,0 +1,42 @@
+"""For each label, how to read its logit and from what probability on to give it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosy.arrays import Bools, Floats
+from cosy.tasks.platt import Platt
+
+_PULL_TO_ALL_LABELS = 4.0
+_LOWEST_THRESHOLD = 0.05
+
+
+class Decision(NamedTuple):
+    calibration: Platt
+    threshold: float
+
+
+def before_any_dev_rows(share: float) -> Decision:
+    """A rare label is seldom likelier than not, and would never be given."""
+    return Decision(Platt(), float(np.clip(share**0.5, _LOWEST_THRESHOLD, 0.5)))
+
+
+def fit_decisions(logits: Floats, are_true: Bools) -> list[Decision]:
+    """From `[rows, labels]` of held-out rows."""
+    of_all = Platt().fitted(logits.ravel(), are_true.ravel())
+    decisions = []
+    for own, truths in zip(logits.T, are_true.T, strict=True):
+        calibration = of_all.fitted(own, truths, _PULL_TO_ALL_LABELS)
+        decisions.append(Decision(calibration, _threshold(calibration(own))))
+    return decisions
+
+
+def _threshold(probabilities: Floats) -> float:
+    """The best for F1 is half of the best F1 (Lipton et al. 2014).
+
+    That F1 is the one to expect from the probabilities, which is far steadier than the one that
+    a few rows happen to get.
+    """
+    right = np.sort(probabilities)[::-1].cumsum()
+    expected = 2 * right / (np.arange(1, len(right) + 1) + right[-1])
+    return max(_LOWEST_THRESHOLD, float(expected.max()) / 2)

@@ -1,0 +1,30 @@
+"""Spans as a tag for each token: outside, or for each label in turn its beginning and inside."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from cosy.arrays import Ints
+from cosy.tasks.tag.spans import Span
+from cosy.text.tokens import Tokens
+
+NO_TARGET = -1
+OUTSIDE = 0
+BEGINNINGS, INSIDES = slice(1, None, 2), slice(2, None, 2)
+
+
+def tag_names(labels: Iterable[str]) -> list[str]:
+    return ["O", *(f"{place}-{label}" for label in labels for place in "BI")]
+
+
+def token_tags(tokens: Tokens, spans: Iterable[Span], label_ids: Mapping[str, int]) -> Ints:
+    """A token that is only a space has no target."""
+    tags = np.full(len(tokens), NO_TARGET, np.int32)
+    visible = np.flatnonzero(tokens.ends > tokens.starts)
+    tags[visible] = OUTSIDE
+    starts, ends = tokens.starts[visible], tokens.ends[visible]
+    for start, end, label in spans:
+        own = visible[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)]
+        tags[own] = 2 + 2 * label_ids[label]
+        tags[own[:1]] -= 1
+    return tags

@@ -1,0 +1,65 @@
+"""Teaching a trained classifier where its training rows lie, and how far held-out rows do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cosy.batching import map_within_budget
+from cosy.runtime.predictor import Predictor
+from cosy.runtime.torch_backend import torch_backend
+from cosy.sampling import fixed_sample, folds
+from cosy.tasks.classify.familiarity import summarised
+from cosy.tasks.classify.head import LabelHead
+from cosy.tasks.classify.task import Classify
+from cosy.text.features import Features
+from cosy.training.linear_start import FOLDS
+from cosy.training.objectives.supervised import Supervised
+
+_ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
+_FEWEST_HELD_OUT = 20
+
+
+@torch.no_grad()
+def learn_familiarity(
+    model: Predictor, supervised: Supervised, rows: Sequence[Features], held_out: Sequence[Features]
+) -> None:
+    """An adapted model keeps what it has, since a few new rows say less than all the old ones."""
+    task, backend = model.task, torch_backend(model)
+    head = backend.network.eval().head
+    if (
+        not (isinstance(task, Classify) and isinstance(head, LabelHead) and rows)
+        or task.usual_distances
+    ):
+        return
+
+    def pooled(some: Sequence[Features], *, masked: bool = False) -> Tensor:
+        def work(own: Sequence[Features]) -> list[Tensor]:
+            network, inputs = backend.network, backend.inputs(own)
+            with backend.hardware.autocast():
+                hidden = network.encode(inputs, supervised.noise(own) if masked else ())
+                features, _ = network.features(hidden, inputs)
+            return list(head.pooled(features.float(), inputs.choices) - head.centre)
+
+        return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))
+
+    rows = fixed_sample(rows, max(_ROWS, _ROWS_PER_LABEL * len(task.labels)))
+    states, targets = pooled(rows), [row.target for row in rows]
+    labels, distance = backend.hardware.tensor(np.array(targets)), head.add_distance()
+    if len(held_out) >= _FEWEST_HELD_OUT or len(rows) < FOLDS:
+        distance.fit(states, labels)
+        distances = distance(pooled(fixed_sample(held_out or rows, _MOST_HELD_OUT)))
+    else:
+        # The encoder has seen every row. With some tokens hidden, one lies as far as a new one.
+        chosen = fixed_sample(range(len(rows)), _MOST_HELD_OUT)
+        with backend.hardware.seeded(task.settings.training.seed):
+            as_if_new = pooled([rows[at] for at in chosen], masked=True)
+        fold = backend.hardware.tensor(np.array(folds(range(len(rows)), targets, FOLDS)))
+        distances = torch.zeros_like(as_if_new[:, 0])
+        for left_out in range(FOLDS):
+            distance.fit(states[fold != left_out], labels[fold != left_out])
+            own = fold[chosen] == left_out
+            distances[own] = distance(as_if_new[own])
+        distance.fit(states, labels)
+    task.usual_distances = summarised(distances.cpu().numpy())
