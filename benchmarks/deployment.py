@@ -1,4 +1,4 @@
-"""The default model beside its exports: `python benchmarks/deployment.py DATA`.
+"""What a model costs to predict with, beside its exports: `python benchmarks/deployment.py DATA`.
 
 Run it on an idle machine.
 """
@@ -12,44 +12,63 @@ from statistics import fmean
 
 from measuring import COSY, record_missing, run_measured
 
+from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
 from cosy.sampling import fixed_sample
 
-MODEL = Path("runs/sib200-default")
-EXPORT_ROWS = 60
+LANGUAGES = ("ar", "de", "en", "ru", "zh")
+ROWS_EACH = 80
+ARMS = {  # a method, and any flags to export it with
+    DEFAULT_ENCODER: [("plain", None), ("cosy", None), ("cosy", []), ("cosy", ["--int8"])],
+    SMALL_ENCODER: [
+        ("plain", None),
+        ("cosy", None),
+        ("plain", ["--int8"]),
+        ("plain", ["--int8", "--vocabulary"]),
+    ],
+}
 
 
-def rows_by_language(data: Path) -> dict[str, list[dict]]:
-    return {
-        path.suffixes[0][1:]: list(map(json.loads, path.read_text("utf-8").splitlines()))
-        for path in sorted(data.glob("sib200/test.*.jsonl"))
+def costs(data: Path, encoder: str) -> dict[str, object]:
+    """Each arm is a whole `cosy predict` in fp32, parsing included, and again with one row."""
+    files = {
+        split: [data / f"sib200/{split}.{lang}.jsonl" for lang in LANGUAGES]
+        for split in ("dev", "test")
     }
-
-
-def exports(data: Path) -> dict[str, object]:
-    """Each arm is a whole `cosy predict`, parsing included."""
-    training = ["--task=classify", "--train", data / "sib200/train.en.jsonl", "--resume"]
-    run_measured([*COSY, "train", *training, "--out", MODEL], None)
-    rows = [
-        row for own in rows_by_language(data).values() for row in fixed_sample(own, EXPORT_ROWS)
+    lines = [
+        line
+        for path in files["test"]
+        for line in fixed_sample(path.read_bytes().splitlines(True), ROWS_EACH)
     ]
-    result, original = {}, None
+    result, originals = {}, {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (file := folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-        arms = {"torch, fp32": (MODEL, "--precision=fp32"), "torch, auto": (MODEL,)}
-        for kind, flags in {"fp32": [], "int8": ["--int8"]}.items():
-            run_measured([*COSY, "export", MODEL, "--out", folder / kind, *flags], None)
-            arms[f"ONNX, {kind}"] = (folder / kind,)
-        for arm, (model, *flags) in arms.items():
-            cost, lines = run_measured([*COSY, "predict", model, file, *flags], None, kept=None)
-            labels = [json.loads(line)["label"] for line in lines.splitlines()]
-            original = original or labels
+        (every := folder / "rows.jsonl").write_bytes(b"".join(lines))
+        (one := folder / "row.jsonl").write_bytes(lines[0])
+        for method, flags in ARMS[encoder]:
+            arm, model = (
+                " ".join([method, *(() if flags is None else ("export", *flags))]),
+                folder / method,
+            )
+            training = ["--task=classify", "--train", data / "sib200/train.en.jsonl", "--limit=70"]
+            training += ["--epochs=1", "--encoder", encoder, "--method", method, "--resume"]
+            if flags is None:
+                run_measured([*COSY, "train", *training, "--out", model], None)
+            else:
+                words = files["dev"] if "--vocabulary" in flags else []
+                run_measured([*COSY, "export", model, "--out", folder / arm, *flags, *words], None)
+                model = folder / arm
+            predict = [*COSY, "predict", model, "--precision=fp32"]
+            start = run_measured([*predict, one], None)[0]["seconds"]
+            cost, printed = run_measured([*predict, every], None, kept=None)
+            labels = [json.loads(line)["label"] for line in printed.splitlines()]
             result[arm] = cost | {
-                "size_mb": round(sum(p.stat().st_size for p in model.rglob("*")) / 1e6),
-                "accuracy": share_equal(labels, [row["label"] for row in rows]),
-                "unchanged": share_equal(labels, original),
+                "seconds_to_start": start,
+                "size_mb": round(sum(path.stat().st_size for path in model.rglob("*")) / 1e6),
+                "accuracy": share_equal(labels, [json.loads(line)["label"] for line in lines]),
+                "unchanged": share_equal(labels, originals.setdefault(method, labels)),
             }
-    return {"rows": len(rows), "arms": result}
+            print(arm, result[arm], flush=True)
+    return {"rows": len(lines), "arms": result}
 
 
 def share_equal(ours: list[str], theirs: list[str]) -> float:
@@ -59,8 +78,9 @@ def share_equal(ours: list[str], theirs: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
-    options = parser.parse_args()
-    record_missing({"export": partial(exports, options.data)}, [])
+    data = parser.parse_args().data
+    names = {"deployment-xlm-r": DEFAULT_ENCODER, "deployment-minilm": SMALL_ENCODER}
+    record_missing({name: partial(costs, data, encoder) for name, encoder in names.items()}, [])
 
 
 if __name__ == "__main__":

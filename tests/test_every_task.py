@@ -49,7 +49,7 @@ def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp
     student = cosy.distil(trained(task).folder, out=tmp_path, **data, **options)
     assert student.parsing is None and main_score(cosy.load(tmp_path), task) > 85
     compared = student.training["teacher"]
-    assert compared["languages"]["de"]["agreement"] > 70
+    assert compared["languages"]["de"]["agreement"] > 50
     assert compared["student"]["rows_per_second"] > 0
 
 

@@ -1,10 +1,13 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 
+import onnx
 import pytest
+import transformers
 
 import cosy
 from cosy.runtime import export as exporting
@@ -39,7 +42,8 @@ def plain(quick, encoders, tmp_path_factory):
 def assert_alike(predictions, expected, tolerance):
     for ours, theirs in zip(predictions, expected, strict=True):
         for key, value in theirs.items():
-            assert ours[key] == pytest.approx(value, abs=tolerance), key
+            reach = 0.1 if key == "familiarity" else tolerance  # a rank among a few rows
+            assert ours[key] == pytest.approx(value, abs=reach), key
 
 
 def test_an_export_predicts_as_the_model_does_in_a_batch_and_alone(trained, exported):
@@ -110,8 +114,9 @@ def test_int8_is_close_and_does_not_depend_on_the_batch(plain, tmp_path, run):
     small = cosy.load(tmp_path / "small")
     assert_alike(small.predict(rows), cosy.load(plain).predict(rows), 0.02)
     assert_alike(small.predict(rows[:1]), small.predict(rows)[:1], 1e-4)
-    size = sum(path.stat().st_size for path in (tmp_path / "small").glob("*.data"))
-    assert size < 0.7 * (plain / "encoder/model.safetensors").stat().st_size
+    graph = onnx.load(tmp_path / "small/network.onnx").graph
+    matrices = [own for own in graph.initializer if list(own.dims) in ([32, 64], [64, 32])]
+    assert [own.data_type for own in matrices] == [onnx.TensorProto.INT8] * 6
 
 
 def test_an_export_that_differs_is_not_written(plain, tmp_path, monkeypatch):
@@ -179,3 +184,67 @@ def test_an_export_opens_from_the_hubs_cache(exported, tmp_path):
     snapshot = toys.cache_as_the_hub_does(exported, tmp_path, "c" * 40)
     rows = toys.rows("qa", 2)
     assert cosy.load(snapshot).predict(rows) == cosy.load(exported).predict(rows)
+
+
+def test_an_export_holds_shared_weights_once_and_keeps_familiarity(trained, tmp_path):
+    model, folder = trained("classify")
+    handlers, level = list(logging.root.handlers), logging.root.level
+    cosy.export(folder, out=tmp_path)
+    assert (logging.root.handlers, logging.root.level) == (handlers, level)
+    rows = toys.rows("classify", 10, seed=5)
+    assert_alike(cosy.load(tmp_path).predict(rows), model.predict(rows), 0.02)
+    table = model.backend.network.encoder.transformer.get_input_embeddings().weight.numpy()
+    assert sum(path.read_bytes().count(table.tobytes()) for path in tmp_path.rglob("*.data")) == 1
+
+
+@pytest.mark.parametrize("task", ["tag", "multilabel", "regress"])
+def test_the_other_tasks_are_exported_in_int8(trained, tmp_path, task):
+    model, folder = trained(task)
+    options = {"int8": True, "vocabulary": toys.rows(task, 20)}
+    assert cosy.export(folder, out=tmp_path, **options)["largest_gap"] < 0.1
+    rows = toys.rows(task, 20, seed=5)
+    assert all(map(model.task.agree, cosy.load(tmp_path).predict(rows), model.predict(rows)))
+    assert "猫" not in (tmp_path / "tokenizer.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "pooling"),
+    [
+        ("nli", "bert", "mean"),
+        ("classify", "xlm-roberta", "first"),
+        ("multilabel", "xlm-roberta", "mean"),
+    ],
+)
+def test_a_pipeline_gives_the_models_own_scores(quick, encoders, tmp_path, task, kind, pooling):
+    options = quick | {
+        "encoder": encoders[kind],
+        "method": "plain",
+        "pooling": pooling,
+        "epochs": 3,
+    }
+    model = cosy.train(task=task, train=toys.rows(task, 60), out=tmp_path / "model", **options)
+    cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
+    classify = transformers.pipeline(
+        "text-classification", str(tmp_path / "stock"), top_k=None, device="cpu"
+    )
+    rows = toys.rows(task, 6, seed=5)
+    inputs = [
+        row.get("text") or {"text": row["premise"], "text_pair": row["hypothesis"]} for row in rows
+    ]
+    for theirs, ours in zip(classify(inputs, batch_size=3), model.predict(rows), strict=True):
+        assert {own["label"]: own["score"] for own in theirs} == pytest.approx(
+            ours["scores"], abs=1e-3
+        )
+
+
+def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
+    options = quick | {"method": "plain", "epochs": 8}
+    model = cosy.train(task="tag", train=toys.rows("tag", 60), out=tmp_path / "model", **options)
+    cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
+    tag = transformers.pipeline(
+        "ner", str(tmp_path / "stock"), aggregation_strategy="simple", device="cpu"
+    )
+    (ours,) = model.predict([text := "The dog sees the van."])
+    assert [own["entity_group"] for own in tag(text)] == model.task.labels_in(ours) != []
+    with pytest.raises(cosy.CosyError, match="--method plain"):
+        cosy.export(trained("tag").folder, out=tmp_path / "other", format="transformers")

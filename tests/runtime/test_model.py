@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 
+import cosy
 from cosy.runtime.card import model_card
 from cosy.tasks.registry import TASKS
 from tests import toys
@@ -69,3 +71,24 @@ def test_a_label_stays_text_in_the_card(trained, monkeypatch):
     model = trained("classify").model
     monkeypatch.setattr(model.task, "labels", ("<b>x</b>", "[a](b)\n# c"))
     assert r"- Labels: \<b\>x\</b\>, \[a\](b) # c" in model_card(model, None)
+
+
+def test_a_loaded_model_runs_the_layers_that_it_shares_with_its_parser_once(trained):
+    rows, tokens = toys.rows("classify", 5, seed=1), []
+
+    def count(module, inputs):
+        if type(module).__name__ == "XLMRobertaLayer":
+            tokens[-1] += inputs[0].shape[1]
+
+    found = []
+    for model in (trained("classify").model, cosy.load(trained("classify").folder)):
+        tokens.append(0)
+        with torch.nn.modules.module.register_module_forward_pre_hook(count):
+            found.append([own["score"] for own in model.predict(rows)])
+    assert found[1] == pytest.approx(found[0], abs=1e-5)
+    assert 5 * tokens[1] == 4 * tokens[0]  # of the parser's 2 layers and the model's 3, 1 is frozen
+    tables = [
+        own.transformer.get_input_embeddings()
+        for own in (model.parsing.parser.scorer.trunk, model.backend.network.encoder)
+    ]
+    assert tables[0] is tables[1]

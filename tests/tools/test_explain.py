@@ -1,9 +1,5 @@
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +10,7 @@ from cosy.tasks.registry import make_reader
 from cosy.text.inventory import RELATIONS, TAGS
 from cosy.tools.explain.views import view_row
 from tests import toys
+from tests.browser import measured, needs_browser
 
 TEXT = "The red fox sees the bus."
 
@@ -105,21 +102,11 @@ document.body.textContent = JSON.stringify(all(document, "section").map((row) =>
 </script>"""
 
 
-BROWSER = shutil.which("google-chrome") or shutil.which("chromium")
-
-
-@pytest.mark.skipif(not (BROWSER or os.environ.get("COSY_TEST_BROWSER")), reason="needs chromium")
+@needs_browser
 def test_in_a_browser_arcs_meet_their_words_and_text_stays_text(trained, tmp_path):
     model = trained("classify").model
     texts = [TEXT, "dog الكلب يرى الحافلة الحمراء.", "<img src=x> 猫在睡觉 &amp;"]
-    page = re.sub("<meta http-equiv.*", "", cosy.explain(model, texts).html)  # it bars our script
-    (tmp_path / "page.html").write_text(page + MEASURE, encoding="utf-8")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "dump-dom"]
-    flags += ["disable-background-networking", "disable-component-update"]
-    flags += [f"user-data-dir={tmp_path / 'profile'}"] + ["no-sandbox"] * (os.geteuid() == 0)
-    command = [BROWSER, *(f"--{flag}" for flag in flags), (tmp_path / "page.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
-    rows = json.loads(html.unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]))
+    rows = measured(cosy.explain(model, texts).html, MEASURE, tmp_path)
 
     assert [(row["text"], row["foreign"]) for row in rows] == [(text, 0) for text in texts]
     assert np.diff(rows[0]["words"][0]).min() > 0 > np.diff(max(rows[1]["words"], key=len)).max()

@@ -61,7 +61,7 @@ def example_of(task: Task[Any], row: Row) -> Example[Any] | RowError:
 
 
 def no_prediction(task: Task[Any], row: Row, error: RowError) -> Prediction:
-    name = row.id if row.has("id") and not row.fault else row.position
+    name = row.id if row.has("id") else row.position
     return {"id": name, **task.no_prediction(), "error": str(error)}
 
 

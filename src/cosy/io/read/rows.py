@@ -74,7 +74,7 @@ class Row:
         return None if name is _ABSENT else str(name)
 
     def has(self, column: str) -> bool:
-        return self._find(column) is not _ABSENT
+        return not self.fault and self._find(column) is not _ABSENT
 
     def _find(self, column: str) -> object:
         if column in self.settled:

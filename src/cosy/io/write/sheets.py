@@ -107,7 +107,9 @@ def _write_delimited(
 ) -> None:
     # Without a byte order mark, Excel garbles all but ASCII.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
+        # Only a quoted header shows a reader that the quotes of a TSV are not text.
+        quoting = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
+        writer = csv.writer(file, delimiter=separator, quoting=quoting)
         writer.writerows(map(_guarded, cells) for cells in chain([header], table))
 
 

@@ -73,7 +73,7 @@ class Classify(ClassifyReading, Task[str]):
         self, examples: Sequence[Example[str]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
         rows = super().featurize(examples, featurizer, training=training)
-        if not training:
+        if not (training and rows):
             return rows
         label_ids = {label: index for index, label in enumerate(self.labels)}
         weights = self._weights(examples)

@@ -5,12 +5,21 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from cosy.config.settings import Settings
 from cosy.tasks.classify.head import LabelHead, LabelTarget
 from cosy.tasks.classify.linear import fit_each_label
+
+_MOST_EMPHASIS = 50
 
 
 class EachLabelHead(LabelHead):
     """Its targets are a probability for each label, which need not add up to 1."""
+
+    def __init__(self, *, width: int, shares: Sequence[float], settings: Settings) -> None:
+        """`shares` of the training rows have each label."""
+        super().__init__(width=width, labels=len(shares), settings=settings)
+        odds = 1 / torch.tensor(shares).clamp(min=1e-6) - 1
+        self.emphasis = nn.Buffer(odds.clamp(1, _MOST_EMPHASIS), persistent=False)
 
     @torch.no_grad()
     def fit(self, pooled: Tensor, targets: Sequence[LabelTarget], kept: Sequence[int] = ()) -> None:
@@ -24,6 +33,9 @@ class EachLabelHead(LabelHead):
         self.linear.bias[new] = biases + weights @ (self.centre - centre)
 
     def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """A rare label's rows weigh more. The shift undoes what that would do to its logit."""
         wanted = (1 - self._smoothing) * targets + self._smoothing / 2
-        each = nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+        each = nn.functional.binary_cross_entropy_with_logits(
+            logits + self.emphasis.log(), wanted, pos_weight=self.emphasis, reduction="none"
+        )
         return each.sum(dim=1)

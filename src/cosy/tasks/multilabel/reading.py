@@ -47,6 +47,7 @@ class MultilabelReading(OneTextOrPair[Labels]):
         elif separator := _separator({cell for cell in cells if isinstance(cell, str)}):
             rows[0].remarks[f"{progress.READ_AS}labels joined by {separator!r}"] = 0
             whole = {*self.labels, *rows[0].label_map}
+            whole |= {cell for cell in cells if isinstance(cell, str) and cell.startswith("#")}
             cells = [
                 parts_of(cell, separator) if isinstance(cell, str) and cell not in whole else cell
                 for cell in cells

@@ -37,11 +37,12 @@ class Multilabel(MultilabelReading, Task[Labels]):
     labels_whole_rows = True
 
     decisions: Sequence[Decision] = ()
+    _shares: Sequence[float] = ()  # of the training rows, for each label
 
     def learn_outputs(self, examples: Sequence[Example[Labels]]) -> None:
         super().learn_outputs(examples)
-        shares = [self.label_counts[label] / len(examples) for label in self.labels]
-        self.decisions = self.decisions or list(map(before_any_dev_rows, shares))
+        self._shares = [self.label_counts[label] / len(examples) for label in self.labels]
+        self.decisions = self.decisions or list(map(before_any_dev_rows, self._shares))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -62,7 +63,8 @@ class Multilabel(MultilabelReading, Task[Labels]):
     def make_head(self, width: int) -> "EachLabelHead":
         from cosy.tasks.multilabel.head import EachLabelHead
 
-        return EachLabelHead(width=width, labels=len(self.labels), settings=self.settings)
+        shares = self._shares or [0.5] * len(self.labels)
+        return EachLabelHead(width=width, shares=shares, settings=self.settings)
 
     def name_examples(self, lang: str) -> list[Example[Labels]]:
         names = {} if self.needs_pair else names_as_texts(self.labels)
