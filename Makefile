@@ -4,9 +4,10 @@ READY := .venv/.ready
 DATA ?= data
 PIP = $(@D)/bin/python -m pip install --quiet --constraint constraints.txt
 PEERS := .venv-peers
+OLDEST := .venv-oldest
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: setup demo test lint bench scoreboard
+.PHONY: setup demo test test-oldest lint bench scoreboard
 
 setup: $(READY)
 
@@ -18,6 +19,14 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+
+# With each library that the package needs at the oldest release that pyproject.toml allows.
+test-oldest: $(READY)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --allow-existing --seed --python $(BIN)/python $(OLDEST)
+	$(BIN)/python tests/oldest.py > $(OLDEST)/oldest.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --constraint $(OLDEST)/oldest.txt --editable '.[dev]'
+	$(OLDEST)/bin/pytest -q --numprocesses 2 --dist loadgroup $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -54,7 +54,8 @@ def costs(data: Path, encoder: str) -> dict[str, object]:
             if flags is None:
                 run_measured([*COSY, "train", *training, "--out", model], None)
             else:
-                words = files["dev"] if "--vocabulary" in flags else []
+                words = [data / f"xnli/dev.{lang}.*" for lang in LANGUAGES] + files["dev"]
+                words = words if "--vocabulary" in flags else []
                 run_measured([*COSY, "export", model, "--out", folder / arm, *flags, *words], None)
                 model = folder / arm
             predict = [*COSY, "predict", model, "--precision=fp32"]
@@ -63,7 +64,7 @@ def costs(data: Path, encoder: str) -> dict[str, object]:
             labels = [json.loads(line)["label"] for line in printed.splitlines()]
             result[arm] = cost | {
                 "seconds_to_start": start,
-                "size_mb": round(sum(path.stat().st_size for path in model.rglob("*")) / 1e6),
+                "size_mb": round(sum(path.stat().st_size for path in model.rglob("*")) / 1e6, 1),
                 "accuracy": share_equal(labels, [json.loads(line)["label"] for line in lines]),
                 "unchanged": share_equal(labels, originals.setdefault(method, labels)),
             }

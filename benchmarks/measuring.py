@@ -22,9 +22,14 @@ def processor() -> str:
     return names[0] if names else platform.processor()
 
 
+def graphics_card() -> str:
+    torch = sys.modules.get("torch")
+    return f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+
+
 def machine() -> dict[str, object]:
     return {
-        "hardware": f"{processor()}, {os.cpu_count()} cores",
+        "hardware": f"{processor()}, {os.cpu_count()} cores{graphics_card()}",
         "versions": {package: version(package) for package in ("torch", "transformers")},
     }
 
@@ -70,5 +75,6 @@ def record_missing(
     results.mkdir(parents=True, exist_ok=True)
     for name in names or measures:
         if not (path := results / f"{name}.json").exists():
-            path.write_text(json.dumps({**machine(), **measures[name]()}, indent=1) + "\n")
+            found = measures[name]()
+            path.write_text(json.dumps({**machine(), **found}, indent=1) + "\n")
         print(f"{name}: {path}")

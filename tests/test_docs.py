@@ -1,4 +1,4 @@
-"""The README's examples run as they stand, but on a toy encoder; and every link leads somewhere."""
+"""The README and the guide run as they stand, but on a toy encoder. Every link leads somewhere."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import uvicorn
 
 import cosy
 
@@ -13,28 +14,35 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def blocks(language):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", readme, re.DOTALL)
+def blocks(language, page="README.md"):
+    text = (ROOT / page).read_text(encoding="utf-8").replace("\\\n", "")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 @pytest.fixture
 def clone(quick, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    train = cosy.train
-    toy = quick | {"max_length": 32}
+    train, distil, toy = cosy.train, cosy.distil, quick | {"max_length": 32}
     monkeypatch.setattr(cosy, "train", lambda **options: train(**options | toy))
+    small = {"encoder": quick["encoder"], "epochs": 1, "precision": "fp32"}
+    monkeypatch.setattr(cosy, "distil", lambda model, **options: distil(model, **options | small))
+    monkeypatch.setattr(uvicorn.Server, "main_loop", _nothing)  # so the server starts, and stops
     return tmp_path
 
 
-def test_the_readmes_commands_run(clone, run):
-    lines = [line for block in blocks("sh") for line in block.splitlines()]
+async def _nothing(server):
+    pass
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_commands_run(clone, run, page):
+    lines = [line for block in blocks("sh", page) for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cosy ")]
     assert {command[0] for command in commands} >= {"train", "predict"}
     for command in commands:
-        outcome = run(*command)
-        assert outcome.status == 0 and outcome.out, outcome.err
+        outcome = run(*command, *["--port=0"] * (command[0] == "serve"))
+        assert outcome.status == 0 and (outcome.out or outcome.err), outcome.err
 
 
 def test_the_readmes_python_runs(clone, capsys):

@@ -1,5 +1,10 @@
 """The Hub's cache, laid out by hand, with downloads replaced by a mock."""
 
+import errno
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import huggingface_hub
 import pytest
 
@@ -43,3 +48,63 @@ def test_an_encoder_that_is_not_whole_names_the_command_to_run(downloads, cached
     with pytest.raises(CosyError, match=f"`hf download owner/toy --revision {COMMIT}`"):
         hub.encoder_folder("owner/toy", COMMIT)
     assert downloads == ["owner/toy"]
+
+
+@pytest.fixture
+def mock_hub(tmp_path, monkeypatch):
+    """A server of our own that gives every request the one answer that a test sets."""
+
+    class Answering(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(server.status)
+            self.send_header("X-Error-Code", server.code)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *unused):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Answering) as server:
+        server.options = {"endpoint": f"http://127.0.0.1:{server.server_port}", "token": False}
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        download = partial(huggingface_hub.snapshot_download, cache_dir=tmp_path)
+        monkeypatch.setattr(
+            hub, "snapshot_download", lambda *a, **k: download(*a, **k | server.options)
+        )
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "token", "reason"),
+    [
+        (404, "RepoNotFound", False, "no such name"),
+        (401, "", False, "no such name"),
+        (401, "", "made-up", "refused your token"),
+        (403, "GatedRepo", "made-up", "it is gated"),
+        (404, "RevisionNotFound", False, "no such revision"),
+        (418, "", False, "status 418"),
+    ],
+)
+def test_a_download_that_fails_says_why(mock_hub, status, code, token, reason):
+    mock_hub.status, mock_hub.code, mock_hub.options["token"] = status, code, token
+    with pytest.raises(CosyError, match=reason):
+        hub.encoder_folder("owner/toy")
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (OSError(errno.ENOSPC, "full"), "disk is full"),
+        (RuntimeError("I/O error: No space left on device (os error 28)"), "disk is full"),
+        (Exception("connection reset"), "cannot be reached"),
+    ],
+)
+def test_a_fault_of_any_class_is_a_short_error(monkeypatch, fault, reason):
+    def snapshot_download(name, *, local_files_only, **options):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("") if local_files_only else fault
+
+    monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
+    with pytest.raises(CosyError, match=reason):
+        hub.encoder_folder("owner/toy")

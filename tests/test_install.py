@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,21 @@ def test_an_installed_wheel_trains_predicts_and_explains(encoders, tmp_path):
     assert output(site / "bin/cosy", "--version", PYTHONPATH=str(site)).startswith("cosy ")
     data = [path for path in (ROOT / "src").rglob("*.*") if path.suffix not in {".py", ".pyc"}]
     assert [path for path in data if not (site / path.relative_to(ROOT / "src")).exists()] == []
+
+
+def test_the_serving_package_is_the_same_code_and_needs_no_torch(tmp_path):
+    command = [sys.executable, "-m", "pip", "--quiet", "wheel", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*command, ROOT / "serving"], cwd=tmp_path, check=True)
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        assert "cosy/runtime/server/page.html" in wheel.namelist()
+    ours, whole = (
+        tomllib.loads((own / "pyproject.toml").read_text())["project"]
+        for own in (ROOT / "serving", ROOT)
+    )
+    extras = whole["optional-dependencies"]
+    assert set(ours["dependencies"]) <= {*whole["dependencies"], *extras["onnx"], *extras["serve"]}
+    assert not [
+        name
+        for name in ours["dependencies"]
+        if name.startswith(("torch", "transformers", "accelerate"))
+    ]

@@ -22,6 +22,16 @@ COLOURS = ["red", "blue", "green"]
 VERBS = ["sees", "passes", "follows"]
 _WORDS = [*ANIMALS, *VEHICLES, *COLOURS, *VERBS, "The", "the", "What", "is"]
 _LETTERS = [*string.ascii_letters, *string.digits, *string.punctuation, *"éệήΑθνα猫在睡觉她住上海"]
+_SPECIAL_IDS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3, "mask_token_id": 4}
+_SPECIAL_IDS |= {"cls_token_id": 2, "sep_token_id": 3}
+_RELATIVE_POSITIONS = {  # as mDeBERTa-v3 has them
+    "relative_attention": True,
+    "position_buckets": 8,
+    "position_biased_input": False,
+    "pos_att_type": ["p2c", "c2p"],
+    "norm_rel_ebd": "layer_norm",
+    "share_att_key": True,
+}
 
 
 def wordpiece():
@@ -62,6 +72,10 @@ def save_encoder(kind, folder, dtype=torch.float32):
     sizes = {
         "bert": {"intermediate_size": 64},
         "electra": {"intermediate_size": 64},
+        "deberta-v2": {"intermediate_size": 64, **_RELATIVE_POSITIONS},
+        "eurobert": {"intermediate_size": 64, "num_key_value_heads": 2, **_SPECIAL_IDS},
+        "modernbert": {"intermediate_size": 64, "local_attention": 8, **_SPECIAL_IDS},
+        "rembert": {"intermediate_size": 64, "input_embedding_size": 16, **_SPECIAL_IDS},
         "distilbert": {"hidden_dim": 64},
         "xlm-roberta": {"intermediate_size": 64, "type_vocab_size": 1},
     }

@@ -54,7 +54,7 @@ def test_an_incomplete_encoder_is_refused(encoders, tmp_path, missing):
     [({"avx2": True}, "fp32"), ({"avx512_bf16": True}, "bf16"), ({"amx_bf16": True}, "bf16")],
 )
 def test_a_cpu_uses_bf16_only_where_it_is_native(monkeypatch, features, precision):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features, raising=False)
     assert Hardware.choose("cpu").precision == precision
 
 

@@ -8,7 +8,7 @@ from tests import toys
 
 @pytest.mark.parametrize("make", [toys.wordpiece, toys.unigram])
 def test_known_text_keeps_its_tokens_and_a_new_word_is_spelled_out(make, monkeypatch):
-    monkeypatch.setattr(vocabulary, "SPARE_TOKENS", 0)
+    monkeypatch.setattr(vocabulary, "FILLED_TO", 0)
     definition, known = make().to_str(), "The dog sees 上海."
     smaller = vocabulary.smaller_vocabulary(definition.encode(), [known])
     old, new, kept = (

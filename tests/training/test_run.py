@@ -206,3 +206,14 @@ def test_init_keeps_what_was_learnt_and_can_change_task(train, trained):
     torch.testing.assert_close(
         other.backend.network.fusion.state_dict(), earlier.backend.network.fusion.state_dict()
     )
+
+
+def test_a_callers_own_accelerator_is_no_obstacle(train):
+    from accelerate import Accelerator
+    from accelerate.state import AcceleratorState
+
+    try:
+        Accelerator(cpu=True, mixed_precision="bf16")
+        assert train(method="plain", trackers="tensorboard").training["precision"] == "fp32"
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)

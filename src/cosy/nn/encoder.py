@@ -83,11 +83,6 @@ class Encoder(nn.Module):
         setattr(self.transformer, self.profile.embeddings, shared[0])
         for index, layer in enumerate(shared[1:]):
             self._layers[index] = self.transformer.get_submodule(self.profile.layers)[index] = layer
-        if (self.tokenizer_definition, self._text_prefix) == (
-            other.tokenizer_definition,
-            other._text_prefix,
-        ):
-            self.tokenizer, self._tokenizer_files = other.tokenizer, other._tokenizer_files
         return len(shared) - 1
 
     def skip_padding(self) -> None:
@@ -104,7 +99,7 @@ class Encoder(nn.Module):
 
     def freeze(self, layers: int, *, embeddings: bool = True) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
-        self._frozen = [self.profile.find_embeddings(self.transformer)] * embeddings
+        self._frozen = self.profile.find_lowest(self.transformer) * embeddings
         self._frozen += self._layers[:layers]
         for module in self._frozen:
             module.requires_grad_(False).eval()

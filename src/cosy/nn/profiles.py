@@ -13,6 +13,9 @@ class Profile:
 
     layers: str | None = None  # where the list of layers is; None looks for it
     embeddings: str = "embeddings"
+    with_embeddings: tuple[
+        str, ...
+    ] = ()  # what else the lowest layer reads, and is frozen with them
     # Its tokens meet only in attention, it takes their positions from `position_ids` alone, and
     # its layers follow the embeddings with nothing between or after. So padding can be left out.
     packs: bool = False
@@ -27,15 +30,26 @@ class Profile:
     def find_embeddings(self, transformer: Any) -> Any:
         return getattr(transformer, self.embeddings, None)
 
+    def find_lowest(self, transformer: Any) -> list[nn.Module]:
+        parts = dict(transformer.named_modules())
+        return [parts[name] for name in (self.embeddings, *self.with_embeddings) if name in parts]
+
     def first_position(self, transformer: Any) -> int:
         """RoBERTa's positions count from just after the padding index."""
-        reserved = getattr(self.find_embeddings(transformer), "padding_idx", None)
-        return 0 if reserved is None else int(reserved) + 1
+        embeddings = self.find_embeddings(transformer)
+        reserved = getattr(embeddings, "padding_idx", None)
+        return 0 if reserved is None or isinstance(embeddings, nn.Embedding) else int(reserved) + 1
 
 
 _BY_MODEL_TYPE = {
     "bert": Profile("encoder.layer", packs=True),
     "distilbert": Profile("transformer.layer", packs=True),
+    "deberta-v2": Profile(
+        "encoder.layer", with_embeddings=("encoder.rel_embeddings", "encoder.LayerNorm")
+    ),
+    "eurobert": Profile("layers", "embed_tokens"),
+    "modernbert": Profile("layers"),
+    "rembert": Profile("encoder.layer", with_embeddings=("encoder.embedding_hidden_mapping_in",)),
     "xlm-roberta": Profile("encoder.layer", packs=True),
 }
 # Nothing in these encoders' files says that they were trained with a prefix.

@@ -114,6 +114,11 @@ class Reading(ABC, Generic[Gold]):
         for count, row in enumerate(source.rows, start=1):
             if count == 1 and (names := set(filter(None, map(row.name_of, answers)))):
                 source.remarks[f"its {listed(sorted(names))} is ignored, as it is unlabelled"] = 0
+            if list(row.fields) == ["text"] and len(self.text_names()) > 1:
+                raise CosyError(
+                    f"{row.place}: this is one text, and each row of this task needs "
+                    f"{listed(self.text_names())}. Give a table with those, and no answers."
+                )
             try:
                 yield self.example(row)
             except RowError as error:

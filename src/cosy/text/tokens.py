@@ -1,10 +1,12 @@
 """Text to an encoder's tokens, with spans in the caller's own string."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 import regex
@@ -167,9 +169,14 @@ class Tokenizer:
         return self._unknown if index is None else index
 
 
+# One takes about 300 MB, and a model and its parser often have the same.
+_in_use: WeakValueDictionary[tuple[bytes, str], Tokenizer] = WeakValueDictionary()
+
+
 def read_tokenizer(definition: bytes, path: Path, prefix: str = "") -> Tokenizer:
     """From the content of the `tokenizer.json` at that path."""
+    key = hashlib.sha256(definition).digest(), prefix
     try:
-        return Tokenizer(definition.decode(), prefix)
+        return _in_use.get(key) or _in_use.setdefault(key, Tokenizer(definition.decode(), prefix))
     except Exception as error:  # `tokenizers` raises the bare class
         raise CosyError(f"{path} cannot be read ({first_line(error)}). Copy it again.") from None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from cosy.errors import CosyError
 from cosy.text.tokens import Tokenizer
 
-SPARE_TOKENS = 40_000  # for words that the texts do not hold
+FILLED_TO = 56_000  # tokens, with which MiniLM stays under 50 MB in int8
 
 _LEAST_SHARE_OF_A_SCRIPT = 0.0005
 _TEXTS_PER_CALL = 1024
@@ -56,7 +56,7 @@ def smaller_vocabulary(definition: bytes, texts: Iterable[str]) -> Vocabulary:
     fitting = [at for at in commonest if scripts.issuperset(map(_script, pieces[at]))]
     used.update(at for at in fitting if len(pieces[at].removeprefix("##")) == 1)
     used.update(token["id"] for token in whole["added_tokens"])
-    used.update([at for at in fitting if at not in used][:SPARE_TOKENS])
+    used.update([at for at in fitting if at not in used][: max(0, FILLED_TO - len(used))])
     kept = sorted(used)
     return Vocabulary(json.dumps(_renumbered(whole, kept), ensure_ascii=False).encode(), kept)
 

@@ -1,6 +1,6 @@
 """The loss on labelled rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from torch import Tensor, nn
@@ -24,12 +24,12 @@ class Supervised(nn.Module):
         self.backend, self.network = backend, backend.network
         self.settings, self.extra_loss = settings, extra_loss
         share, layer = settings.training.token_masking, settings.training.frozen_layers or 0
-        self._masking = None
+        self.noises: list[Callable[[Sequence[Features]], Edit]] = []
         if share and layer < backend.network.encoder.depth:
-            self._masking = TokenMasking(backend, share=share, layer=layer)
+            self.noises.append(TokenMasking(backend, share=share, layer=layer).draw)
 
     def noise(self, rows: Sequence[Features]) -> list[Edit]:
-        return [self._masking.draw(rows)] if self._masking else []
+        return [draw(rows) for draw in self.noises]
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
         network, settings, tensor = self.network, self.settings.loss, self.backend.hardware.tensor

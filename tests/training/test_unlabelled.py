@@ -1,0 +1,111 @@
+import random
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+
+import cosy
+from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.training import pool as pools
+from cosy.training.loop import Loop
+from cosy.training.pool import Pool
+from cosy.training.pool_report import warn_of_lost_languages
+from tests import toys
+
+POOL = [{"text": row["text"], "lang": "de"} for row in toys.rows("classify", 60, seed=4)]
+
+
+def read(rows, scored=(), task="classify"):
+    task = make_task(resolve({"task": task}))
+    reader = make_reader().for_columns(task.columns)
+    scored = map(task.example, reader.inputs(scored))
+    return Pool.read(task, reader.sources(rows, plain_text=True), scored)
+
+
+def test_what_is_left_out_is_counted_and_labels_are_ignored(caplog):
+    texts = ["One", " one ", "", "Two", "Three", "x" * 10_001]
+    pool = read([{"text": text, "label": "a", "lang": "de"} for text in texts], scored=["TWO"])
+    assert sorted(example.texts for example in pool.examples) == [("One",), ("Three",)]
+    assert sorted(pool.left_out.values()) == [1, 1, 1, 1] and "'label' is ignored" in caplog.text
+    assert {example.gold for example in pool.examples} == {None}
+
+
+def test_a_large_pool_gives_one_sample_in_any_order_with_its_languages_in_turn(monkeypatch):
+    monkeypatch.setattr(pools, "MOST_ROWS", 100)
+    rows = [{"text": f"row {at}", "lang": "fi" if at % 5 == 0 else "en"} for at in range(1000)]
+    one, other = read(rows), read(random.Random(0).sample(rows, len(rows)))
+    assert [e.texts for e in one.examples] == [e.texts for e in other.examples]
+    assert len(one.examples) == 100 and one.langs[:10].count("fi") == 5
+
+
+def test_unnamed_languages_are_guessed():
+    pool = read(Path(__file__).parents[2] / "examples/support/unlabelled.txt")
+    assert all(pool.langs.count(lang) >= 7 for lang in ("de", "es", "ru", "zh"))
+
+
+def test_lines_are_no_pairs():
+    with pytest.raises(cosy.CosyError, match="needs 'premise', 'hypothesis'"):
+        read(["The dog sees the cat."], task="nli")
+
+
+def test_the_model_is_no_larger_and_its_run_says_what_it_used(train, run, quick, tmp_path):
+    (tmp_path / "pool.de.txt").write_text("".join(f"{row['text']}\n" for row in POOL))
+    rows = toys.write_rows(tmp_path / "train.jsonl", toys.rows("classify", 40))
+    flags = [f"--set={key}={value}" for key, value in quick.items() if key != "quiet"]
+    outcome = run(
+        "train",
+        "--task=classify",
+        "--train",
+        rows,
+        "--unlabeled",
+        tmp_path / "pool.de.txt",
+        "--out",
+        tmp_path / "more",
+        *flags,
+    )
+    assert outcome.status == 0 and "agreement" in outcome.out and "\nde " in outcome.out
+    train()
+    sizes = [
+        [
+            (tmp_path / own / name).stat().st_size
+            for name in ("weights.safetensors", "encoder/model.safetensors")
+        ]
+        for own in ("model", "more")
+    ]
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize("stage", [0, 1])
+def test_a_run_stopped_in_either_stage_ends_with_the_same_weights(train, monkeypatch, stage):
+    options = {"unlabelled": POOL, "epochs": 2}
+    whole, take_step, loops = train("whole", **options), Loop.take_step, []
+
+    def stopping(loop, batch):
+        loops.extend([loop] * (loop not in loops))
+        take_step(loop, batch)
+        if (len(loops) - 1, loop.step) == (stage, 2):
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Loop, "take_step", stopping)
+        train(**options)
+    with pytest.raises(cosy.CosyError, match="unlabelled data"):
+        train(resume=True, **options | {"unlabelled": POOL[:30]})
+    resumed = train(resume=True, **options)
+    weights = [model.backend.network.state_dict() for model in (whole, resumed)]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert resumed.training["unlabelled"] == whole.training["unlabelled"]
+
+
+def test_a_language_that_looks_lost_is_named(caplog):
+    usual = {"rows": 50, "agreement": 95, "after": {"a": 60, "b": 40}}
+    languages = {
+        "de": usual,
+        "sw": usual | {"agreement": 50},
+        "am": usual | {"after": {"a": 2, "b": 98}},
+        "ha": usual | {"after": {"a": 10}},
+        "yo": usual | {"agreement": 0, "rows": 3},
+    }
+    warn_of_lost_languages(languages, {"a": 50, "b": 50})
+    assert [lang for lang in languages if f"lost in {lang}" in caplog.text] == ["sw", "am", "ha"]
