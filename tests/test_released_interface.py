@@ -50,6 +50,15 @@ parser train {treebank} --out e --config parser.yaml --set epochs=1 --resume
 parser train {treebank} --out e --config parser.yaml --set epochs=1 --overwrite
 parser evaluate {treebank} --parser e --running-text --json --device cpu
 parser clear-cache
+train --task nli --train {rows} --unlabelled {rows} --out f --encoder {encoder} --method plain
+    --epochs 1 --map-label e=entailment {reading}
+adapt f --unlabelled {rows} --out g --epochs 1 {reading}
+distil f --train {rows} --unlabelled {rows} --out h --encoder {encoder} --epochs 1 {reading}
+predict f {rows} --out answers.xlsx --min-familiarity 0.05 {reading}
+evaluate f {rows} --errors wrong.csv --report report.html --overwrite {reading}
+suggest f {rows} --count 3 --out chosen.csv --overwrite {reading}
+export f --out i --vocabulary {rows} {reading}
+export f --out j --format transformers
 --version
 """
 

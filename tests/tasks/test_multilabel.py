@@ -74,3 +74,10 @@ def test_a_rare_label_is_learnt(quick, tmp_path):
     asked, told = model.predict(["What is The dog sees the van.", "The dog sees the van."], top_k=1)
     assert "question" in asked["labels"] and "question" not in told["labels"]
     assert set(asked["labels"]) <= set(asked["scores"])
+
+
+def test_rows_of_units_and_totals_are_not_examples(tmp_path):
+    rows = "text,late,broken\n,,\nA,1,0\nB,1,1\nC,0,1\nTotal,2,2\n"
+    assert read(tmp_path / "flags.csv", rows) == [("late",), ("broken", "late"), ("broken",)]
+    rows = "text,labels,weight\n,,kg\nA,late,1\nB,,2\n"
+    assert read(tmp_path / "names.csv", rows) == [("late",), ()]

@@ -72,3 +72,14 @@ def test_values_are_in_the_datas_own_units(trained):
 def test_an_error_cannot_pick_the_best_epoch():
     with pytest.raises(cosy.CosyError, match="'spearman', 'pearson'"):
         make_task(resolve({"task": "regress", "dev_metric": "mae"}))
+
+
+@pytest.mark.parametrize(
+    ("last", "count"),
+    [("Total;6,5", 3), ("Grand total:;6,5", 3), ("Total;5", 4), ("Superb;6,5", 4)],
+)
+def test_a_last_row_is_left_out_only_if_it_holds_the_totals(last, count, tmp_path):
+    (tmp_path / "rows.csv").write_text(f"text;score\nBad;1\nFair;2,5\nGood;3\n{last}\n")
+    task = make_task(resolve({"task": "regress"}))
+    sources = make_reader().for_columns(task.columns).sources(tmp_path / "rows.csv")
+    assert len(task.read_training(sources)[0]) == count

@@ -1,7 +1,7 @@
 """The device and precision to run with."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,10 +33,17 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return _DTYPES[self.precision]
 
-    def autocast(self) -> AbstractContextManager[object]:
-        if self.precision == "fp32":
-            return torch.autocast(self.device.type, enabled=False)
-        return torch.autocast(self.device.type, self.dtype)
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
+        # cuDNN's attention builds a plan for each new shape, and our lengths change at every pass.
+        allowed = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+        dtype = None if self.precision == "fp32" else self.dtype
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        try:
+            with torch.autocast(self.device.type, dtype, enabled=dtype is not None):
+                yield
+        finally:
+            torch.backends.cuda.enable_cudnn_sdp(allowed)
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
         if self.device.type == "cuda":  # only a copy from pinned memory does not wait

@@ -14,6 +14,7 @@ from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
 from cosy.tasks.bad_rows import BadRows
 from cosy.tasks.examples import Example, Gold
+from cosy.tasks.totals import ends_with_totals
 
 
 class Reading(ABC, Generic[Gold]):
@@ -65,6 +66,9 @@ class Reading(ABC, Generic[Gold]):
         rows, bad, examples = list(source.rows), BadRows(source), []
         source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
         wanted = [row for row in rows if not row.withdrawn]
+        if ends_with_totals(wanted):
+            source.remarks["rows of totals skipped"] = 1
+            wanted.pop()
         for row in self.surveyed(wanted, training=training):
             try:
                 example = self.example(row, self.gold(row, training=training))

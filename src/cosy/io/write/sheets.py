@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cosy.errors import CosyError, listed
 from cosy.io.write.files import replacing
@@ -108,7 +108,7 @@ def _write_delimited(
     # Without a byte order mark, Excel garbles all but ASCII.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         # Only a quoted header shows a reader that the quotes of a TSV are not text.
-        quoting = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
+        quoting: Literal[0, 1] = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
         writer = csv.writer(file, delimiter=separator, quoting=quoting)
         writer.writerows(map(_guarded, cells) for cells in chain([header], table))
 

@@ -63,6 +63,8 @@ class MultilabelReading(OneTextOrPair[Labels]):
         names = label_texts(given, row)
         if not names and isinstance(given, str) and given.startswith("#"):  # a spreadsheet's error
             return None
+        if not names and not row.text("text").strip():  # such as a row of units or notes
+            return None
         return tuple(sorted({known_spelling(name, self.labels) for name in names}))
 
     def remarks(self, example: Example[Labels]) -> list[str]:
