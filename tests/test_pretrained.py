@@ -3,7 +3,7 @@
 import pytest
 
 import cosy
-from cosy.config.groups import DEFAULT_ENCODER
+from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
 from cosy.hub import encoder_folder
 from cosy.text.tokens import Tokenizer
 from tests import toys
@@ -54,3 +54,14 @@ def test_each_encoder_trains_saves_and_reloads(encoder, tmp_path):
     model = cosy.train(task="qa", train=rows, out=tmp_path, encoder=encoder, **options)
     rows.append({"context": "Việt Nam, Αθήνα, 猫在睡觉", "question": "Wo?"})
     assert cosy.load(tmp_path).predict(rows) == model.predict(rows)
+
+
+@pytest.mark.pretrained
+def test_minilm_parses_with_its_own_frozen_layers(tmp_path):
+    options = {"max_steps": 1, "holdout": 0, "precision": "fp32", "quiet": True}
+    rows = toys.rows("classify", 8)
+    cosy.train(task="classify", train=rows, out=tmp_path, encoder=SMALL_ENCODER, **options)
+    model = cosy.load(tmp_path)
+    (parse,) = model.parsing.parse(["Die Kinder gehen zum Markt."], ["und"])
+    assert [word.text for word in parse.words if word.relation == "nsubj"] == ["Kinder"]
+    assert model.backend.shared_layers == model.parsing.parser.scorer.trunk.depth == 4

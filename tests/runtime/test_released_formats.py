@@ -9,13 +9,19 @@ import cosy
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
+def nearly(value):
+    if isinstance(value, list):
+        return list(map(nearly, value))
+    return pytest.approx(value, abs=1e-5)
+
+
 def assert_predicts_as_it_did(name, folder):
     lines = (FIXTURES / f"{name}.expected.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
     predictions = cosy.load(folder, device="cpu").predict([case["row"] for case in cases])
     for case, prediction in zip(cases, predictions, strict=True):
         for key, expected in case["prediction"].items():
-            assert prediction[key] == pytest.approx(expected, abs=1e-5), key
+            assert prediction[key] == nearly(expected), key
 
 
 @pytest.mark.pretrained
@@ -28,6 +34,10 @@ def test_a_released_model_with_the_builtin_parser_predicts_as_it_did(name, tmp_p
     assert_predicts_as_it_did(name, folder)
 
 
-@pytest.mark.parametrize("name", ["format-1/export", "format-2/export", "format-2/nli"])
+@pytest.mark.parametrize(
+    "name",
+    ["format-1/export", "format-2/export", "format-2/nli"]
+    + [f"format-3/{name}" for name in ("classify", "multilabel", "regress", "tag", "export")],
+)
 def test_a_released_model_that_needs_no_download_predicts_as_it_did(name, tmp_path):
     assert_predicts_as_it_did(name, shutil.copytree(FIXTURES / name, tmp_path / "model"))

@@ -3,10 +3,12 @@
 import random
 
 import pytest
+import torch
 
 import cosy
 from cosy.config.groups import ParserSettings
 from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
 from cosy.training.parser_run import train_parser
 from tests import toys
 
@@ -52,3 +54,26 @@ def test_a_parser_learns(encoders, tmp_path):
     sentences = [toys.sentence(draw) for _ in range(24)]
     _, history = train_parser({tmp_path / "en_toy.conllu": sentences}, chosen)
     assert history[1].loss < history[0].loss
+
+
+@pytest.mark.parametrize("task", toys.TASKS)
+def test_no_float64_reaches_the_device(task, quick, tmp_path, monkeypatch):
+    """Apple's GPUs have none."""
+    tensor, sent = Hardware.tensor, set()
+
+    def watched(self, array):
+        sent.add(array.dtype.name)
+        return tensor(self, array)
+
+    monkeypatch.setattr(Hardware, "tensor", watched)
+    rows, pool = toys.rows(task, 16), toys.rows(task, 8, seed=5)
+    model = cosy.train(task=task, train=rows, unlabelled=pool, out=tmp_path, **quick)
+    model.predict(pool)
+    held = {value.dtype for value in model.backend.network.state_dict().values()}
+    assert "float32" in sent and "float64" not in sent and torch.float64 not in held
+
+
+def test_cudnns_attention_is_off_only_while_we_compute():
+    with Hardware.choose("cpu", "fp32").autocast():
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled()

@@ -2,13 +2,16 @@ import random
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import cosy
+from cosy.tasks.classify.surest import surest
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training import pool as pools
 from cosy.training.loop import Loop
+from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
 from cosy.training.pool_report import warn_of_lost_languages
 from tests import toys
@@ -76,9 +79,12 @@ def test_the_model_is_no_larger_and_its_run_says_what_it_used(train, run, quick,
     assert sizes[0] == sizes[1]
 
 
-@pytest.mark.parametrize("stage", [0, 1])
-def test_a_run_stopped_in_either_stage_ends_with_the_same_weights(train, monkeypatch, stage):
-    options = {"unlabelled": POOL, "epochs": 2}
+@pytest.mark.parametrize(
+    ("task", "stage"), [("classify", 0), ("classify", 1), *((task, 2) for task in toys.TASKS)]
+)
+def test_a_run_stopped_in_any_stage_ends_with_the_same_weights(train, monkeypatch, task, stage):
+    pool = toys.rows(task, 30, seed=4)
+    options = {"task": task, "train": toys.rows(task, 40), "unlabelled": pool, "epochs": 2}
     whole, take_step, loops = train("whole", **options), Loop.take_step, []
 
     def stopping(loop, batch):
@@ -91,7 +97,7 @@ def test_a_run_stopped_in_either_stage_ends_with_the_same_weights(train, monkeyp
         patch.setattr(Loop, "take_step", stopping)
         train(**options)
     with pytest.raises(cosy.CosyError, match="unlabelled data"):
-        train(resume=True, **options | {"unlabelled": POOL[:30]})
+        train(resume=True, **options | {"unlabelled": pool[:15]})
     resumed = train(resume=True, **options)
     weights = [model.backend.network.state_dict() for model in (whole, resumed)]
     torch.testing.assert_close(*weights, atol=0, rtol=0)
@@ -109,3 +115,20 @@ def test_a_language_that_looks_lost_is_named(caplog):
     }
     warn_of_lost_languages(languages, {"a": 50, "b": 50})
     assert [lang for lang in languages if f"lost in {lang}" in caplog.text] == ["sw", "am", "ha"]
+
+
+def test_the_surest_guesses_are_kept_of_each_language_and_label():
+    sure, unsure = np.linspace(0.99, 0.9, 6), np.linspace(0.6, 0.51, 6)
+    firsts = [*sure, *unsure, *(1 - unsure), 0.5001]
+    langs = ["de"] * 6 + ["sw"] * 6 + ["de"] * 6 + ["am"]
+    kept = surest([np.array([first, 1 - first]) for first in firsts], langs)
+    assert kept == [0, 1, 2, 3, 6, 7, 8, 9, 12, 13, 14, 15, 18]
+
+
+def test_masking_hides_only_the_text_and_only_in_a_copy(build):
+    objective, (row, *_) = build("nli")
+    tokenizer, before = objective.backend.tokenizer, row.frame.ids.copy()
+    masked = with_mask_tokens(row, tokenizer, 1, np.random.default_rng(0))
+    expected = np.where(tokenizer.is_special(before), before, tokenizer.mask_id)
+    assert masked.frame.ids.tolist() == expected.tolist() != before.tolist()
+    assert row.frame.ids.tolist() == before.tolist()

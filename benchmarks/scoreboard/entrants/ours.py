@@ -28,8 +28,6 @@ def train(job: Job) -> Predict:
         flags.append(written(job.pool, job.folder / "pool.jsonl"))
     if "--longer" in flags:
         flags, usual = [], defaults.epochs_for
-        if json.loads(os.environ.get("COSY_X", "{}")).get("smask"):
-            flags = ["--set=token_masking=0.15"]
         defaults.epochs_for = lambda *given: round((1 + defaults.STUDENT_WORK) * usual(*given))
     command = [
         "train",

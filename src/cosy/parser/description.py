@@ -8,12 +8,18 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from cosy.config.groups import SMALL_ENCODER
 from cosy.errors import CosyError
 
 DESCRIPTION_FILE = "parser.json"
 WEIGHTS_FILE = "head.safetensors"
 IDENTITY_PREFIX = "builtin-"
 SHIPPED = Path(__file__).parent / "shipped"
+
+
+def shipped_for(encoder: str) -> Path:
+    """The head on that encoder's own lowest layers, which then run once; else that on XLM-R."""
+    return SHIPPED / "minilm" if encoder == SMALL_ENCODER else SHIPPED
 
 
 class Description(BaseModel):

@@ -9,6 +9,7 @@ from cosy.config.settings import validated
 from cosy.errors import CosyError, first_line
 from cosy.parser.base import Parser
 from cosy.parser.builtin import BuiltinParser
+from cosy.parser.description import shipped_for
 from cosy.parser.opening import open_parser, reopen_parser
 from cosy.parser.service import ParsingService
 from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
@@ -35,7 +36,10 @@ def open_model(
     values, parsing = manifest.model.model_dump() | manifest.task_settings, None
     if manifest.parser and parser:
         values["parser"] = str(parser)
-        parsing = ParsingService(open_parser(parser, machine.device, machine.precision))
+        builtin = shipped_for(manifest.model.encoder)
+        parsing = ParsingService(
+            open_parser(parser, machine.device, machine.precision, builtin=builtin)
+        )
     task = make_task(resolve(values))
     restore_task(task, folder, manifest)
     backend = _saved_backend(folder, manifest, task, machine)

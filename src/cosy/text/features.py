@@ -49,7 +49,6 @@ class Features:
     target: Any = None  # in training; its type is the task's own
     weight: float = 1.0
     choices: Bools | None = None  # the tokens that a span may point at
-    language: int = 0  # in learning from unlabelled rows: 0 is that of the labelled ones
 
     def __len__(self) -> int:
         return len(self.frame.ids)

@@ -26,17 +26,24 @@ def fit(
     *,
     log: Log | None = None,
     seed: int = 0,
+    notes: dict[str, Any] | None = None,
 ) -> list[list[Epoch]]:
-    """Returns each stage's epochs. `network` holds the weights that one stage hands to the next."""
+    """Returns each stage's epochs. `network` holds the weights that one stage hands to the next.
+
+    `notes` is anything else that they hand on, and is kept in checkpoints too.
+    """
+    notes = {} if notes is None else notes
     saved = checkpoints.load() if checkpoints else None
     histories: list[list[Epoch]] = []
     if saved:
         histories = [[Epoch(*epoch) for epoch in history] for history in saved["finished"]]
         network.load_state_dict(saved["handed_on"], strict=False)
+        notes |= saved.get("notes", {})
     for make_stage in stages[len(histories) :]:
         earlier = {
             "finished": [list(map(tuple, history)) for history in histories],
             "handed_on": trained_weights(network) if histories else {},
+            "notes": notes,
         }
         with hardware.seeded(seed + len(histories)):
             loop = Loop(make_stage(), hardware, log)

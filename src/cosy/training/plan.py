@@ -116,7 +116,7 @@ class Plan:
                 task, stage, splits.pool, has_first_stage=bool(stages) and not given.training.init
             )
             student = Student(model, stage, splits.pool, rows=work, teacher=teacher)
-            stages.append(student.stage)
+            stages += student.stages()
         known = (
             [row for row in dev.features if splits.dev[row.example].gold in task.labels]
             if dev

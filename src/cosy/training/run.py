@@ -117,7 +117,10 @@ def _train_and_save(
     started = time.monotonic()
     with tracking(settings, folder) as log:
         stages, network = plan.stages, plan.backend.network
-        history = fit(stages, network, hardware, checkpoints, log=log, seed=schedule.seed)[-1]
+        notes = plan.student.notes if plan.student else None
+        *_, history = fit(
+            stages, network, hardware, checkpoints, log=log, seed=schedule.seed, notes=notes
+        )
     model.trained_with = settings.flat()
     model.training |= {
         "rows": len(splits.train),

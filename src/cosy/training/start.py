@@ -13,6 +13,7 @@ from cosy.hub import encoder_folder
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
 from cosy.nn.profiles import text_prefix_of
+from cosy.parser.description import shipped_for
 from cosy.parser.opening import open_parser, saved_name
 from cosy.parser.service import ParsingService
 from cosy.runtime.storage.checksums import verify
@@ -72,7 +73,8 @@ def starting_parser(settings: Settings) -> ParsingService | None:
     if not settings.model.syntax:
         return None
     machine = settings.machine
-    return ParsingService(open_parser(settings.model.parser, machine.device, machine.precision))
+    name, builtin = settings.model.parser, shipped_for(settings.model.encoder)
+    return ParsingService(open_parser(name, machine.device, machine.precision, builtin=builtin))
 
 
 def has_new_syntax_layers(settings: Settings) -> bool:

@@ -16,6 +16,7 @@ from cosy.tasks.classify.familiarity import familiarity
 from cosy.tasks.classify.names import names_as_texts
 from cosy.tasks.classify.reading import ClassifyReading
 from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
+from cosy.tasks.classify.surest import surest
 from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer
 
@@ -106,6 +107,9 @@ class Classify(ClassifyReading, Task[str]):
 
     def pseudo_label(self, outcome: Outcome[str], temperature: float) -> Floats:
         return self.outputs(outcome.logits[0] / temperature).astype(np.float32)
+
+    def trusted(self, labels: Sequence[Floats], langs: Sequence[str]) -> Sequence[int]:
+        return surest(labels, langs)
 
     def labels_in(self, prediction: Prediction) -> list[str]:
         return [prediction["label"]]

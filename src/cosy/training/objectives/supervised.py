@@ -1,6 +1,6 @@
 """The loss on labelled rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor, nn
@@ -24,12 +24,12 @@ class Supervised(nn.Module):
         self.backend, self.network = backend, backend.network
         self.settings, self.extra_loss = settings, extra_loss
         share, layer = settings.training.token_masking, settings.training.frozen_layers or 0
-        self.noises: list[Callable[[Sequence[Features]], Edit]] = []
+        self._masking = None
         if share and layer < backend.network.encoder.depth:
-            self.noises.append(TokenMasking(backend, share=share, layer=layer).draw)
+            self._masking = TokenMasking(backend, share=share, layer=layer)
 
     def noise(self, rows: Sequence[Features]) -> list[Edit]:
-        return [draw(rows) for draw in self.noises]
+        return [self._masking.draw(rows)] if self._masking else []
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
         network, settings, tensor = self.network, self.settings.loss, self.backend.hardware.tensor
