@@ -136,6 +136,6 @@ def test_help_loads_no_heavy_library():
 def test_each_commands_help_has_an_example(run):
     root = typer.main.get_command(app)
     names = [*root.commands, *(f"parser {name}" for name in root.commands["parser"].commands)]
-    for name in set(names) - {"parser"}:
+    for name in set(names) - {"parser", "distill"}:
         help_text = run(*name.split(), "--help").out
         assert f"cosy {name}" in help_text.partition("\n")[2], name

@@ -7,10 +7,12 @@ import sys
 
 import onnx
 import pytest
+import torch
 import transformers
 
 import cosy
 from cosy.runtime import export as exporting
+from cosy.tasks.examples import Example
 from tests import toys
 
 # Exporting takes a while, so these tests share one process and its fixtures.
@@ -241,10 +243,14 @@ def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
     options = quick | {"method": "plain", "epochs": 8}
     model = cosy.train(task="tag", train=toys.rows("tag", 60), out=tmp_path / "model", **options)
     cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
-    tag = transformers.pipeline(
-        "ner", str(tmp_path / "stock"), aggregation_strategy="simple", device="cpu"
+    tag = transformers.pipeline("ner", str(tmp_path / "stock"), ignore_labels=[], device="cpu")
+    example = Example(0, "en", "", ("The dog sees the van.",))
+    features = model.task.featurize([example], model.featurizer(store=False), training=False)
+    ours = torch.from_numpy(model.logits(features)[0]).softmax(dim=1).max(dim=1).values
+    found = tag(example.texts[0])
+    assert [own["score"] for own in found] == pytest.approx(
+        [ours[own["index"]].item() for own in found], abs=1e-4
     )
-    (ours,) = model.predict([text := "The dog sees the van."])
-    assert [own["entity_group"] for own in tag(text)] == model.task.labels_in(ours) != []
+    assert "B-animal" in [own["entity"] for own in found if own["word"].endswith("dog")]
     with pytest.raises(cosy.CosyError, match="--method plain"):
         cosy.export(trained("tag").folder, out=tmp_path / "other", format="transformers")

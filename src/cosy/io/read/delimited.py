@@ -198,5 +198,6 @@ def _is_markup(quoted: Cells, lines: list[str], dialect: _Dialect, width: int) -
         return dialect.always_unquotes and len(lines) == 1
     if len(lines) > 1:
         # A comma in every line of a text is common; a tab is not.
-        return dialect.separator != "\t" or (width == 1 and dialect.always_unquotes)
+        quotes_all = all(cell.startswith('"') for cell in dialect.split(lines[0]))
+        return dialect.separator != "\t" or (quotes_all and dialect.always_unquotes)
     return dialect.always_unquotes or '""' in lines[0]
