@@ -71,9 +71,3 @@ def test_no_float64_reaches_the_device(task, quick, tmp_path, monkeypatch):
     model.predict(pool)
     held = {value.dtype for value in model.backend.network.state_dict().values()}
     assert "float32" in sent and "float64" not in sent and torch.float64 not in held
-
-
-def test_cudnns_attention_is_off_only_while_we_compute():
-    with Hardware.choose("cpu", "fp32").autocast():
-        assert not torch.backends.cuda.cudnn_sdp_enabled()
-    assert torch.backends.cuda.cudnn_sdp_enabled()

@@ -19,6 +19,14 @@ from tests import toys
 POOL = [{"text": row["text"], "lang": "de"} for row in toys.rows("classify", 60, seed=4)]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell's background jobs start with it ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 def read(rows, scored=(), task="classify"):
     task = make_task(resolve({"task": task}))
     reader = make_reader().for_columns(task.columns)
@@ -82,6 +90,7 @@ def test_the_model_is_no_larger_and_its_run_says_what_it_used(train, run, quick,
 @pytest.mark.parametrize(
     ("task", "stage"), [("classify", 0), ("classify", 1), *((task, 2) for task in toys.TASKS)]
 )
+@pytest.mark.usefixtures("ctrl_c")
 def test_a_run_stopped_in_any_stage_ends_with_the_same_weights(train, monkeypatch, task, stage):
     pool = toys.rows(task, 30, seed=4)
     options = {"task": task, "train": toys.rows(task, 40), "unlabelled": pool, "epochs": 2}

@@ -1,7 +1,7 @@
 """The device and precision to run with."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,6 +26,9 @@ class Hardware:
     ) -> Self:
         chosen = _best_device() if device == "auto" else _named_device(device)
         precision = _best_precision(chosen) if precision == "auto" else precision
+        if chosen.type == "cuda":
+            # It builds a plan for each new shape, and our lengths change at every pass.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         # Larger passes gain nothing on a CPU, and cost memory and padding.
         return cls(chosen, precision, tokens_per_pass or (1536 if chosen.type == "cpu" else 16384))
 
@@ -33,17 +36,10 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return _DTYPES[self.precision]
 
-    @contextmanager
-    def autocast(self) -> Iterator[None]:
-        # cuDNN's attention builds a plan for each new shape, and our lengths change at every pass.
-        allowed = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
-        dtype = None if self.precision == "fp32" else self.dtype
-        torch.backends.cuda.enable_cudnn_sdp(False)
-        try:
-            with torch.autocast(self.device.type, dtype, enabled=dtype is not None):
-                yield
-        finally:
-            torch.backends.cuda.enable_cudnn_sdp(allowed)
+    def autocast(self) -> AbstractContextManager[object]:
+        if self.precision == "fp32":
+            return torch.autocast(self.device.type, enabled=False)
+        return torch.autocast(self.device.type, self.dtype)
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
         if self.device.type == "cuda":  # only a copy from pinned memory does not wait
