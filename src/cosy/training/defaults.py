@@ -75,7 +75,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
 def student_rows(
     task: Task[Any], labelled: Stage[Any], pool: Pool, *, has_first_stage: bool
 ) -> int:
-    """After a first stage, the two must stay within three times its work."""
+    """After a first stage, the whole run must stay within three times its work."""
     first = labelled.steps * labelled.schedule.batch_size
     if has_first_stage:
         return round(STUDENT_WORK * first)
