@@ -65,3 +65,12 @@ def test_minilm_parses_with_its_own_frozen_layers(tmp_path):
     (parse,) = model.parsing.parse(["Die Kinder gehen zum Markt."], ["und"])
     assert [word.text for word in parse.words if word.relation == "nsubj"] == ["Kinder"]
     assert model.backend.shared_layers == model.parsing.parser.scorer.trunk.depth == 4
+
+    texts = ["Die Kinder gehen zum Markt.", "猫在睡觉", "Where is my parcel?"]
+    alone = [model.predict([text])[0]["score"] for text in texts]
+    passes, lowest = [], model.backend.network.encoder.transformer.encoder.layer[0]
+    lowest.register_forward_pre_hook(lambda layer, given: passes.append(given[0].shape[1]))
+    assert [own["score"] for own in model.predict(texts)] == pytest.approx(alone, abs=1e-5)
+    sizes = [len(own.ids) + 2 for own in model.backend.tokenizer.tokenize(texts)]
+    # The Chinese text opens with a token of no letters, so it alone is read twice.
+    assert passes == [sum(sizes) - 1, sizes[1]]

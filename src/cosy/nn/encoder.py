@@ -158,10 +158,9 @@ class Encoder(nn.Module):
             return 0
         return min([len(self._frozen) - 1, *self.edited_layers])
 
-    def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
-        """`[real tokens, width]`, from the fixed layers."""
-        embedded = self._embedded(ids, type_ids, packing)
-        return self._through(range(self.fixed_layers), embedded, packing)
+    def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing, layers: int) -> Tensor:
+        """`[real tokens, width]`, from so many of the lowest layers."""
+        return self._through(range(layers), self._embedded(ids, type_ids, packing), packing)
 
     def packed_states(self, ids: Tensor, packing: Packing) -> list[Tensor]:
         """`[real tokens, width]` from the embeddings, and then from each layer."""

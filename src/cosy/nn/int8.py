@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cosy.nn.encoder import Encoder
+from cosy.nn.packing import Packing
 
 # A CPU with no VNNI adds two products in 16 bits, which 7-bit weights never overflow.
 _LARGEST_WEIGHT = 63
@@ -81,13 +82,14 @@ def quantize(encoder: Encoder, samples: Sequence[str]) -> None:
     hooks = [
         own.register_forward_pre_hook(partial(measure, name))
         for name, own in linears.items()
-        if own.in_features
-        == encoder.width  # the others' inputs are large in a token, not a channel
+        # The others' inputs are large in a token, not in a channel.
+        if own.in_features == encoder.width
     ]
     room = encoder.max_tokens - encoder.tokenizer.special_count(1)
     for tokens in encoder.tokenizer.tokenize(samples):
         ids = torch.from_numpy(encoder.tokenizer.frame(tokens.ids[:room]).ids).long()[None]
-        transformer(input_ids=ids)
+        mask = torch.ones_like(ids, dtype=torch.bool)
+        encoder(ids, torch.zeros_like(ids), mask, Packing.in_graph(mask, torch.arange(ids.numel())))
     for hook in hooks:
         hook.remove()
     for name, linear in linears.items():

@@ -15,27 +15,30 @@ from cosy.nn.graph_attention import Graph
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Words
 from cosy.nn.network import Network
+from cosy.nn.packing import Packing
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
-_SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5}
-_ALIGNMENT = 4096  # so that the weights can be mapped into memory
+_SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}
+_PAGE, _LINE = 4096, 64  # bytes; large weights start on a page, to be mapped into memory
 _MASKS = {"mask", "choices", "letter_mask"}
 
 Axes = tuple[str | int, ...]
 
 
 def write_network(network: Network, path: Path) -> None:
-    """Its encoder must keep its padding."""
-
     by_token = ("batch", "tokens")
     inputs: dict[str, Axes] = dict.fromkeys(("ids", "type_ids", "mask", "choices"), by_token)
     if network.settings.syntax:
         inputs |= {"tags": by_token} | dict.fromkeys(Graph._fields, ("edges",))
     if network.matching:
         inputs |= dict.fromkeys(Words._fields, by_token)
+    if network.encoder.is_packed:
+        inputs["places"] = ("real",)
 
     def logits(*tensors: Tensor) -> Any:
-        return network(Inputs.named(dict(zip(inputs, tensors, strict=True))))
+        named = dict(zip(inputs, tensors, strict=True))
+        packing = Packing.in_graph(named["mask"], named["places"]) if "places" in named else None
+        return network(Inputs.named(named, packing))
 
     write_graph(Call(network, logits), inputs, ["logits"], path)
 
@@ -91,7 +94,8 @@ def pool_weights(graphs: Sequence[Path], path: Path) -> None:
                     file.seek(where.offset or 0)
                     content = file.read(where.length or -1)
                 if (digest := hashlib.sha256(content).digest()) not in places:
-                    pooled.write(bytes(-pooled.tell() % _ALIGNMENT))
+                    alignment = _PAGE if len(content) > 16 * _PAGE else _LINE
+                    pooled.write(bytes(-pooled.tell() % alignment))
                     places[digest] = pooled.tell()
                     pooled.write(content)
                 now = {"location": path.name, "offset": places[digest], "length": len(content)}

@@ -25,10 +25,15 @@ class Packing:
         """Worked out on the host, since counting tokens on the device would wait for it."""
         return cls(*map(hardware.tensor, (mask, np.flatnonzero(mask), mask.cumsum() - 1)))
 
+    @classmethod
+    def in_graph(cls, mask: Tensor, places: Tensor) -> Self:
+        """For an export, which is given the real tokens' places."""
+        return cls(mask, places, mask.flatten().long().cumsum(0) - 1)
+
     @property
     def positions(self) -> Tensor:
         """Each real token's place in its own row."""
-        return self.padded_places % self.mask.shape[1]
+        return self.pack(self.mask.long().cumsum(1) - 1)
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.padded_places)
@@ -56,7 +61,8 @@ def packed_attention(
         packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
     )
     visible = packing.mask[:, None, None, :]
-    if dropout and query.is_cpu:  # where torch has no fused kernel with dropout
+    # A CPU has no fused kernel with dropout, and that kernel exports as more steps than these.
+    if (dropout and query.is_cpu) or torch.compiler.is_compiling():
         bias = torch.zeros_like(visible, dtype=query.dtype).masked_fill_(~visible, -torch.inf)
         scores = ((query * scaling) @ key.mT).add_(bias)
         mixed = quick_dropout(scores.softmax(dim=-1), dropout) @ value

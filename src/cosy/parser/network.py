@@ -59,6 +59,10 @@ class ParserNetwork:
         self._shared_layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
         return self._shared_layers
 
+    def stacked(self, by_layer: Sequence[torch.Tensor], packing: Packing) -> torch.Tensor:
+        """`[batch, tokens, layers, width]`, of the layers that the head reads."""
+        return packing.unpack(torch.stack([by_layer[layer] for layer in self.layers], dim=1))
+
     @torch.no_grad()
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
         """The logits of what each letter opens. `letters.tokens` indexes the padded windows."""
@@ -68,7 +72,7 @@ class ParserNetwork:
             if self.trunk.is_packed:
                 packing = Packing.of(mask, self.hardware)
                 each = self.trunk.packed_states(tensor(ids), packing)
-                states = packing.unpack(torch.stack([each[layer] for layer in self.layers], dim=1))
+                states = self.stacked(each, packing)
                 if self._shared_layers:
                     lengths = [len(window) for window in windows]
                     offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))

@@ -8,16 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from cosy.nn.onnx_graphs import Axes, Call, write_graph
+from cosy.nn.packing import Packing
 from cosy.parser.head import Reading
 from cosy.parser.network import ParserNetwork
 
 
 def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
-    """One graph for each of its three steps. Its trunk must keep its padding."""
+    """One graph for each of its three steps."""
     head = parser.head
 
-    def read(ids: Tensor, mask: Tensor, *letters: Tensor) -> Any:
-        states = parser.trunk.layer_states(ids, mask, parser.layers)
+    def read(ids: Tensor, mask: Tensor, *rest: Tensor) -> Any:
+        letters, places = rest[:4], rest[4:]
+        if places:
+            packing = Packing.in_graph(mask, *places)
+            states = parser.stacked(parser.trunk.packed_states(ids, packing), packing)
+        else:
+            states = parser.trunk.layer_states(ids, mask, parser.layers)
         reading = head.read(states.flatten(0, 1), *letters)
         return reading.tokens, reading.letters, reading.boundaries
 
@@ -28,6 +34,8 @@ def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
 
     inputs: dict[str, Axes] = dict.fromkeys(("ids", "mask"), ("batch", "tokens"))
     inputs |= dict.fromkeys(("letter_ids", "shapes", "holders", "letter_mask"), ("letters",))
+    if parser.trunk.is_packed:
+        inputs["places"] = ("real",)
     outputs = ["token_states", "letter_states", "boundaries"]
     write_graph(Call(nn.ModuleList([parser.trunk, head]), read), inputs, outputs, paths[0])
 

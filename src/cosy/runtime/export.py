@@ -173,7 +173,8 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
     network, parser = torch_backend(model).network, _parser_network(model)
     graphs = [folder / GRAPH]
     for encoder in _encoders(model):
-        encoder.keep_padding()
+        if not encoder.is_packed:
+            encoder.keep_padding()
         if int8:
             quantize(encoder, _SAMPLES)
     try:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cosy.arrays import Floats, Ints, length_mask, padded
 from cosy.errors import CosyError, first_line
 from cosy.parser.builtin import BuiltinParser
@@ -19,6 +21,7 @@ from cosy.text.tokens import Tokenizer, read_tokenizer
 
 PARSER_GRAPHS = ("letters.onnx", "words.onnx", "relations.onnx")
 _ONLY_ERRORS = 3
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # than the two steps that it replaces
 
 
 def onnx_runtime() -> Any:
@@ -42,6 +45,7 @@ class OnnxBackend:
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
         with_words = self._manifest.model.matching
         arrays = collate(rows, self.tokenizer, self._pad_id, with_words=with_words)
+        arrays["places"] = np.flatnonzero(arrays["mask"])
         return list(self._graph(*(arrays[name] for name in self._graph.input_names))[0])
 
     def copy_model(self, target: Path) -> None:
@@ -81,8 +85,9 @@ class _ParserNetwork:
 
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Any, Floats]:
         ids, mask = padded(windows, self._pad_id), length_mask([len(ids) for ids in windows])
+        places = [np.flatnonzero(mask)] if "places" in self._letters.input_names else []
         *states, boundaries = self._letters(
-            ids, mask, letters.ids, letters.shapes, letters.tokens, letters.mask
+            ids, mask, letters.ids, letters.shapes, letters.tokens, letters.mask, *places
         )
         return (*states, letters.tokens), boundaries
 
@@ -105,7 +110,9 @@ class _Graph:
         # Four graphs take turns, and an idle one's threads must leave the cores to the others.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = runtime.InferenceSession(
+                path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+            )
         except Exception as error:  # its errors have no common class
             raise CosyError(
                 f"{path} cannot be run ({first_line(error)}). "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class TorchBackend:
         encoder = self.network.encoder
         if encoder.fixed_layers and most_bytes:
             self.frozen_states = FrozenStates(
-                self._lower_states,
+                partial(self._lower_states, layers=encoder.fixed_layers),
                 rows,
                 width=encoder.width,
                 most_bytes=most_bytes,
@@ -64,11 +65,13 @@ class TorchBackend:
             )
 
     @torch.no_grad()
-    def _lower_states(self, rows: Sequence[Features]) -> Tensor:
+    def _lower_states(self, rows: Sequence[Features], layers: int) -> Tensor:
         inputs = self._collated([replace(row, syntax=None) for row in rows])
         assert inputs.packing is not None
         with self.hardware.autocast():
-            return self.network.encoder.lower_states(inputs.ids, inputs.type_ids, inputs.packing)
+            return self.network.encoder.lower_states(
+                inputs.ids, inputs.type_ids, inputs.packing, layers
+            )
 
     def inputs(self, rows: Sequence[Features]) -> Inputs:
         if self.frozen_states is None:
@@ -81,12 +84,18 @@ class TorchBackend:
         self.shared_layers = parser.share_trunk(self.network.encoder)
 
     def _handed_over(self, rows: Sequence[Features]) -> LowerStates | None:
-        """A pair, or a text of several windows, is other tokens than the parser has read."""
+        """The parser has read other tokens of a pair, a long text, or one that opens with none
+        of its letters, as Chinese often does. Only those rows go through the layers again."""
         found: list[Any] = [
             offered(row.frame.ids) if len(row.frame.offsets) == 1 else None for row in rows
         ]
-        if not self.shared_layers or any(states is None for states in found):
+        others = [row for row, states in zip(rows, found, strict=True) if states is None]
+        if not self.shared_layers or len(others) == len(rows):
             return None
+        if others:
+            lower = self._lower_states(others, self.shared_layers)
+            fresh = iter(torch.split(lower, [len(row) for row in others]))
+            found = [next(fresh) if states is None else states for states in found]
         return LowerStates(self.shared_layers, torch.cat(found))
 
     def _collated(self, rows: Sequence[Features]) -> Inputs:
