@@ -1,18 +1,28 @@
+import random
+
 import numpy as np
 import pytest
+import tokenizers
+import torch
+import transformers
 from scipy import stats
 
 import cosy
+from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
+from cosy.nn.packing import Packing
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.regress.scores import spearman_by_row
+from cosy.text.batch import collate
+from cosy.text.features import Featurizer
 from tests import toys
 
 
 def related(count):
-    random = np.random.default_rng(0)
-    golds = random.integers(0, 6, count).astype(float)
-    return golds, (golds + random.normal(0, 1.5, count)).round(1)
+    draw = np.random.default_rng(0)
+    golds = draw.integers(0, 6, count).astype(float)
+    return golds, (golds + draw.normal(0, 1.5, count)).round(1)
 
 
 def read(*cells):
@@ -83,3 +93,59 @@ def test_a_last_row_is_left_out_only_if_it_holds_the_totals(last, count, tmp_pat
     task = make_task(resolve({"task": "regress"}))
     sources = make_reader().for_columns(task.columns).sources(tmp_path / "rows.csv")
     assert len(task.read_training(sources)[0]) == count
+
+
+def alike_pairs(count, seed=0):
+    """Half are one sentence twice."""
+    draw = random.Random(seed)
+    texts = [
+        [toys.sentence(draw, nouns).text for nouns in (toys.ANIMALS, toys.VEHICLES)]
+        for _ in range(count)
+    ]
+    return [
+        {"text": own[0], "text_pair": own[at % 2], "score": 5 * (1 - at % 2)}
+        for at, own in enumerate(texts)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
+def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, kind):
+    encoder = Encoder(encoders[kind], name=kind)
+    encoder.skip_padding()
+    encoder.reads_apart = True
+    pairs = [("The dog sees the red bus.", "owl"), ("", "The cat follows.")]
+    rows = Featurizer(encoder.tokenizer, None, frames_apart=True).whole_inputs(
+        pairs, ["en"] * 2, 32
+    )
+    arrays = collate(rows, encoder.tokenizer, encoder.pad_id, with_words=False)
+    packing = Packing.of(arrays["mask"], Hardware.choose("cpu"))
+    ours = encoder(*(torch.from_numpy(arrays[n]) for n in ("ids", "type_ids", "mask")), packing)
+    stock = transformers.AutoModel.from_pretrained(encoders[kind])
+    tokenizer = tokenizers.Tokenizer.from_file(str(encoders[kind] / "tokenizer.json"))
+    alone = [stock(torch.tensor([tokenizer.encode(t).ids]))[0][0] for pair in pairs for t in pair]
+    torch.testing.assert_close(ours[packing.mask], torch.cat(alone), atol=1e-5, rtol=1e-4)
+
+
+def test_pairs_are_read_apart_only_if_their_scores_follow_their_likeness(quick, tmp_path):
+    rows, options = alike_pairs(40), quick | {"task": "regress", "epochs": 2}
+    others = [row | {"score": at // 2 % 2} for at, row in enumerate(rows)]
+    assert not cosy.train(train=others, out=tmp_path / "others", **options).trained_with[
+        "pairs_apart"
+    ]
+    model = cosy.train(train=rows, out=tmp_path / "alike", **options)
+    assert model.trained_with["pairs_apart"]
+    unseen = alike_pairs(20, 1)
+    assert model.evaluate(unseen)["average"]["pearson"] > 70
+
+    cosy.export(tmp_path / "alike", out=tmp_path / "export")
+    for name in ("alike", "export"):
+        found = cosy.load(tmp_path / name).predict(unseen)
+        expected = [own["value"] for own in model.predict(unseen)]
+        assert [own["value"] for own in found] == pytest.approx(expected, abs=1e-3)
+    adapted = cosy.adapt(tmp_path / "alike", train=others, out=tmp_path / "adapted", quiet=True)
+    assert adapted.trained_with["pairs_apart"]
+
+
+def test_another_task_cannot_read_apart(quick, tmp_path):
+    with pytest.raises(cosy.CosyError, match="pairs_apart is for --task regress"):
+        cosy.train(task="nli", train=toys.rows("nli", 9), out=tmp_path, pairs_apart=True, **quick)

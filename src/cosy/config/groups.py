@@ -61,6 +61,7 @@ class ModelSettings(Group):
     syntax_width: PositiveInt = 100
     gate: bool = False
     matching: bool = False
+    pairs_apart: bool | None = None
 
 
 class DataSettings(Group):

@@ -18,6 +18,7 @@ class MoreSettings(TypedDict, total=False):
     syntax_width: int
     gate: bool
     matching: bool
+    pairs_apart: bool | None
     holdout: float | None
     label_names: bool | None
     new_head: bool

@@ -48,6 +48,7 @@ class Encoder(nn.Module):
         self._first_position = self.profile.first_position(self.transformer)
         self.max_tokens: int = config.max_position_embeddings - self._first_position
         self.is_packed = False
+        self.reads_apart = False  # each text of a pair, as if it were alone
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._layers = self.profile.find_layers(self.transformer)
         self._frozen: list[nn.Module] = []
@@ -148,6 +149,7 @@ class Encoder(nn.Module):
             states: Tensor = output[0]
             return states
         assert packing is not None
+        type_ids, packing = self._as_read(type_ids, packing)
         done, states = lower or (0, self._embedded(ids, type_ids, packing))
         return packing.unpack(self._through(range(done, self.depth), states, packing, edits))
 
@@ -160,7 +162,11 @@ class Encoder(nn.Module):
 
     def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing, layers: int) -> Tensor:
         """`[real tokens, width]`, from so many of the lowest layers."""
+        type_ids, packing = self._as_read(type_ids, packing)
         return self._through(range(layers), self._embedded(ids, type_ids, packing), packing)
+
+    def _as_read(self, type_ids: Tensor, packing: Packing) -> tuple[Tensor, Packing]:
+        return (0 * type_ids, packing.apart(type_ids)) if self.reads_apart else (type_ids, packing)
 
     def packed_states(self, ids: Tensor, packing: Packing) -> list[Tensor]:
         """`[real tokens, width]` from the embeddings, and then from each layer."""

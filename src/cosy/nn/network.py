@@ -37,6 +37,7 @@ class Network(nn.Module):
         self.settings = settings
         self.encoder = encoder
         encoder.skip_padding()
+        encoder.reads_apart = bool(settings.pairs_apart)
         self.head = head
         width = encoder.width
         if settings.syntax:

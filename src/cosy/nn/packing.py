@@ -1,6 +1,6 @@
 """A batch's real tokens end to end, so that the encoder's linear layers do no work on padding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ class Packing:
     mask: Tensor  # [batch, tokens]
     padded_places: Tensor  # [real tokens]
     packed_places: Tensor  # [batch * tokens]
+    is_second: Tensor | None = None  # [batch, tokens], where a pair's texts are read apart
 
     @classmethod
     def of(cls, mask: Bools, hardware: Hardware) -> Self:
@@ -30,10 +31,24 @@ class Packing:
         """For an export, which is given the real tokens' places."""
         return cls(mask, places, mask.flatten().long().cumsum(0) - 1)
 
+    def apart(self, type_ids: Tensor) -> Self:
+        return replace(self, is_second=type_ids > 0)
+
     @property
     def positions(self) -> Tensor:
-        """Each real token's place in its own row."""
-        return self.pack(self.mask.long().cumsum(1) - 1)
+        """Each real token's place in its own row, or if they are apart in its own text."""
+        counts = self.mask.long().cumsum(1)
+        if self.is_second is not None:
+            counts = torch.where(self.is_second, self.is_second.long().cumsum(1), counts)
+        return self.pack(counts - 1)
+
+    @property
+    def visible(self) -> Tensor:
+        """What each token may attend to, as `[batch, heads, token, other]` would broadcast."""
+        real = self.mask[:, None, None, :]
+        if self.is_second is None:
+            return real
+        return real & (self.is_second[:, None, :, None] == self.is_second[:, None, None, :])
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.padded_places)
@@ -60,7 +75,7 @@ def packed_attention(
     query, key, value = (
         packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
     )
-    visible = packing.mask[:, None, None, :]
+    visible = packing.visible
     # A CPU has no fused kernel with dropout, and that kernel exports as more steps than these.
     if (dropout and query.is_cpu) or torch.compiler.is_compiling():
         bias = torch.zeros_like(visible, dtype=query.dtype).masked_fill_(~visible, -torch.inf)

@@ -52,9 +52,9 @@ class Task(Reading[Gold]):
     answer_keys: ClassVar[tuple[str, ...]]  # what of a prediction is its answer, however sure
     has_classes: ClassVar[bool] = False
     labels_whole_rows: ClassVar[bool] = False
-    uncalibrated: ClassVar[
-        Mapping[str, Any]
-    ] = {}  # the part of `state` that fits one network alone
+    may_read_apart: ClassVar[bool] = False  # its head compares the two texts of a pair
+    # The part of `state` that fits one network alone.
+    uncalibrated: ClassVar[Mapping[str, Any]] = {}
     default_epoch_factor: ClassVar[float] = 1.0
     default_max_length: ClassVar[int] = 256
     default_label_smoothing: ClassVar[float] = 0.0

@@ -66,6 +66,7 @@ class Featurizer:
     parse: ParseTexts | None
     parses_whole_texts: bool = False
     losses: Counter[str] = field(default_factory=Counter)
+    frames_apart: bool = False
 
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
         distinct = list(dict.fromkeys(texts))
@@ -119,7 +120,8 @@ class Featurizer:
         return inputs
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
-        frame = self.tokenizer.frame(*(part.tokens.ids for part in parts))
+        make_frame = self.tokenizer.frame_apart if self.frames_apart else self.tokenizer.frame
+        frame = make_frame(*(part.tokens.ids for part in parts))
         syntaxes = [part.syntax for part in parts if part.syntax is not None]
         syntax = framed(frame, syntaxes) if syntaxes else None
         return Features(example, frame, syntax, parts[-1].tokens, truncated)

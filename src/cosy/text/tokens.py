@@ -112,6 +112,16 @@ class Tokenizer:
             type_ids += [kind] * len(part)
         return Frame(np.array(ids, np.int32), np.array(type_ids, np.int8), tuple(offsets))
 
+    def frame_apart(self, *texts: Ints) -> Frame:
+        """Each text framed as if alone, end to end. The type ids number them."""
+        frames = list(map(self.frame, texts))
+        sizes = [len(own.ids) for own in frames]
+        return Frame(
+            np.concatenate([own.ids for own in frames]),
+            np.repeat(np.arange(len(frames), dtype=np.int8), sizes),
+            tuple(own.offsets[0] + sum(sizes[:at]) for at, own in enumerate(frames)),
+        )
+
     def spelling(self, token: int) -> str:
         return self._backend.id_to_token(token) or ""
 

@@ -9,6 +9,7 @@ from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
+from cosy.training.pairs import reads_apart
 from cosy.training.pool import Pool
 from cosy.training.stage import Stage
 
@@ -64,6 +65,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
         "max_length": min(task.default_max_length, encoder.max_tokens),
         "label_smoothing": task.default_label_smoothing,
         "frozen_layers": encoder.depth // 3,
+        "pairs_apart": reads_apart(task, encoder, examples),
     }
     chosen = task.settings.flat()
     for key, most in {"max_length": encoder.max_tokens, "frozen_layers": encoder.depth}.items():

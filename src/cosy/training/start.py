@@ -47,6 +47,8 @@ def starting_settings(chosen: Mapping[str, Any]) -> Settings:
     for key, value in inherited.items():
         if chosen.get(key) is not None and getattr(settings.model, key) != value:
             raise CosyError(f"The model in {folder} has {key}={value}. With --init, leave it out.")
+    if earlier.task == settings.model.task and settings.model.pairs_apart is None:
+        inherited["pairs_apart"] = bool(earlier.pairs_apart)
     if manifest.parser and syntax and "parser" not in chosen:
         inherited["parser"] = saved_name(earlier.parser, manifest.parser, folder / PARSER)
     if folder != Path(init).expanduser():  # from the Hub: the whole run has one commit

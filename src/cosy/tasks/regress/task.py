@@ -33,6 +33,7 @@ class Regress(RegressReading, Task[float]):
     main_metric = "spearman"
     error_metrics = ("mae",)
     answer_keys = ("value",)
+    may_read_apart = True
 
     scale: Scale
 
@@ -64,6 +65,7 @@ class Regress(RegressReading, Task[float]):
     def featurize(
         self, examples: Sequence[Example[float]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
+        featurizer = replace(featurizer, frames_apart=bool(self.settings.model.pairs_apart))
         rows = []
         for row in super().featurize(examples, featurizer, training=training):
             target = (row.target - self.scale.mean) / self.scale.deviation if training else None
