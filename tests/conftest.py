@@ -1,7 +1,7 @@
 import io
 import random
 import sys
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import pytest
@@ -13,6 +13,7 @@ from cosy.cli.main import main
 from cosy.config.groups import ParserSettings
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
+from cosy.nn.onnx_graphs import require_exporter
 from cosy.parser.opening import open_parser
 from cosy.parser.service import ParsingService
 from cosy.parser.treebank import to_conllu
@@ -33,6 +34,17 @@ torch.set_num_threads(1)  # toy models are slower with more
 def _no_cache():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COSY_CACHE", "off")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _exports_skip_on_an_old_torch():
+    with pytest.MonkeyPatch.context() as patch:
+        try:
+            require_exporter()
+        except cosy.CosyError as error:
+            skip = partial(pytest.skip, str(error))
+            patch.setattr("cosy.runtime.export.require_exporter", skip)
         yield
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import onnx
 import pytest
@@ -11,6 +12,7 @@ import torch
 import transformers
 
 import cosy
+from cosy.nn.onnx_graphs import require_exporter
 from cosy.runtime import export as exporting
 from cosy.tasks.examples import Example
 from tests import toys
@@ -254,3 +256,10 @@ def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
     assert "B-animal" in [own["entity"] for own in found if own["word"].endswith("dog")]
     with pytest.raises(cosy.CosyError, match="--method plain"):
         cosy.export(trained("tag").folder, out=tmp_path / "other", format="transformers")
+
+
+@pytest.mark.parametrize(("release", "is_refused"), [("2.6.0+cu124", True), ("2.10.0", False)])
+def test_an_old_torch_is_told_to_export_elsewhere(monkeypatch, release, is_refused):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(release))
+    with pytest.raises(CosyError, match="needs torch 2") if is_refused else nullcontext():
+        require_exporter()

@@ -193,7 +193,8 @@ class Encoder(nn.Module):
         return states
 
     def _inputs(self, ids: Tensor, type_ids: Tensor) -> dict[str, Tensor]:
-        return {"input_ids": ids} | ({"token_type_ids": type_ids} if self._has_token_types else {})
+        types = {"token_type_ids": type_ids} if self._has_token_types else {}
+        return {"input_ids": ids, **types}
 
     def layer_states(self, ids: Tensor, mask: Tensor, layers: tuple[int, ...]) -> Tensor:
         """`[batch, tokens]` to `[batch, tokens, layers, width]`. The lowest layer is 1."""

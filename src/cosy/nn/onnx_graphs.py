@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from cosy.errors import CosyError
 from cosy.nn.graph_attention import Graph
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Words
@@ -20,9 +21,18 @@ from cosy.nn.packing import Packing
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}
 _PAGE, _LINE = 4096, 64  # bytes; large weights start on a page, to be mapped into memory
+_OLDEST_TORCH = "2.9"  # from which `torch.onnx.export` traces with `torch.export`
 _MASKS = {"mask", "choices", "letter_mask"}
 
 Axes = tuple[str | int, ...]
+
+
+def require_exporter() -> None:
+    if torch.__version__ < _OLDEST_TORCH:
+        raise CosyError(
+            f"Exporting needs torch {_OLDEST_TORCH} or later, and this is {torch.__version__}. "
+            "Export the model's folder from another environment."
+        )
 
 
 def write_network(network: Network, path: Path) -> None:

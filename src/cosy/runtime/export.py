@@ -13,7 +13,7 @@ from cosy.io.read.languages import UNDETERMINED
 from cosy.io.read.sources import Data, Reader, Source
 from cosy.nn.encoder import Encoder
 from cosy.nn.int8 import quantize
-from cosy.nn.onnx_graphs import pool_weights, write_network
+from cosy.nn.onnx_graphs import pool_weights, require_exporter, write_network
 from cosy.parser.builtin import BuiltinParser
 from cosy.parser.network import ParserNetwork
 from cosy.parser.onnx_graphs import write_parser
@@ -85,6 +85,7 @@ def export(
         return _export_stock(source, target, check, lang, column, overwrite=overwrite)
     if not (find_spec("onnxscript") and find_spec("onnxruntime")):
         raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
+    require_exporter()
     onnx_runtime()  # before the exporter imports it with its reporting on
     with claimed_for_model(target, overwrite=overwrite, exported=True):
         original = open_model(
