@@ -67,3 +67,7 @@ def test_a_tokenizer_that_is_only_sentencepiece_is_read(tmp_path):
     assert "".join(map(text.__getitem__, map(slice, tokens.starts, tokens.ends))) == text.replace(
         " ", ""
     )
+
+    (folder / "spm.model").write_bytes(b"damaged")
+    with pytest.raises(cosy.CosyError, match="SentencePiece file of the encoder 'toy'"):
+        Encoder(folder, name="toy")

@@ -261,5 +261,5 @@ def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
 @pytest.mark.parametrize(("release", "is_refused"), [("2.6.0+cu124", True), ("2.10.0", False)])
 def test_an_old_torch_is_told_to_export_elsewhere(monkeypatch, release, is_refused):
     monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(release))
-    with pytest.raises(CosyError, match="needs torch 2") if is_refused else nullcontext():
+    with pytest.raises(cosy.CosyError, match="needs torch 2") if is_refused else nullcontext():
         require_exporter()

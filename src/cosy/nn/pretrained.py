@@ -41,6 +41,11 @@ def load_pretrained(folder: Path, name: str, depth: int | None) -> tuple[Any, di
         with _quiet():
             return _load_transformer(folder, depth), _tokenizer_files(folder)
     except _LOADING_FAULTS as error:
+        if "tiktoken" in str(error):  # which is tried when a SentencePiece file has failed
+            raise CosyError(
+                f"The SentencePiece file of the encoder {name!r} cannot be read. Copy it again, "
+                "or run: pip install --upgrade protobuf"
+            ) from None
         raise CosyError(
             f"The encoder {name!r} cannot be used: {first_line(error)} "
             "It must be a complete BERT-like encoder with a fast tokenizer."
