@@ -97,7 +97,8 @@ def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart
 def test_packed_and_padded_rows_get_the_same_matches(build, kind):
     objective, rows = build("nli", kind, method="cosy-plus")
     packed = objective.backend.predict(rows)
-    objective.network.encoder.keep_padding()
+    objective.network.encoder.is_packed = False
+    objective.network.encoder.prepare_export()
     np.testing.assert_allclose(objective.backend.predict(rows), packed, atol=1e-4)
     objective.network.matching = None
     assert not np.allclose(objective.backend.predict(rows), packed, atol=1e-2)

@@ -126,6 +126,13 @@ def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, k
     torch.testing.assert_close(ours[packing.mask], torch.cat(alone), atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
+def test_a_long_pair_read_apart_is_cut_to_max_length(encoders, kind):
+    featurizer = Featurizer(Encoder(encoders[kind], name=kind).tokenizer, None, frames_apart=True)
+    (row,) = featurizer.whole_inputs([["horses eat hay " * 20] * 2], ["en"], 16)
+    assert len(row) == 16
+
+
 def test_pairs_are_read_apart_only_if_their_scores_follow_their_likeness(quick, tmp_path):
     rows, options = alike_pairs(40), quick | {"task": "regress", "epochs": 2}
     others = [row | {"score": at // 2 % 2} for at, row in enumerate(rows)]

@@ -92,11 +92,11 @@ class Encoder(nn.Module):
         if self.is_packed:
             self.transformer.set_attn_implementation(PACKED_ATTENTION)
 
-    def keep_padding(self) -> None:
-        """Go back to the plain arithmetic, which other runtimes can follow."""
-        self.is_packed = False
-        self.transformer.set_attn_implementation("eager")
-        self._hook_editable_layers()
+    def prepare_export(self) -> None:
+        """Padded rows get the plain arithmetic, which other runtimes can follow."""
+        if not self.is_packed:
+            self.transformer.set_attn_implementation("eager")
+            self._hook_editable_layers()
 
     def freeze(self, layers: int, *, embeddings: bool = True) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""

@@ -11,6 +11,8 @@ from cosy.arrays import Bools
 from cosy.nn.dropout import dropout as quick_dropout
 from cosy.nn.hardware import Hardware
 
+_is_exporting = getattr(torch.compiler, "is_exporting", lambda: False)  # new in torch 2.7
+
 
 @dataclass(frozen=True)
 class Packing:
@@ -19,7 +21,9 @@ class Packing:
     mask: Tensor  # [batch, tokens]
     padded_places: Tensor  # [real tokens]
     packed_places: Tensor  # [batch * tokens]
-    is_second: Tensor | None = None  # [batch, tokens], where a pair's texts are read apart
+    # Where a pair's texts are read apart:
+    is_second: Tensor | None = None  # [batch, tokens]
+    within_texts: Tensor | None = None  # [batch, 1, token, other]
 
     @classmethod
     def of(cls, mask: Bools, hardware: Hardware) -> Self:
@@ -32,7 +36,9 @@ class Packing:
         return cls(mask, places, mask.flatten().long().cumsum(0) - 1)
 
     def apart(self, type_ids: Tensor) -> Self:
-        return replace(self, is_second=type_ids > 0)
+        is_second = type_ids > 0
+        within = self.visible & (is_second[:, None, :, None] == is_second[:, None, None, :])
+        return replace(self, is_second=is_second, within_texts=within)
 
     @property
     def positions(self) -> Tensor:
@@ -45,10 +51,7 @@ class Packing:
     @property
     def visible(self) -> Tensor:
         """What each token may attend to, as `[batch, heads, token, other]` would broadcast."""
-        real = self.mask[:, None, None, :]
-        if self.is_second is None:
-            return real
-        return real & (self.is_second[:, None, :, None] == self.is_second[:, None, None, :])
+        return self.mask[:, None, None, :] if self.within_texts is None else self.within_texts
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.padded_places)
@@ -77,7 +80,7 @@ def packed_attention(
     )
     visible = packing.visible
     # A CPU has no fused kernel with dropout, and that kernel exports as more steps than these.
-    if (dropout and query.is_cpu) or torch.compiler.is_compiling():
+    if (dropout and query.is_cpu) or _is_exporting():
         bias = torch.zeros_like(visible, dtype=query.dtype).masked_fill_(~visible, -torch.inf)
         scores = ((query * scaling) @ key.mT).add_(bias)
         mixed = quick_dropout(scores.softmax(dim=-1), dropout) @ value

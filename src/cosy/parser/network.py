@@ -59,25 +59,26 @@ class ParserNetwork:
         self._shared_layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
         return self._shared_layers
 
-    def stacked(self, by_layer: Sequence[torch.Tensor], packing: Packing) -> torch.Tensor:
-        """`[batch, tokens, layers, width]`, of the layers that the head reads."""
-        return packing.unpack(torch.stack([by_layer[layer] for layer in self.layers], dim=1))
+    def trunk_states(
+        self, ids: torch.Tensor, mask: torch.Tensor, packing: Packing | None
+    ) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """`[batch, tokens, layers, width]` for the head, and if packed every layer's states."""
+        if packing is None:
+            return self.trunk.layer_states(ids, mask, self.layers), []
+        each = self.trunk.packed_states(ids, packing)
+        return packing.unpack(torch.stack([each[layer] for layer in self.layers], dim=1)), each
 
     @torch.no_grad()
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
         """The logits of what each letter opens. `letters.tokens` indexes the padded windows."""
         tensor = self.hardware.tensor
         ids, mask = padded(windows, self.trunk.pad_id), length_mask([len(ids) for ids in windows])
+        packing = Packing.of(mask, self.hardware) if self.trunk.is_packed else None
         with self.hardware.autocast():
-            if self.trunk.is_packed:
-                packing = Packing.of(mask, self.hardware)
-                each = self.trunk.packed_states(tensor(ids), packing)
-                states = self.stacked(each, packing)
-                if self._shared_layers:
-                    lengths = [len(window) for window in windows]
-                    offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))
-            else:
-                states = self.trunk.layer_states(tensor(ids), tensor(mask), self.layers)
+            states, each = self.trunk_states(tensor(ids), tensor(mask), packing)
+        if self._shared_layers:
+            lengths = [len(window) for window in windows]
+            offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))
         reading = self.head.read(
             states.flatten(0, 1).float(),
             *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),

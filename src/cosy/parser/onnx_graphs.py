@@ -19,11 +19,8 @@ def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
 
     def read(ids: Tensor, mask: Tensor, *rest: Tensor) -> Any:
         letters, places = rest[:4], rest[4:]
-        if places:
-            packing = Packing.in_graph(mask, *places)
-            states = parser.stacked(parser.trunk.packed_states(ids, packing), packing)
-        else:
-            states = parser.trunk.layer_states(ids, mask, parser.layers)
+        packing = Packing.in_graph(mask, *places) if places else None
+        states, _ = parser.trunk_states(ids, mask, packing)
         reading = head.read(states.flatten(0, 1), *letters)
         return reading.tokens, reading.letters, reading.boundaries
 

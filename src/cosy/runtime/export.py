@@ -174,8 +174,7 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
     network, parser = torch_backend(model).network, _parser_network(model)
     graphs = [folder / GRAPH]
     for encoder in _encoders(model):
-        if not encoder.is_packed:
-            encoder.keep_padding()
+        encoder.prepare_export()
         if int8:
             quantize(encoder, _SAMPLES)
     try:

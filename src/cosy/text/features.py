@@ -107,7 +107,7 @@ class Featurizer:
         tokens = self.tokenize(text for texts in rows for text in texts)
         kept = []
         for texts, lang in zip(rows, langs, strict=True):
-            room = max_length - self.tokenizer.special_count(len(texts))
+            room = max_length - self._special_count(len(texts))
             sizes = _fitted([len(tokens[text]) for text in texts], room)
             kept.append([Opening(*sized, lang) for sized in zip(texts, sizes, strict=True)])
         segments = self.segments(tokens, (key for keys in kept for key in keys))
@@ -118,6 +118,10 @@ class Featurizer:
             self.losses[f"Rows cut to max_length={max_length}"] += truncated
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
         return inputs
+
+    def _special_count(self, texts: int) -> int:
+        count = self.tokenizer.special_count
+        return texts * count(1) if self.frames_apart else count(texts)
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
         make_frame = self.tokenizer.frame_apart if self.frames_apart else self.tokenizer.frame
