@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from job import Job, Predict, enter
-from tag_readings import other_readings
+from tag_readings import all_readings
 
 import cosy
 from cosy.cli.main import main
@@ -49,9 +49,9 @@ def train(job: Job) -> Predict:
     def predict(rows: list[dict]) -> dict[str, list[dict]]:
         loaded = cosy.load(model)
         job.claims["estimate"] = loaded.scores["dev"]["average"][loaded.task.main_metric]
-        found = {"{}": loaded.predict(rows, top_k=1, cache=True)}
-        is_an_arm = job.task == "tag" and not {"--unlabelled", "--longer"} & set(sys.argv)
-        return (other_readings(loaded, rows) if is_an_arm else {}) | found
+        if job.task == "tag" and not {"--unlabelled", "--longer"} & set(sys.argv):
+            return all_readings(loaded, rows)
+        return {"{}": loaded.predict(rows, top_k=1, cache=True)}
 
     return predict
 

@@ -1,4 +1,4 @@
-"""Other ways to turn one tagger's logits into spans, which show what words and trees are worth."""
+"""Several ways to turn one tagger's logits into spans, which show what words and trees are worth."""
 
 from dataclasses import replace
 
@@ -17,14 +17,15 @@ from cosy.text.features import Featurizer
 SUBTREE_PRIOR = 2.0  # in nats
 
 
-def other_readings(model, rows: list[dict]) -> dict[str, list[dict]]:
+def all_readings(model, rows: list[dict]) -> dict[str, list[dict]]:
     task, has_syntax = model.task, model.parsing is not None
     parsing = model.parsing or ParsingService(open_parser("builtin"))
     examples = [task.example(row) for row in make_reader().inputs(rows)]
     parsed = task.featurize(
         examples, Featurizer(model.backend.tokenizer, parsing.parse), training=False
     )
-    logits = model.logits(parsed if has_syntax else [replace(row, syntax=None) for row in parsed])
+    features = parsed if has_syntax else [replace(row, syntax=None) for row in parsed]
+    logits = model.logits(features)
     parses = parsing.parse([e.texts[0] for e in examples], [e.lang for e in examples])
     readings: dict[str, list[dict]] = {}
     for own, parse in zip(outcomes(examples, parsed, logits), parses, strict=True):
@@ -50,7 +51,7 @@ def other_readings(model, rows: list[dict]) -> dict[str, list[dict]]:
                 for first, last, label, _ in spans
             ]
             readings.setdefault(name, []).append({"spans": spans})
-    return readings
+    return readings | {"{}": model.predictions(examples, features, logits, top_k=1)}
 
 
 def towards_subtrees(spans: list, tagged: Tagged, words: Words, heads: np.ndarray) -> list:
