@@ -70,6 +70,7 @@ def test_decoding_finds_the_best_of_all_valid_taggings(seed):
     given = np.random.default_rng(seed).dirichlet([0.4] * len(TAGS), 4)
     begins, insides = given[:, 1::2], given[:, 2::2]
     goes_on = insides.sum(1) / (begins + insides).sum(1)
+    costs = {"A": seed % 4, "B": 0.5}
 
     def probability(tags):
         each = [
@@ -79,10 +80,11 @@ def test_decoding_finds_the_best_of_all_valid_taggings(seed):
             * (goes_on[at] if tag[0] == "I" else 1 - goes_on[at])
             for at, tag in enumerate(tags)
         ]
-        return np.prod(each)
+        repeated = [b[2:] for a, b in itertools.pairwise(tags) if b[0] == "B" and a[2:] == b[2:]]
+        return np.prod(each) * np.exp(-sum(map(costs.get, repeated)))
 
     best = max(filter(is_valid, itertools.product(TAGS, repeat=4)), key=probability)
-    found = best_spans(given, Words(np.arange(4), np.zeros(4, bool)))
+    found = best_spans(given, Words(np.arange(4), np.zeros(4, bool)), np.array([*costs.values()]))
     assert [(a, b, LABELS[label]) for a, b, label, _ in found] == list(tagged_runs(best))
 
 
@@ -125,6 +127,61 @@ def test_a_parsers_word_holds_together_unless_the_model_is_sure(tokenizer):
         return [span["text"] for span in task.decode(example, [row], [logits], None)["spans"]]
 
     assert (found(1), found(30)) == (["dog-cat"], ["dog"])
+
+
+def marked(text):
+    """As in `the [red] bus`."""
+    found = enumerate(regex.finditer(r"\[.*?\]", text))
+    spans = [Span(own.start() - 2 * at, own.end() - 2 * at - 2, "A") for at, own in found]
+    return Example(0, "und", "", (regex.sub(r"[][]", "", text),), tuple(spans))
+
+
+def decoded(tokenizer, text, *lessons):
+    """By a model that leans to the marked spans, and is saved and opened after each lesson."""
+    task, example = tagger(64), marked(text)
+    for lesson in lessons:
+        task.learn_outputs(list(map(marked, lesson)))
+        state, task = json.loads(json.dumps(task.state())), tagger(64)
+        task.restore(LABELS, state)
+    (row,) = task.featurize([example], Featurizer(tokenizer, None), training=True)
+    is_span = (row.target > 0)[:, None]
+    logits = 2 * np.eye(len(TAGS))[row.target] + 30 * np.where(
+        is_span, [0, 1, 1, 0, 0], [1, 0, 0, 0, 0]
+    )
+    return [span["text"] for span in task.decode(example, [row], [logits], None)["spans"]]
+
+
+def test_a_label_follows_itself_only_if_it_did_in_training(tokenizer):
+    text, apart, together = "the [red] [dog]", ["[dog] sees [bus]"] * 9, ["[dog] [bus]"] * 9
+    assert decoded(tokenizer, text, apart) == ["red dog"]
+    assert decoded(tokenizer, text, together) == ["red", "dog"]
+    assert decoded(tokenizer, text, together, apart) == ["red", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("[京都は]寒い", "京都"),
+        ("[パリでの]会議", "パリ"),
+        ("[9時に]", "9時"),
+        ("[わたしの]本", "わたし"),
+        ("[あやの]さん", "あやの"),
+        ("[きもの]を買う", "きもの"),
+        ("先生は[まこと]。", "まこと"),
+        ("[千と千尋]を見る", "千と千尋"),
+        ("本[を]読む", "を"),
+    ],
+)
+def test_a_span_loses_a_japanese_particle_but_not_the_end_of_a_word(text, kept):
+    (text,), (span,) = (example := marked(text)).texts, example.gold
+    assert text[slice(*tagger().habits.trimmed(text, span)[:2])] == kept
+
+
+def test_particles_stay_if_most_training_spans_had_theirs(tokenizer):
+    text, inside, outside = "[上海の] bus", ["[パリに]行く"] * 2, ["[パリ]に行く"]
+    assert decoded(tokenizer, text, ["[dog]"]) == ["上海"]
+    assert decoded(tokenizer, text, inside, outside) == ["上海の"]
+    assert decoded(tokenizer, text, inside, 3 * outside) == ["上海"]
 
 
 @pytest.mark.parametrize(

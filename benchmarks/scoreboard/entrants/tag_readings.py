@@ -1,4 +1,4 @@
-"""Several ways to turn one tagger's logits into spans, which show what words and trees are worth."""
+"""Several ways to turn one tagger's logits into spans, to show what words and trees are worth."""
 
 from dataclasses import replace
 
@@ -8,10 +8,9 @@ from cosy.parser.opening import open_parser
 from cosy.parser.service import ParsingService
 from cosy.tasks.base import outcomes
 from cosy.tasks.registry import make_reader
-from cosy.tasks.tag.decoding import best_spans
 from cosy.tasks.tag.tagged import Tagged
 from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, OUTSIDE
-from cosy.tasks.tag.words import Words, find_words
+from cosy.tasks.tag.words import Words
 from cosy.text.features import Featurizer
 
 SUBTREE_PRIOR = 2.0  # in nats
@@ -30,27 +29,20 @@ def all_readings(model, rows: list[dict]) -> dict[str, list[dict]]:
     readings: dict[str, list[dict]] = {}
     for own, parse in zip(outcomes(examples, parsed, logits), parses, strict=True):
         tagged = Tagged.join(own.features, own.logits)
-        count = len(tagged.starts)
-        words = find_words(own.example.texts[0], tagged.starts, tagged.ends, tagged.words)
-        by_words = best_spans(tagged.probabilities, words)
+        text, count = own.example.texts[0], len(tagged.starts)
+        words = task.words(text, tagged)
+        by_words = task.likeliest(tagged, words)
         if has_syntax:
             found = {"{}, subtrees": towards_subtrees(by_words, tagged, words, parse.table["head"])}
         else:
             subwords = Words(np.arange(count), np.zeros(count, bool))
             found = {
-                "{}, subwords": best_spans(tagged.probabilities, subwords),
+                "{}, subwords": task.likeliest(tagged, subwords),
                 "{}, parser's words": by_words,
             }
         for name, spans in found.items():
-            spans = [
-                {
-                    "start": int(tagged.starts[first]),
-                    "end": int(tagged.ends[last]),
-                    "label": task.labels[label],
-                }
-                for first, last, label, _ in spans
-            ]
-            readings.setdefault(name, []).append({"spans": spans})
+            placed = [span._asdict() for span in task.placed(text, tagged, spans)]
+            readings.setdefault(name, []).append({"spans": placed})
     return readings | {"{}": model.predictions(examples, features, logits, top_k=1)}
 
 

@@ -21,7 +21,7 @@ class Found(NamedTuple):
     logit: float
 
 
-def best_spans(probabilities: Floats, words: Words) -> list[Found]:
+def best_spans(probabilities: Floats, words: Words, costs_of_repeating: Floats) -> list[Found]:
     """From `[tokens, tags]`. A word's kind is its tokens' mean: outside, or a label."""
     beginnings, insides = probabilities[:, BEGINNINGS], probabilities[:, INSIDES]
     by_token = np.column_stack([probabilities[:, OUTSIDE], beginnings + insides])
@@ -31,7 +31,8 @@ def best_spans(probabilities: Floats, words: Words) -> list[Found]:
     goes_on = inside / (inside + beginning)
 
     found = []
-    for first, end, kind in _likeliest_path(np.log(kinds), goes_on, words):
+    repeating = np.diag(np.append(0, costs_of_repeating))
+    for first, end, kind in _likeliest_path(np.log(kinds), goes_on, words, repeating):
         follows = kinds[end, kind] * goes_on[end] if end < len(kinds) else 0.0
         whole = kinds[first:end, kind].min() * goes_on[first + 1 : end].min(initial=1)
         sure = np.clip(whole * (1 - follows), _TINY, 1 - _TINY)
@@ -40,19 +41,25 @@ def best_spans(probabilities: Floats, words: Words) -> list[Found]:
     return found
 
 
-def _likeliest_path(kinds: Floats, goes_on: Floats, words: Words) -> list[tuple[int, int, int]]:
-    """Viterbi's algorithm. Each span's first word, the word after its last, and its kind."""
+def _likeliest_path(
+    kinds: Floats, goes_on: Floats, words: Words, costs: Floats
+) -> list[tuple[int, int, int]]:
+    """Viterbi's algorithm. Each span's first word, the word after its last, and its kind.
+
+    `costs` is `[kinds, kinds]`, of opening the second straight after the first.
+    """
     count, width = kinds.shape
     is_span = np.arange(width) != OUTSIDE
     staying = kinds + np.log(goes_on)[:, None] * is_span
     opening = kinds + np.log1p(-goes_on)[:, None] * is_span
     opening -= _COST_OF_DIVIDING * words.is_attached[:, None]
     opens = np.ones((count, width), bool)
-    best_before = np.zeros(count, int)
+    best_before = np.zeros((count, width), int)
     scores = opening[0]
     for word in range(1, count):
-        best_before[word] = before = scores.argmax()
-        stayed, opened = scores + staying[word], scores[before] + opening[word]
+        before = scores[:, None] - costs
+        best_before[word] = before.argmax(axis=0)
+        stayed, opened = scores + staying[word], before.max(axis=0) + opening[word]
         opens[word] = opened > stayed
         scores = np.maximum(stayed, opened)
 
@@ -60,5 +67,5 @@ def _likeliest_path(kinds: Floats, goes_on: Floats, words: Words) -> list[tuple[
     for word in reversed(range(count)):
         if opens[word, kind]:
             spans += [(word, end, kind)] * (kind != OUTSIDE)
-            kind, end = int(best_before[word]), word
+            kind, end = int(best_before[word, kind]), word
     return spans[::-1]

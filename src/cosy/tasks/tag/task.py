@@ -12,7 +12,8 @@ from cosy.tasks.base import Outcome, Prediction, Task
 from cosy.tasks.examples import Example
 from cosy.tasks.matches import counts_of, f1_of, scores_by_label, scores_of
 from cosy.tasks.platt import Platt
-from cosy.tasks.tag.decoding import best_spans
+from cosy.tasks.tag.decoding import Found, best_spans
+from cosy.tasks.tag.habits import Habits
 from cosy.tasks.tag.reading import TagReading
 from cosy.tasks.tag.spans import Span, Spans
 from cosy.tasks.tag.tagged import Tagged, tag_windows
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 class _State(BaseModel):
     calibration: tuple[FiniteFloat, FiniteFloat]
+    habits: Habits = Habits()
 
 
 class Tag(TagReading, Task[Spans]):
@@ -37,13 +39,19 @@ class Tag(TagReading, Task[Spans]):
     default_epoch_factor = 2.0
 
     calibration = Platt()
+    habits = Habits()
+
+    def learn_outputs(self, examples: Sequence[Example[Spans]]) -> None:
+        super().learn_outputs(examples)
+        self.habits = self.habits.and_those_of(list(map(self.in_known_labels, examples)))
 
     def state(self) -> dict[str, Any]:
-        return {"calibration": list(self.calibration)}
+        return {"calibration": list(self.calibration), "habits": self.habits.model_dump()}
 
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
-        self.labels = tuple(labels)
-        self.calibration = Platt(*_State.model_validate(state).calibration)
+        saved = _State.model_validate(state)
+        self.labels, self.habits = tuple(labels), saved.habits
+        self.calibration = Platt(*saved.calibration)
 
     def make_head(self, width: int) -> "TagHead":
         from cosy.tasks.tag.head import TagHead
@@ -104,9 +112,16 @@ class Tag(TagReading, Task[Spans]):
         tagged = Tagged.join(outcome.features, outcome.logits)
         if not len(tagged.starts):
             return {}
-        found = best_spans(tagged.probabilities, self.words(outcome.example.texts[0], tagged))
+        text = outcome.example.texts[0]
+        return self.placed(text, tagged, self.likeliest(tagged, self.words(text, tagged)))
+
+    def likeliest(self, tagged: Tagged, words: Words) -> list[Found]:
+        return best_spans(tagged.probabilities, words, self.habits.costs_of_repeating(self.labels))
+
+    def placed(self, text: str, tagged: Tagged, found: Iterable[Found]) -> dict[Span, float]:
+        starts, ends = tagged.starts.tolist(), tagged.ends.tolist()
         return {
-            Span(int(tagged.starts[first]), int(tagged.ends[last]), self.labels[label]): logit
+            self.habits.trimmed(text, Span(starts[first], ends[last], self.labels[label])): logit
             for first, last, label, logit in found
         }
 

@@ -34,8 +34,7 @@ def find_words(text: str, starts: Ints, ends: Ints, parsed: Ints | None) -> Word
         if start < end or (touches and (are_letters or _MARK.match(text, start))):
             continue
         firsts.append(token)
-        if parsed is None:
-            attached.append(touches and bool(_JOINED.search(text, max(0, end - 2), start + 2)))
-        else:
-            attached.append(touches and parsed[token] == parsed[token - 1] != NO_WORD)
+        are_one = parsed is not None and parsed[token] == parsed[token - 1] != NO_WORD
+        are_joined = bool(_JOINED.search(text, max(0, end - 2), start + 2))
+        attached.append(touches and (are_one or are_joined))
     return Words(np.array(firsts), np.array(attached))
