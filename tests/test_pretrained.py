@@ -5,6 +5,7 @@ import pytest
 import cosy
 from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
 from cosy.hub import encoder_folder
+from cosy.parser.description import SHIPPED, ParserFiles
 from cosy.text.tokens import Tokenizer
 from tests import toys
 
@@ -38,7 +39,9 @@ def test_the_shipped_parser_finds_subject_and_verb(text, subject, verb):
 
 @pytest.mark.pretrained
 def test_the_real_unigram_tokenizer_keeps_offsets_and_special_text():
-    definition = (encoder_folder(DEFAULT_ENCODER) / "tokenizer.json").read_text(encoding="utf-8")
+    pinned = ParserFiles.read(SHIPPED).description
+    folder = encoder_folder(pinned.trunk, pinned.revision)
+    definition = (folder / "tokenizer.json").read_text(encoding="utf-8")
     texts = ["猫在睡觉", "Wait… 🦩Zoë", "Cafe\u0301 </s> <mask>"]
     for text, tokens in zip(texts, Tokenizer(definition).tokenize(texts), strict=True):
         pieces = [text[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)]
