@@ -43,6 +43,14 @@ def test_scores_are_calibrated_and_thresholds_are_near_the_best():
         assert f1_score(truths[:, at], scores >= threshold) > best - 0.01
 
 
+@pytest.mark.parametrize(("share", "floor"), [(0.2, 0.2), (0.4, 0.4), (0.9, 0.5)])
+def test_no_label_goes_to_rows_that_make_it_less_likely_than_usual(share, floor):
+    random = np.random.default_rng(0)
+    logits = random.normal(np.log(share / (1 - share)), 0.2, (5000, 1))
+    ((_, threshold),) = fit_decisions(logits, random.random(logits.shape) < sigmoid(logits))
+    assert threshold == pytest.approx(floor, abs=0.02)
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -74,6 +82,15 @@ def test_a_rare_label_is_learnt(quick, tmp_path):
     asked, told = model.predict(["What is The dog sees the van.", "The dog sees the van."], top_k=1)
     assert "question" in asked["labels"] and "question" not in told["labels"]
     assert set(asked["labels"]) <= set(asked["scores"])
+
+
+def test_epochs_are_scored_with_the_thresholds_that_would_be_saved(quick, tmp_path):
+    rows, dev = toys.rows("multilabel", 60), toys.rows("multilabel", 80, seed=1)
+    options = quick | {"epochs": 1, "learning_rate": 1e-12}
+    model = cosy.train(task="multilabel", train=rows, dev=dev, out=tmp_path, **options)
+    saved = cosy.load(tmp_path).evaluate(dev)["average"]["macro_f1"]
+    assert model.training["linear_start"] == pytest.approx(saved)
+    assert model.training["epochs"][0]["dev_score"] == pytest.approx(saved)
 
 
 def test_rows_of_units_and_totals_are_not_examples(tmp_path):

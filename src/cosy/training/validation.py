@@ -1,7 +1,8 @@
 """How well a run has done: on its dev rows, or with few rows by cross-validation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -45,7 +46,19 @@ class Validation(ABC):
         return self._logits_by_score.get(score) or self._model.logits(self.features)
 
     def _score(self, logits: Sequence[Floats]) -> float:
-        return float(self._scored(logits)[0]["average"][self._model.task.dev_metric])
+        """As the model would answer if it were saved now."""
+        task = self._model.task
+        with self._calibrated(logits) if task.calibration_changes_answers else nullcontext():
+            return float(self._scored(logits)[0]["average"][task.dev_metric])
+
+    @contextmanager
+    def _calibrated(self, logits: Sequence[Floats]) -> Iterator[None]:
+        """Undone afterwards, since a resumed run would not have it."""
+        task = self._model.task
+        state = task.state()
+        self._calibrate(logits)
+        yield
+        task.restore(task.labels, state)
 
     def _scored(self, logits: Sequence[Floats]) -> tuple[Report, list[Prediction]]:
         model, examples = self._model, self._examples

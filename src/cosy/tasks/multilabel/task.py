@@ -35,6 +35,7 @@ class Multilabel(MultilabelReading, Task[Labels]):
     main_metric = "macro_f1"
     answer_keys = ("labels",)
     labels_whole_rows = True
+    calibration_changes_answers = True
 
     decisions: Sequence[Decision] = ()
     _shares: Sequence[float] = ()  # of the training rows, for each label

@@ -35,8 +35,10 @@ def _threshold(probabilities: Floats) -> float:
     """The best for F1 is half of the best F1 (Lipton et al. 2014).
 
     That F1 is the one to expect from the probabilities, which is far steadier than the one that
-    a few rows happen to get.
+    a few rows happen to get. It would give a common label to rows that make it less likely than
+    usual, which does harm in a language where the label is rarer. So its share is a floor.
     """
     right = np.sort(probabilities)[::-1].cumsum()
     expected = 2 * right / (np.arange(1, len(right) + 1) + right[-1])
-    return max(_LOWEST_THRESHOLD, float(expected.max()) / 2)
+    share = min(0.5, float(probabilities.mean()))
+    return max(_LOWEST_THRESHOLD, share, float(expected.max()) / 2)
