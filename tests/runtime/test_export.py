@@ -242,7 +242,7 @@ def test_a_pipeline_gives_the_models_own_scores(quick, encoders, tmp_path, task,
 
 
 def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
-    options = quick | {"method": "plain", "epochs": 8}
+    options = quick | {"method": "plain", "epochs": 20}
     model = cosy.train(task="tag", train=toys.rows("tag", 60), out=tmp_path / "model", **options)
     cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
     tag = transformers.pipeline("ner", str(tmp_path / "stock"), ignore_labels=[], device="cpu")
