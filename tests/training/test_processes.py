@@ -20,6 +20,30 @@ PYTHON = sys.executable
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "COSY_CACHE": "off"}
 # The launcher's rendezvous stays on the loopback interface.
 TORCHRUN = [PYTHON, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+# A thread of Gloo's that outlives Python aborts its process only now and then. This fails always.
+COSY_AND_NO_THREAD_LEFT = """
+import atexit, contextlib, os, pathlib, runpy, time
+
+@atexit.register
+def fail_if_gloo_runs():
+    for _ in range(100):  # Linux lists a thread for a moment after it has ended
+        with contextlib.suppress(OSError):
+            names = [name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm")]
+            if "gloo" not in "".join(names):
+                return
+        time.sleep(0.1)
+    os.write(2, b"A thread of Gloo's is still running")
+    os._exit(1)
+
+runpy.run_module("cosy", run_name="__main__")
+"""
+
+
+@pytest.fixture
+def watched_cosy(tmp_path):
+    script = tmp_path / "watched_cosy.py"
+    script.write_text(COSY_AND_NO_THREAD_LEFT)
+    return script
 
 
 def job(tmp_path, quick, **settings):
@@ -32,7 +56,7 @@ def job(tmp_path, quick, **settings):
     chosen |= {"task": "classify", "batch_size": 8, "label_names": False, **settings}
     (tmp_path / "run.yaml").write_text(yaml.safe_dump(chosen))
     options = files | {"config": str(tmp_path / "run.yaml")}
-    return ["-m", "cosy", "train", *(f"--{key}={value}" for key, value in options.items())], options
+    return ["train", *(f"--{key}={value}" for key, value in options.items())], options
 
 
 def saved_weights(folder):
@@ -50,12 +74,12 @@ def with_no_draws(tmp_path, quick):
     return {"encoder": str(encoder), "method": "san", "dropout": 0, "token_masking": 0}
 
 
-def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
+def test_two_processes_train_and_score_as_one_does(tmp_path, quick, watched_cosy):
     exact = with_no_draws(tmp_path, quick)
     flags, options = job(tmp_path, quick, epochs=2, tokens_per_pass=20, **exact)
 
     alone = cosy.train(out=tmp_path / "one", quiet=True, **options)
-    command = [*TORCHRUN, "--nproc-per-node=2", *flags, f"--out={tmp_path / 'two'}"]
+    command = [*TORCHRUN, "--nproc-per-node=2", watched_cosy, *flags, f"--out={tmp_path / 'two'}"]
     result = subprocess.run(command, env=ONE_THREAD, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("average") == result.stderr.count("Epoch 1") == 1
@@ -83,7 +107,7 @@ def test_two_processes_train_and_score_as_one_does(tmp_path, quick):
 
 
 @pytest.mark.parametrize("languages", [["de"], ["de", "hi", "tr"]], ids="-".join)
-def test_two_processes_meta_train_as_one_does(tmp_path, quick, languages):
+def test_two_processes_meta_train_as_one_does(tmp_path, quick, watched_cosy, languages):
     start, exact = tmp_path / "start", quick | with_no_draws(tmp_path, quick)
     cosy.train(task="classify", train=toys.rows("classify", 8), out=start, **exact)
     # With one row twice in each language, an episode is the same however it is drawn.
@@ -93,7 +117,7 @@ def test_two_processes_meta_train_as_one_does(tmp_path, quick, languages):
     ]
     chosen = {"meta": True, "learning_rate": 0.01, "precision": "fp32", "device": "cpu"}
     cosy.adapt(start, train=files, out=tmp_path / "one", quiet=True, **chosen)
-    command = [*TORCHRUN, "--nproc-per-node=2", "-m", "cosy", "adapt", start, "--train", *files]
+    command = [*TORCHRUN, "--nproc-per-node=2", watched_cosy, "adapt", start, "--train", *files]
     command += [f"--set={key}={value}" for key, value in chosen.items()]
     subprocess.run([*command, f"--out={tmp_path / 'two'}"], env=ONE_THREAD, check=True, timeout=300)
     before, one, two = (
@@ -105,7 +129,7 @@ def test_two_processes_meta_train_as_one_does(tmp_path, quick, languages):
 
 def test_two_processes_resume_with_their_own_draws(tmp_path, quick):
     flags, _ = job(tmp_path, quick, epochs=25)
-    command = [*TORCHRUN, "--nproc-per-node=2", *flags, "--resume", "--out"]
+    command = [*TORCHRUN, "--nproc-per-node=2", "-m", "cosy", *flags, "--resume", "--out"]
     with subprocess.Popen(
         [*command, tmp_path / "broken"], env=ONE_THREAD, stderr=subprocess.PIPE, text=True
     ) as launcher:
@@ -119,13 +143,15 @@ def test_two_processes_resume_with_their_own_draws(tmp_path, quick):
     )
 
 
-def test_accelerate_launch_scores_five_rows_on_two_processes_as_one_does(tmp_path, trained):
+def test_accelerate_launch_scores_five_rows_on_two_processes_as_one_does(
+    tmp_path, trained, watched_cosy
+):
     model, folder = trained("qa")
     rows = toys.write_rows(tmp_path / "test.en.jsonl", toys.rows("qa", 5, seed=3))
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     command = [PYTHON, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
-    command += [f"--main_process_port={port}", "-m", "cosy", "evaluate", folder, rows, "--json"]
+    command += [f"--main_process_port={port}", watched_cosy, "evaluate", folder, rows, "--json"]
     result = subprocess.run(
         [*command, "--device=cpu"], env=ONE_THREAD, capture_output=True, text=True, timeout=300
     )
@@ -135,7 +161,7 @@ def test_accelerate_launch_scores_five_rows_on_two_processes_as_one_does(tmp_pat
 
 def test_a_run_that_is_stopped_and_then_killed_ends_as_an_unbroken_one(tmp_path, quick):
     flags, options = job(tmp_path, quick, epochs=30)
-    command = [PYTHON, *flags, f"--out={tmp_path / 'broken'}", "--resume"]
+    command = [PYTHON, "-m", "cosy", *flags, f"--out={tmp_path / 'broken'}", "--resume"]
     for stop in (signal.SIGTERM, signal.SIGKILL):
         with subprocess.Popen(
             command, env=ONE_THREAD, stderr=subprocess.PIPE, text=True
