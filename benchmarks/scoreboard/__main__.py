@@ -52,6 +52,7 @@ def all_runs() -> list[Run]:
         for name, data in SETS.items()
         for entrant in data.entrants
         if encoder in data.encoders and seed in data.seeds
+        if seed == data.seeds[0] or not data.runs_once(entrant)
     ]
 
 

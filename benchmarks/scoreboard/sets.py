@@ -31,6 +31,13 @@ class Set:
     pool: tuple[str, ...] = ()  # dev files, whose labels are hidden
     test_rows_each: int | None = None  # the same sample of each language
 
+    def runs_once(self, entrant: str) -> bool:
+        """These draw nothing, so on the same rows the first seed's result is every seed's.
+
+        Classification is timed, and so runs each time.
+        """
+        return entrant in {"linear", "cosine"} and not self.rows and self.task != "classify"
+
     def training_rows(self, data: Path, seed: int) -> list[dict]:
         (rows,) = self._read(data, [self.train]).values()
         return random.Random(seed).sample(rows, self.rows) if self.rows else rows

@@ -70,7 +70,8 @@ def report(results: Mapping[Run, Result]) -> str:
                 rows.append(row := Row(f"{data.title}; {encoder}", data, defaultdict(dict)))
                 for run, result in results.items():
                     if (run.encoder, run.set) == (encoder, name):
-                        row.entrants[run.entrant][run.seed] = result
+                        seeds = data.seeds if data.runs_once(run.entrant) else [run.seed]
+                        row.entrants[run.entrant] |= dict.fromkeys(seeds, result)
     labelled = [row for row in rows if row.data.entrants == LABELS]
     tagged = [row for row in rows if row.data.task == "tag"]
     others = [row for row in rows if row.data.task in {"multilabel", "regress"}]
