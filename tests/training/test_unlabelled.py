@@ -9,6 +9,8 @@ import torch
 import cosy
 from cosy.tasks.classify.surest import surest
 from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.tasks.tag.doubts import without_doubts
+from cosy.tasks.tag.tags import NO_TARGET
 from cosy.training import pool as pools
 from cosy.training.loop import Loop
 from cosy.training.objectives.token_masking import with_mask_tokens
@@ -132,6 +134,44 @@ def test_the_surest_guesses_are_kept_of_each_language_and_label():
     langs = ["de"] * 6 + ["sw"] * 6 + ["de"] * 6 + ["am"]
     kept = surest([np.array([first, 1 - first]) for first in firsts], langs)
     assert kept == [0, 1, 2, 3, 6, 7, 8, 9, 12, 13, 14, 15, 18]
+
+
+def test_doubtful_tags_are_not_learnt_but_half_of_each_language_and_kind_is():
+    def probabilities(*in_a_span):  # shared between its beginning and its inside
+        return np.array([[1 - own, own / 2, own / 2] for own in in_a_span])
+
+    none = NO_TARGET
+    tags = [[none, 0, 0, 0, 0, none], [1, 2, 2, 1, 2], [1, 2, 1, 2], [none, 1, 0]]
+    given = [
+        probabilities(0.9, 0.01, 0.02, 0.08, 0.3, 0.9),
+        probabilities(0.99, 0.98, 0.97, 0.92, 0.8),
+        probabilities(0.6, 0.5, 0.4, 0.7),
+        probabilities(0.0, 0.3, 0.45),
+    ]
+    kept = without_doubts([*map(np.array, tags)], given, ["de", "de", "sw", "sw"])
+    assert [own.tolist() for own in kept] == [
+        [none, 0, 0, 0, none, none],
+        [1, 2, 2, 1, none],
+        [1, 2, none, 2],
+        [none, none, 0],
+    ]
+
+
+def test_a_tagger_learns_only_part_of_its_own_guesses(train, monkeypatch):
+    stages, take_step = {}, Loop.take_step
+
+    def watching(loop, batch):
+        stages[loop] = loop.stage
+        take_step(loop, batch)
+
+    monkeypatch.setattr(Loop, "take_step", watching)
+    train(task="tag", train=toys.rows("tag", 40), unlabelled=toys.rows("tag", 30, seed=4), epochs=2)
+    last, shares = [*stages.values()][-1], {"labelled": [], "unlabelled": []}
+    for row, kind in zip(last.items, last.labels, strict=True):
+        visible = row.last_text.ends > row.last_text.starts
+        shares[kind].extend(row.target[row.last_text_places][visible] != NO_TARGET)
+    assert all(shares["labelled"])
+    assert 0.4 < np.mean(shares["unlabelled"]) < 0.95
 
 
 def test_masking_hides_only_the_text_and_only_in_a_copy(build):

@@ -127,13 +127,13 @@ class Task(Reading[Gold]):
         """What a student should learn of an example. It must not depend on the tokenizer."""
         raise CosyError(f"A {self.name} model cannot learn from unlabelled text.")
 
-    def trusted(self, labels: Sequence[Any], langs: Sequence[str]) -> Sequence[int]:
-        """Which of its own pseudo-labels a model should learn from."""
-        return range(len(labels))
-
     def with_pseudo_label(self, rows: Sequence[Features], label: Any) -> list[Features]:
         """An example's inputs, as for predicting, with their targets."""
         return [replace(row, target=label) for row in rows]
+
+    def trusted(self, taught: Sequence[Outcome[Gold]], langs: Sequence[str]) -> list[Features]:
+        """What a model should learn, of inputs whose targets are its own pseudo-labels."""
+        return [row for outcome in taught for row in outcome.features]
 
     def labels_in(self, prediction: Prediction) -> list[str]:
         """The kinds of answer that it holds, whose shares can be compared between languages."""

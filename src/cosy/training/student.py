@@ -82,16 +82,17 @@ class Student:
             self.notes["first_predictions"] = teacher.predictions(
                 examples, features, logits, top_k=1
             )
-        labels = [
-            teacher.task.pseudo_label(own, TEMPERATURE)
-            for own in outcomes(examples, features, logits)
+        answers = outcomes(examples, features, logits)
+        labels = [teacher.task.pseudo_label(answer, TEMPERATURE) for answer in answers]
+        own_logits = logits if is_own else [np.zeros(0)] * len(self._features)
+        own_rows = outcomes(examples, self._features, own_logits)
+        taught = [
+            own._replace(features=task.with_pseudo_label(own.features, label))
+            for own, label in zip(own_rows, labels, strict=True)
         ]
-        own_rows = outcomes(examples, self._features, [np.zeros(0)] * len(self._features))
-        return [
-            row
-            for at in (task.trusted(labels, self.pool.langs) if is_own else range(len(labels)))
-            for row in task.with_pseudo_label(own_rows[at].features, labels[at])
-        ]
+        if is_own:
+            return task.trusted(taught, self.pool.langs)
+        return [row for own in taught for row in own.features]
 
     def record(self, trained_on: Counter[str], rows: int) -> dict[str, Any]:
         """All that can be seen with no labels abroad. `trained_on` counts the labels of `rows`."""

@@ -108,8 +108,9 @@ class Classify(ClassifyReading, Task[str]):
     def pseudo_label(self, outcome: Outcome[str], temperature: float) -> Floats:
         return self.outputs(outcome.logits[0] / temperature).astype(np.float32)
 
-    def trusted(self, labels: Sequence[Floats], langs: Sequence[str]) -> Sequence[int]:
-        return surest(labels, langs)
+    def trusted(self, taught: Sequence[Outcome[str]], langs: Sequence[str]) -> list[Features]:
+        kept = surest([outcome.features[0].target for outcome in taught], langs)
+        return [row for at in kept for row in taught[at].features]
 
     def labels_in(self, prediction: Prediction) -> list[str]:
         return [prediction["label"]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosy.arrays import Floats
-from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, OUTSIDE
+from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, OUTSIDE, kind_probabilities
 from cosy.tasks.tag.words import Words
 
 _COST_OF_DIVIDING = 6.0  # attached words, in nats
@@ -24,7 +24,7 @@ class Found(NamedTuple):
 def best_spans(probabilities: Floats, words: Words, costs_of_repeating: Floats) -> list[Found]:
     """From `[tokens, tags]`. A word's kind is its tokens' mean: outside, or a label."""
     beginnings, insides = probabilities[:, BEGINNINGS], probabilities[:, INSIDES]
-    by_token = np.column_stack([probabilities[:, OUTSIDE], beginnings + insides])
+    by_token = kind_probabilities(probabilities)
     bounds = np.append(words.firsts, len(probabilities))
     kinds = np.add.reduceat(by_token, words.firsts) / np.diff(bounds)[:, None] + _TINY
     inside, beginning = (side[words.firsts].sum(axis=1) + _TINY for side in (insides, beginnings))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from cosy.arrays import Ints
+from cosy.arrays import Floats, Ints
 from cosy.tasks.tag.spans import Span
 from cosy.text.tokens import Tokens
 
@@ -15,6 +15,16 @@ BEGINNINGS, INSIDES = slice(1, None, 2), slice(2, None, 2)
 
 def tag_names(labels: Iterable[str]) -> list[str]:
     return ["O", *(f"{place}-{label}" for label in labels for place in "BI")]
+
+
+def kind_of(tags: Ints) -> Ints:
+    """0 for outside, and then each label in turn."""
+    return (tags + 1) // 2
+
+
+def kind_probabilities(of_tags: Floats) -> Floats:
+    """From `[tokens, tags]` to `[tokens, kinds]`."""
+    return np.column_stack([of_tags[:, OUTSIDE], of_tags[:, BEGINNINGS] + of_tags[:, INSIDES]])
 
 
 def token_tags(tokens: Tokens, spans: Iterable[Span], label_ids: Mapping[str, int]) -> Ints:

@@ -13,11 +13,12 @@ from cosy.tasks.examples import Example
 from cosy.tasks.matches import counts_of, f1_of, scores_by_label, scores_of
 from cosy.tasks.platt import Platt
 from cosy.tasks.tag.decoding import Found, best_spans
+from cosy.tasks.tag.doubts import without_doubts
 from cosy.tasks.tag.habits import Habits
 from cosy.tasks.tag.reading import TagReading
 from cosy.tasks.tag.spans import Span, Spans
 from cosy.tasks.tag.tagged import Tagged, tag_windows
-from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, NO_TARGET, OUTSIDE, tag_names, token_tags
+from cosy.tasks.tag.tags import NO_TARGET, kind_of, kind_probabilities, tag_names, token_tags
 from cosy.tasks.tag.words import Words, find_words
 from cosy.text.features import Features, Featurizer, Opening
 
@@ -101,6 +102,15 @@ class Tag(TagReading, Task[Spans]):
         label_ids = {name: index for index, name in enumerate(self.labels)}
         return [_with_tags(row, token_tags(row.last_text, label, label_ids)) for row in rows]
 
+    def trusted(self, taught: Sequence[Outcome[Spans]], langs: Sequence[str]) -> list[Features]:
+        rows = super().trusted(taught, langs)
+        tags = without_doubts(
+            [row.target for row in rows],
+            [self.outputs(logits) for outcome in taught for logits in outcome.logits],
+            [langs[row.example] for row in rows],
+        )
+        return [replace(row, target=own) for row, own in zip(rows, tags, strict=True)]
+
     def labels_in(self, prediction: Prediction) -> list[str]:
         return [span["label"] for span in prediction["spans"]]
 
@@ -175,10 +185,9 @@ class Tag(TagReading, Task[Spans]):
         """That every token is of the kind that the prediction says."""
         label_ids = {label: index for index, label in enumerate(self.labels)}
         tags = token_tags(row.last_text, _spans(prediction), label_ids)
-        given = self.outputs(logits[row.last_text_places])
-        kinds = np.column_stack([given[:, OUTSIDE], given[:, BEGINNINGS] + given[:, INSIDES]])
+        kinds = kind_probabilities(self.outputs(logits[row.last_text_places]))
         places = np.flatnonzero(tags != NO_TARGET)
-        return float(kinds[places, (tags[places] + 1) // 2].prod())
+        return float(kinds[places, kind_of(tags[places])].prod())
 
     def score(
         self, examples: Sequence[Example[Spans]], predictions: Sequence[Prediction]
