@@ -46,7 +46,8 @@ def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, t
 def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp_path):
     data = {"train": toys.rows(task, 60), "unlabelled": unlabelled(task, 100)}
     options = {"encoder": encoders["bert"], "learning_rate": 5e-3, "max_length": 64, "quiet": True}
-    student = cosy.distil(trained(task).folder, out=tmp_path, **data, **options)
+    # No dev rows: on six, rounding decides whether the run goes back to its linear start.
+    student = cosy.distil(trained(task).folder, out=tmp_path, holdout=0, **data, **options)
     assert student.parsing is None and main_score(cosy.load(tmp_path), task) > 85
     compared = student.training["teacher"]
     assert compared["languages"]["de"]["agreement"] > 50
