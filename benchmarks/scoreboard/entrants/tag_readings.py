@@ -9,7 +9,7 @@ from cosy.parser.service import ParsingService
 from cosy.tasks.base import outcomes
 from cosy.tasks.registry import make_reader
 from cosy.tasks.tag.tagged import Tagged
-from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, OUTSIDE
+from cosy.tasks.tag.tags import OUTSIDE, kind_probabilities
 from cosy.tasks.tag.words import Words
 from cosy.text.features import Featurizer
 
@@ -48,11 +48,9 @@ def all_readings(model, rows: list[dict]) -> dict[str, list[dict]]:
 
 def towards_subtrees(spans: list, tagged: Tagged, words: Words, heads: np.ndarray) -> list:
     """Each end of a span may move by a word, if the words then hang together under one head."""
-    given = tagged.probabilities
-    odds = np.log(given[:, BEGINNINGS] + given[:, INSIDES] + 1e-9) - np.log(
-        given[:, [OUTSIDE]] + 1e-9
-    )
-    bounds = [*words.firsts.tolist(), len(given)]
+    kinds = np.log(kind_probabilities(tagged.probabilities) + 1e-9)
+    odds = kinds[:, 1:] - kinds[:, [OUTSIDE]]
+    bounds = [*words.firsts.tolist(), len(kinds)]
 
     def worth(first: int, end: int, label: int) -> float:
         own = {word for word in tagged.words[bounds[first] : bounds[end]].tolist() if word >= 0}
