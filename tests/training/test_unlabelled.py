@@ -157,14 +157,28 @@ def test_doubtful_tags_are_not_learnt_but_half_of_each_language_and_kind_is():
     ]
 
 
-def test_a_tagger_learns_only_part_of_its_own_guesses(train, monkeypatch):
-    stages, take_step = {}, Loop.take_step
+@pytest.fixture
+def stages(monkeypatch):
+    """By their loops, as they are trained."""
+    seen, take_step = {}, Loop.take_step
 
     def watching(loop, batch):
-        stages[loop] = loop.stage
+        seen[loop] = loop.stage
         take_step(loop, batch)
 
     monkeypatch.setattr(Loop, "take_step", watching)
+    return seen
+
+
+@pytest.mark.parametrize("times_as_long", [1, 4])
+def test_long_unlabelled_rows_add_no_work(train, stages, times_as_long):
+    pool = [" ".join([row["text"]] * times_as_long) for row in toys.rows("classify", 200, seed=4)]
+    train(train=toys.rows("classify", 48), unlabelled=pool, epochs=4, label_names=False)
+    first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
+    assert sum(later) / first == pytest.approx(1.75, rel=0.1)
+
+
+def test_a_tagger_learns_only_part_of_its_own_guesses(train, stages):
     train(task="tag", train=toys.rows("tag", 40), unlabelled=toys.rows("tag", 30, seed=4), epochs=2)
     last, shares = [*stages.values()][-1], {"labelled": [], "unlabelled": []}
     for row, kind in zip(last.items, last.labels, strict=True):

@@ -112,9 +112,8 @@ class Plan:
         stages: list[MakeStage] = [lambda: stage] if features and not teacher else []
         student = None
         if splits.pool:
-            work = student_rows(
-                task, stage, splits.pool, has_first_stage=bool(stages) and not given.training.init
-            )
+            is_new = bool(stages) and not given.training.init
+            work = student_rows(task, stage, splits.pool, backend.tokenizer, has_first_stage=is_new)
             student = Student(model, stage, splits.pool, rows=work, teacher=teacher)
             stages += student.stages()
         known = (
