@@ -129,11 +129,16 @@ def test_a_language_that_looks_lost_is_named(caplog):
 
 
 def test_the_surest_guesses_are_kept_of_each_language_and_label():
-    sure, unsure = np.linspace(0.99, 0.9, 6), np.linspace(0.6, 0.51, 6)
-    firsts = [*sure, *unsure, *(1 - unsure), 0.5001]
-    langs = ["de"] * 6 + ["sw"] * 6 + ["de"] * 6 + ["am"]
-    kept = surest([np.array([first, 1 - first]) for first in firsts], langs)
-    assert kept == [0, 1, 2, 3, 6, 7, 8, 9, 12, 13, 14, 15, 18]
+    firsts = [0.9, 0.99, 0.98, 0.97, 0.96, 0.1, 0.01, 0.02, 0.03, 0.2, 0.5001]
+    kept = surest([np.array([first, 1 - first]) for first in firsts], ["de"] * 10 + ["am"])
+    # Label 0 sums to 5.16 in German, of which 60% rounds up to 4; label 1 to 4.84, and so 3.
+    assert kept == [1, 2, 3, 4, 6, 7, 8, 10]
+
+
+def test_a_slight_leaning_to_one_label_is_not_taught():
+    firsts = np.array([0.52] * 70 + [0.48] * 30)
+    kept = surest([np.array([first, 1 - first]) for first in firsts], ["de"] * 100)
+    assert np.mean(firsts[kept] > 0.5) == pytest.approx(0.5, abs=0.02)
 
 
 def test_doubtful_tags_are_not_learnt_but_half_of_each_language_and_kind_is():

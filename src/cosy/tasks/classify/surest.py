@@ -1,7 +1,9 @@
 """Choosing which of a classifier's own guesses to learn from."""
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from cosy.arrays import Floats
 
@@ -9,12 +11,17 @@ SUREST_SHARE = 0.6
 
 
 def surest(probabilities: Sequence[Floats], langs: Sequence[str]) -> list[int]:
-    """A share of each language's guesses of each label, so no hard one of either is starved."""
-    groups = defaultdict(list)
-    for at, (own, lang) in enumerate(zip(probabilities, langs, strict=True)):
-        groups[lang, int(own.argmax())].append(at)
+    """The surest guesses of each language and label, so no hard one of either is starved.
+
+    A label's count goes by its summed probability. Were it by the guesses, an unsure model's
+    slight leaning to one label would grow with every round.
+    """
+    table, languages = np.stack(probabilities), np.array(langs)
+    guesses = table.argmax(axis=1)
     kept = []
-    for group in groups.values():
-        group.sort(key=lambda at: probabilities[at].max())
-        kept += group[int((1 - SUREST_SHARE) * (len(group) - 1)) :]
+    for lang, label in set(zip(langs, guesses.tolist(), strict=True)):
+        is_own = languages == lang
+        count = math.ceil(SUREST_SHARE * table[is_own, label].sum())
+        rows = np.flatnonzero(is_own & (guesses == label))
+        kept += rows[np.argsort(-table[rows, label], kind="stable")][:count].tolist()
     return sorted(kept)

@@ -109,7 +109,7 @@ class Classify(ClassifyReading, Task[str]):
         return self.outputs(outcome.logits[0] / temperature).astype(np.float32)
 
     def trusted(self, taught: Sequence[Outcome[str]], langs: Sequence[str]) -> list[Features]:
-        kept = surest([outcome.features[0].target for outcome in taught], langs)
+        kept = surest([self.outputs(outcome.logits[0]) for outcome in taught], langs)
         return [row for at in kept for row in taught[at].features]
 
     def labels_in(self, prediction: Prediction) -> list[str]:
