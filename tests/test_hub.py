@@ -4,6 +4,7 @@ import errno
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
@@ -19,15 +20,14 @@ def downloads(tmp_path, monkeypatch):
     """The names that were asked of a network that is down."""
     asked = []
 
-    def snapshot_download(name, *, local_files_only, **options):
-        if not local_files_only:
-            asked.append(name)
-            raise ConnectionError("no network")
-        return huggingface_hub.snapshot_download(
-            name, local_files_only=True, cache_dir=tmp_path, **options
-        )
+    def download(name, *file, **options):
+        asked.append(name)
+        raise ConnectionError("no network")
 
-    monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
+    monkeypatch.setattr(hub, "hf_hub_download", download)
+    monkeypatch.setattr(
+        hub, "snapshot_download", partial(huggingface_hub.snapshot_download, cache_dir=tmp_path)
+    )
     return asked
 
 
@@ -61,16 +61,21 @@ def mock_hub(tmp_path, monkeypatch):
             self.send_header("Content-Length", "0")
             self.end_headers()
 
+        def do_HEAD(self):
+            self.do_GET()
+
         def log_message(self, *unused):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Answering) as server:
         server.options = {"endpoint": f"http://127.0.0.1:{server.server_port}", "token": False}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        download = partial(huggingface_hub.snapshot_download, cache_dir=tmp_path)
-        monkeypatch.setattr(
-            hub, "snapshot_download", lambda *a, **k: download(*a, **k | server.options)
-        )
+
+        def of_the_mock(download, *given, **options):
+            return download(*given, cache_dir=tmp_path, **options | server.options)
+
+        for name in ("hf_hub_download", "snapshot_download"):
+            monkeypatch.setattr(hub, name, partial(of_the_mock, getattr(huggingface_hub, name)))
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         yield server
         server.shutdown()
@@ -84,6 +89,7 @@ def mock_hub(tmp_path, monkeypatch):
         (401, "", "made-up", "refused your token"),
         (403, "GatedRepo", "made-up", "it is gated"),
         (404, "RevisionNotFound", False, "no such revision"),
+        (404, "EntryNotFound", False, "lacks a file"),
         (418, "", False, "status 418"),
     ],
 )
@@ -101,10 +107,18 @@ def test_a_download_that_fails_says_why(mock_hub, status, code, token, reason):
         (Exception("connection reset"), "cannot be reached"),
     ],
 )
-def test_a_fault_of_any_class_is_a_short_error(monkeypatch, fault, reason):
-    def snapshot_download(name, *, local_files_only, **options):
-        raise huggingface_hub.errors.LocalEntryNotFoundError("") if local_files_only else fault
-
-    monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
+def test_a_fault_of_any_class_is_a_short_error(downloads, monkeypatch, fault, reason):
+    monkeypatch.setattr(hub, "hf_hub_download", Mock(side_effect=fault))
     with pytest.raises(CosyError, match=reason):
         hub.encoder_folder("owner/toy")
+
+
+def test_every_file_is_of_the_commit_that_the_config_came_from(cached, monkeypatch):
+    def snapshot_download(name, *, revision, **options):
+        if revision != COMMIT:
+            raise huggingface_hub.errors.LocalEntryNotFoundError("the index is out of date")
+        return cached
+
+    monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
+    monkeypatch.setattr(hub, "hf_hub_download", Mock(return_value=cached / "config.json"))
+    assert hub.encoder_folder("owner/toy") == cached

@@ -3,12 +3,13 @@
 import errno
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
     HFValidationError,
     LocalEntryNotFoundError,
+    RemoteEntryNotFoundError,
     RevisionNotFoundError,
 )
 
@@ -54,8 +55,10 @@ def _on_disk(name: str, revision: str | None) -> Path | None:
 def _download(name: str, revision: str | None) -> Path:
     progress.note(f"Downloading {name}.")
     try:
+        # Ask a file for its commit: a mirror's index may name one whose files it does not have.
+        commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
         for weights in _WEIGHTS_BY_PREFERENCE:
-            folder = _snapshot(name, revision, weights, offline=False)
+            folder = _snapshot(name, commit, weights, offline=False)
             if any(folder.glob(weights)):
                 return folder
         reason = "it has no weights. Check the name."
@@ -85,6 +88,8 @@ def why_not(error: BaseException) -> str:
         return "it is gated. Accept its terms on the Hub, and run `hf auth login`."
     if any(isinstance(own, RevisionNotFoundError) for own in causes):
         return "it has no such revision. Check that."
+    if any(isinstance(own, RemoteEntryNotFoundError) for own in causes):
+        return "it lacks a file that a model needs, such as config.json. Check the name."
     if any(own.status_code == 401 and "authorization" in own.request.headers for own in answers):
         return "the Hub refused your token. Check HF_TOKEN, or run `hf auth login`."
     if any(own.status_code in {401, 404} for own in answers):
