@@ -44,10 +44,20 @@ def test_more_rows_get_more_steps_and_many_get_the_papers_settings():
 
 def test_a_larger_encoder_gets_a_lower_rate_and_what_was_chosen_stays():
     sizes = [(6, 768), (12, 384), (12, 768), (24, 1024)]
-    rates = [decided("qa", 3000, depth=d, width=w).learning_rate for d, w in sizes]
+    rates = [decided("classify", 3000, depth=d, width=w).learning_rate for d, w in sizes]
     assert rates == sorted(set(rates), reverse=True)
     chosen = {"epochs": 7, "learning_rate": 0.1, "head_rate_factor": 3, "token_masking": 0}
     assert chosen.items() <= vars(decided("classify", 50, **chosen)).items()
+
+
+@pytest.mark.parametrize("task", ["nli", "qa"])
+def test_a_short_first_run_on_pairs_gets_a_higher_rate(task):
+    rates = [decided(task, rows).learning_rate for rows in (1000, 5000, 9999)]
+    assert rates == [1.5e-4, 1e-4, 5e-5]
+    assert decided(task, 1000, width=384).learning_rate == 2e-4
+    assert decided(task, 1000, init="earlier").learning_rate == 5e-5
+    assert decided(task, 1000, depth=24, width=1024).learning_rate == 1.5e-5
+    assert decided("classify", 1000).learning_rate == 5e-5
 
 
 def test_few_rows_means_few_for_their_labels():

@@ -22,6 +22,7 @@ _FEW_ROWS, _FEW_ROWS_PER_LABEL = 2000, 50
 _MANY_ROWS = 10_000  # from here on, the paper's batch and rate
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
 _HEAD_RATE = 1e-3
+_DEEPEST_HURRIED = 12  # deeper encoders are known to diverge more easily, and were not tried
 STUDENT_WORK = 1.75
 _ROWS_TO_MEASURE = 1000
 
@@ -37,9 +38,14 @@ def has_few_rows(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
     return len(examples) < few and classifies_single_texts(task, examples)
 
 
-def _learning_rate(encoder: Encoder, rows: int) -> float:
-    """A step's effects add up over the layers and their width, so a larger encoder takes less."""
+def _learning_rate(encoder: Encoder, rows: int, *, learns_to_compare: bool) -> float:
+    """A step's effects add up over the layers and their width, so a larger encoder takes less.
+
+    Comparing two texts is new to a pretrained encoder, and a short run has few steps to learn it.
+    """
     rate = 5e-5 * (12 / encoder.depth) ** 1.5 * (768 / encoder.width) ** 0.5
+    if learns_to_compare and encoder.depth <= _DEEPEST_HURRIED:
+        rate *= min(3, max(1, _MANY_ROWS / rows))
     rate *= 0.6 if rows >= _MANY_ROWS else 1
     return float(f"{min(2e-4, max(1e-5, rate)):.2g}")
 
@@ -57,7 +63,11 @@ def epochs_for(task: Task[Any], rows: int, batch_size: int) -> int:
 def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[Any]]) -> Settings:
     given, rows = task.settings.training, len(examples)
     batch_size = given.batch_size or (32 if rows >= _MANY_ROWS else 16)
-    rate = given.learning_rate or _learning_rate(encoder, rows)
+    pairs_apart = reads_apart(task, encoder, examples)
+    reads_together = not pairs_apart and all(len(example.texts) == 2 for example in examples)
+    rate = given.learning_rate or _learning_rate(
+        encoder, rows, learns_to_compare=reads_together and given.init is None
+    )
     defaults = {
         "epochs": epochs_for(task, rows, batch_size),
         "batch_size": batch_size,
@@ -68,7 +78,7 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
         "max_length": min(task.default_max_length, encoder.max_tokens),
         "label_smoothing": task.default_label_smoothing,
         "frozen_layers": encoder.depth // 3,
-        "pairs_apart": reads_apart(task, encoder, examples),
+        "pairs_apart": pairs_apart,
     }
     chosen = task.settings.flat()
     for key, most in {"max_length": encoder.max_tokens, "frozen_layers": encoder.depth}.items():
