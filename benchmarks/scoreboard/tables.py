@@ -136,16 +136,15 @@ def _claims(row: Row) -> list[str]:
 
 
 def _times(row: Row) -> list[str]:
-    """A GPU is shared by many runs at once, so its times say nothing."""
+    """Only runs on the CPU of `cosy`'s first seed compare. A GPU is shared by many runs at once."""
+    cpus = [own.hardware for _, own in sorted(row.entrants["cosy"].items())]
+    cpu = next((name for name in cpus if "NVIDIA" not in name), None)
     timed = {
-        name: {
-            seed: own for seed, own in row.entrants[name].items() if "NVIDIA" not in own.hardware
-        }
+        name: {seed: own for seed, own in row.entrants[name].items() if own.hardware == cpu}
         for name in LABELS
     }
     ours, theirs = timed["cosy"], timed["SetFit"]
-    pairs = [(ours[seed], theirs[seed]) for seed in ours.keys() & theirs.keys()]
-    shares = [a.seconds / b.seconds for a, b in pairs if a.hardware == b.hardware]
+    shares = [ours[seed].seconds / theirs[seed].seconds for seed in ours.keys() & theirs.keys()]
     seconds = [_logs([own.seconds for own in timed[name].values()], ".0f") for name in LABELS]
     return [*seconds, _logs(shares, ".2f")]
 
