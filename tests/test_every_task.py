@@ -34,21 +34,23 @@ def test_it_is_explained(task, trained):
     assert "nsubj" in page and model.task.headline(model.predict(rows)[0]) in page
 
 
-def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path):
+def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path, caplog):
     pool = unlabelled(task, 30)
     model = cosy.adapt(trained(task).folder, unlabelled=pool, out=tmp_path, epochs=1, quiet=True)
     record = model.training["unlabelled"]
     assert record["languages"]["de"]["rows"] == record["rows"] > 20
     assert main_score(model, task) > 85
     assert "| de |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert ("Leave out --unlabelled" in caplog.text) == (task == "nli")
 
 
-def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp_path):
+def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp_path, caplog):
     data = {"train": toys.rows(task, 60), "unlabelled": unlabelled(task, 100)}
     options = {"encoder": encoders["bert"], "learning_rate": 5e-3, "max_length": 64, "quiet": True}
     # No dev rows: on six, rounding decides whether the run goes back to its linear start.
     student = cosy.distil(trained(task).folder, out=tmp_path, holdout=0, **data, **options)
     assert student.parsing is None and main_score(cosy.load(tmp_path), task) > 85
+    assert "Leave out --unlabelled" not in caplog.text
     compared = student.training["teacher"]
     assert compared["languages"]["de"]["agreement"] > 50
     assert compared["student"]["rows_per_second"] > 0

@@ -54,6 +54,7 @@ class Task(Reading[Gold]):
     labels_whole_rows: ClassVar[bool] = False
     may_read_apart: ClassVar[bool] = False  # its head compares the two texts of a pair
     calibration_changes_answers: ClassVar[bool] = False
+    own_guesses_did_harm: ClassVar[bool] = False  # when learnt, in the scoreboard's runs
     # The part of `state` that fits one network alone.
     uncalibrated: ClassVar[Mapping[str, Any]] = {}
     default_epoch_factor: ClassVar[float] = 1.0

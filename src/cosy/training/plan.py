@@ -71,6 +71,11 @@ class Plan:
         hardware = Hardware.choose(machine.device, machine.precision, machine.tokens_per_pass)
         if splits.pool and (given.loss.meta or splits.passages):
             raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
+        if splits.pool and not teacher and task.own_guesses_did_harm:
+            progress.warn(
+                f"In cosy's benchmarks, unlabelled text made {task.name} models worse. Leave out "
+                "--unlabelled, unless a run without it scores less on labelled rows abroad."
+            )
         if given.loss.meta:
             _check_meta(given, hardware, splits)
         extra_loss = import_loss(given.loss.extra_loss) if given.loss.extra_loss else None

@@ -35,6 +35,7 @@ class Nli(Classify):
         texts=(("premise", "hypothesis"),),
     )
     default_max_length = 128
+    own_guesses_did_harm = True
 
     labels: tuple[str, ...] = THREE_WAY
     needs_pair = True
