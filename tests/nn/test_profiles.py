@@ -64,6 +64,8 @@ def test_a_tokenizer_that_is_only_sentencepiece_is_read(tmp_path):
     (tokens,) = tokenizer.tokenize([text])
     stock = sentencepiece.SentencePieceProcessor(str(folder / "spm.model"))
     assert tokenizer.frame(tokens.ids).ids.tolist() == [1, *stock.encode(text), 2]
+    pair = tokenizer.frame(tokens.ids, tokens.ids)
+    assert pair.ids.tolist() == [1, *stock.encode(text), 2, *stock.encode(text), 2]
     assert "".join(map(text.__getitem__, map(slice, tokens.starts, tokens.ends))) == text.replace(
         " ", ""
     )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
+from tokenizers.processors import TemplateProcessing
 from torch import Tensor, nn
 from transformers import (
     AttentionInterface,
@@ -142,12 +143,23 @@ def _tokenizer_files(folder: Path) -> dict[str, bytes]:
     # With no vocabulary, `transformers` would make up an empty tokenizer.
     if any(folder.glob("vocab.*")) or any(folder.glob("*.model")):
         with tempfile.TemporaryDirectory() as converted:
-            AutoTokenizer.from_pretrained(folder, trust_remote_code=False).save_pretrained(
-                converted
-            )
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            _ensure_frame(tokenizer)
+            tokenizer.save_pretrained(converted)
             if Path(converted, "tokenizer.json").is_file():
                 return _tokenizer_files(Path(converted))
     raise ValueError("it has no tokenizer.json.")
+
+
+def _ensure_frame(tokenizer: Any) -> None:
+    """`transformers` 5.0 converts DeBERTa's tokenizer without its [CLS] and [SEP]."""
+    first, last = tokenizer.cls_token, tokenizer.sep_token
+    if first and last and not tokenizer.num_special_tokens_to_add():
+        tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+            single=[first, "$A", last],
+            pair=[first, "$A", last, "$B:1", f"{last}:1"],
+            special_tokens=[(first, tokenizer.cls_token_id), (last, tokenizer.sep_token_id)],
+        )
 
 
 @contextmanager
