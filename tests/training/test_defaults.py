@@ -12,10 +12,11 @@ import torch
 import cosy
 from cosy.config.methods import PAPERS_TRAINING
 from cosy.tasks.examples import Example
-from cosy.tasks.registry import make_task, resolve
+from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.defaults import with_defaults
 from cosy.training.linear_start import start_fusion_at_identity
 from cosy.training.objectives.token_masking import TokenMasking
+from cosy.training.validation import OnDevRows
 from tests import toys
 
 ROWS = toys.rows("classify", 40)
@@ -125,6 +126,26 @@ def test_a_run_that_ends_below_its_start_says_so_and_saves_the_start(train, tmp_
     saved = cosy.load(tmp_path / "model")
     assert saved.training["kept_epoch"] == 0
     torch.testing.assert_close(*(model.backend.network.state_dict() for model in (saved, start)))
+
+
+@pytest.mark.parametrize(("rows", "fall", "kept_epoch"), [(25, 9, 1), (25, 11, 0), (100, 9, 0)])
+def test_a_fall_that_may_be_chance_is_told_of_and_not_undone(
+    train, monkeypatch, caplog, rows, fall, kept_epoch
+):
+    monkeypatch.setattr(OnDevRows, "start_score", lambda self: self() + fall)
+    model = train(dev=toys.rows("classify", rows, seed=1), method="plain", **STILL)
+    assert model.training["kept_epoch"] == kept_epoch and "a linear model had" in caplog.text
+    assert ("the trained weights are saved" in caplog.text) == bool(kept_epoch)
+
+
+@pytest.mark.parametrize(("unanswerable", "blind"), [(0, 40), (1, 50)])
+def test_a_blind_answer_is_the_whole_passage_or_none(unanswerable, blind):
+    task = make_task(resolve({"task": "qa"}))
+    row = {"context": "one two three four", "question": "Which?"}
+    rows = [row | {"answers": [{"text": "two", "answer_start": 4}]}]
+    rows += [row | {"question": "Why?", "answers": []}] * unanswerable
+    (source,) = make_reader("en").for_columns(task.columns).sources(rows)
+    assert task.blind_score(task.read_source(source, training=False)) == pytest.approx(blind)
 
 
 def test_a_run_that_was_told_to_favour_a_label_is_not_undone(train):

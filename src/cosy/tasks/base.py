@@ -109,6 +109,12 @@ class Task(Reading[Gold]):
         """The best answer to give them all without reading them, which any model must beat."""
         return None
 
+    def blind_score(self, examples: Sequence[Example[Gold]]) -> float | None:
+        """The main metric that can be had without reading the rows."""
+        if (guess := self.guess(examples)) is None:
+            return None
+        return self.score(examples, [guess] * len(examples))[self.main_metric]
+
     def featurize(
         self, examples: Sequence[Example[Gold]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:

@@ -152,18 +152,30 @@ def _train_and_save(
 
 
 def _validate(plan: Plan, validation: Validation, score: float | None) -> None:
-    """A run that ends below the linear model that it started from goes back to it."""
+    """A run that ends clearly below the linear model that it started from goes back to it.
+
+    Training gains most in other languages, which a small fall on English rows should not undo.
+    """
     model, start = plan.model, plan.start
     score = validation() if score is None else score
     if start:
         model.training["linear_start"] = start.score
     if start and score < start.score:
-        progress.warn(
-            f"Training made the model worse: its {model.task.dev_metric} on {validation.rows_name} "
-            f"is {score:.1f}, and a linear model had {start.score:.1f}. "
-            "The starting weights are saved instead. Try a learning_rate below "
-            f"{plan.stage.schedule.learning_rate:g}, or check the labels."
+        scores = (
+            f"its {model.task.dev_metric} on {validation.rows_name} is {score:.1f}, "
+            f"and a linear model had {start.score:.1f}"
         )
-        plan.backend.network.load_state_dict(start.weights, strict=False)
-        model.training["kept_epoch"], score = 0, validation()
+        advice = f"a learning_rate below {plan.stage.schedule.learning_rate:g}, or check the labels"
+        if start.score - score <= validation.noise:
+            progress.warn(
+                f"Training may not have helped: {scores}. On so few rows that can be chance, "
+                f"so the trained weights are saved. Try more dev rows, {advice}."
+            )
+        else:
+            progress.warn(
+                f"Training made the model worse: {scores}. "
+                f"The starting weights are saved instead. Try {advice}."
+            )
+            plan.backend.network.load_state_dict(start.weights, strict=False)
+            model.training["kept_epoch"], score = 0, validation()
     model.scores["dev"] = validation.report(score)

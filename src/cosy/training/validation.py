@@ -1,5 +1,6 @@
 """How well a run has done: on its dev rows, or with few rows by cross-validation."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -24,6 +25,7 @@ class Validation(ABC):
     """Calling it scores the weights that the model has just then."""
 
     rows_name: str
+    noise = 0.0  # a fall in the score of up to so many points may be chance
 
     def __init__(self, model: Predictor, examples: Examples, features: Sequence[Features]) -> None:
         self._model, self._examples, self.features = model, examples, features
@@ -71,19 +73,16 @@ class Validation(ABC):
 
     def _warn_if_blind(self, predictions: Sequence[Prediction], whose: str) -> None:
         task, examples = self._model.task, self._examples
-        if (guess := task.guess(examples)) is None:
+        if (blind := task.blind_score(examples)) is None:
             return
-        ours, blind = (
-            task.score(examples, each)[task.main_metric]
-            for each in (predictions, [guess] * len(examples))
-        )
+        ours = task.score(examples, predictions)[task.main_metric]
         labels = {row["label"] for row in predictions if "label" in row}
         if len(labels) == 1 and blind < 100:
             progress.warn(f"{whose} answers {labels.pop()!r} for every dev row. {_ADVICE}")
         elif ours - blind < _LEAST_PROGRESS * (100 - blind) and blind < 100:
             progress.warn(
-                f"{whose} has learnt little: its {task.main_metric} is {ours:.1f}, and one answer "
-                f"to every row would get {blind:.1f}. {_ADVICE}"
+                f"{whose} has learnt little: its {task.main_metric} is {ours:.1f}, "
+                f"and a blind guess would get {blind:.1f}. {_ADVICE}"
             )
 
 
@@ -93,6 +92,7 @@ class OnDevRows(Validation):
     def __init__(self, model: Predictor, examples: Examples) -> None:
         features = model.task.featurize(examples, model.featurizer(store=True), training=False)
         super().__init__(model, examples, features)
+        self.noise = 50 / math.sqrt(len(examples))  # the largest standard error of a percentage
 
     def start_score(self) -> float:
         return self()

@@ -45,8 +45,11 @@ class Qa(QaReading, Task[Answers]):
 
         return SpanHead(width=width, smoothing=self.settings.loss.label_smoothing or 0.0)
 
-    def guess(self, examples: Sequence[Example[Answers]]) -> Prediction:
-        return {"answer": ""}
+    def blind_score(self, examples: Sequence[Example[Answers]]) -> float:
+        """Of no answer, or of the whole passage, as F1 gives credit for any shared word."""
+        silent = [{"answer": ""}] * len(examples)
+        whole = [{"answer": example.texts[0]} for example in examples]
+        return max(self.score(examples, own)[self.main_metric] for own in (silent, whole))
 
     def featurize(
         self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
