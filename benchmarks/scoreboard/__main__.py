@@ -137,6 +137,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[], help="such as: MiniLM cosy,plain seed-0")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--again", action="store_true", help="finished runs too, to time them here")
     parser.add_argument("--report", action="store_true", help="run nothing, and print the tables")
     options = parser.parse_args()
     chosen = [run for run in all_runs() if is_chosen(run, options.only)]
@@ -144,7 +145,7 @@ def main() -> None:
         sys.exit("--only matches no run. It takes encoders, sets, entrants and seed-N.")
 
     def finish(run: Run) -> None:
-        if run not in results.read(options.results):
+        if options.again or run not in results.read(options.results):
             for way, result in measure(
                 run, options.data, options.peer_python, options.device
             ).items():
@@ -154,7 +155,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(finish, [] if options.report else chosen))
 
-    print(report(results.read(options.results)))
+    print(report(results.read(options.results), results.read_seconds(options.results)))
 
 
 if __name__ == "__main__":

@@ -24,16 +24,24 @@ class Result(NamedTuple):
 
 
 def read(path: Path) -> dict[Run, Result]:
-    records = map(json.loads, path.read_text().splitlines()) if path.exists() else []
+    """Of a run that was done again, the last result."""
     return {
-        Run(*(record[key] for key in Run._fields)): Result(
+        run: Result(
             record["seconds"],
             record["hardware"],
             {lang: _unpacked(*packed) for lang, packed in record["counts"].items()},
             record["claims"],
         )
-        for record in records
+        for run, record in _records(path)
     }
+
+
+def read_seconds(path: Path) -> dict[str, dict[Run, float]]:
+    """By hardware, as only times on the same hardware compare."""
+    seconds: dict[str, dict[Run, float]] = {}
+    for run, record in _records(path):
+        seconds.setdefault(record["hardware"], {})[run] = record["seconds"]
+    return seconds
 
 
 def append(path: Path, run: Run, result: Result) -> None:
@@ -41,6 +49,11 @@ def append(path: Path, run: Run, result: Result) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         file.write(json.dumps(run._asdict() | result._asdict() | {"counts": counts}) + "\n")
+
+
+def _records(path: Path) -> list[tuple[Run, dict]]:
+    records = map(json.loads, path.read_text().splitlines()) if path.exists() else []
+    return [(Run(*(record[key] for key in Run._fields)), record) for record in records]
 
 
 def _packed(counts: np.ndarray) -> tuple[str, int, str]:

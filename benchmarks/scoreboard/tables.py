@@ -62,7 +62,7 @@ class Row:
         return max(names, key=lambda name: self.gain(name).mean, default=start)
 
 
-def report(results: Mapping[Run, Result]) -> str:
+def report(results: Mapping[Run, Result], seconds: Mapping[str, Mapping[Run, float]]) -> str:
     rows = []
     for encoder in ENCODERS:
         for name, data in SETS.items():
@@ -88,8 +88,11 @@ def report(results: Mapping[Run, Result]) -> str:
             _goal(labelled),
             "What cosy says of itself:",
             _table(labelled, CLAIMS, _claims),
-            "Seconds to train, on one core:",
-            _table(labelled, [*LABELS, "cosy ÷ SetFit"], _times),
+            *(
+                f"Seconds to train, on one core of {hardware}:\n\n{table}"
+                for hardware, own in seconds.items()
+                if (table := _times(own)) and "NVIDIA" not in hardware  # which many runs share
+            ),
             "Tags:",
             _table(tagged, ["cosy", "Trainer", "cosy − Trainer"], _beside_trainer),
             _table(tagged, [f"{arm} − plain" for arm in TAG_ARMS if arm != "plain"], _tag_arms),
@@ -135,18 +138,18 @@ def _claims(row: Row) -> list[str]:
     return [f"{np.mean([own[name] for own in made]):.1f}" if made else NOT_RUN for name in CLAIMS]
 
 
-def _times(row: Row) -> list[str]:
-    """Only runs on the CPU of `cosy`'s first seed compare. A GPU is shared by many runs at once."""
-    cpus = [own.hardware for _, own in sorted(row.entrants["cosy"].items())]
-    cpu = next((name for name in cpus if "NVIDIA" not in name), None)
-    timed = {
-        name: {seed: own for seed, own in row.entrants[name].items() if own.hardware == cpu}
-        for name in LABELS
-    }
-    ours, theirs = timed["cosy"], timed["SetFit"]
-    shares = [ours[seed].seconds / theirs[seed].seconds for seed in ours.keys() & theirs.keys()]
-    seconds = [_logs([own.seconds for own in timed[name].values()], ".0f") for name in LABELS]
-    return [*seconds, _logs(shares, ".2f")]
+def _times(seconds: Mapping[Run, float]) -> str:
+    timed: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
+    for run in sorted(seconds, key=lambda run: (run.encoder, list(SETS).index(run.set))):
+        if (data := SETS[run.set]).entrants == LABELS:
+            timed[f"{data.title}; {run.encoder}"][run.entrant][run.seed] = seconds[run]
+    lines = []
+    for title, entrants in timed.items():
+        ours, theirs = entrants["cosy"], entrants["SetFit"]
+        shares = [ours[seed] / theirs[seed] for seed in ours.keys() & theirs.keys()]
+        cells = [_logs(list(entrants[name].values()), ".0f") for name in LABELS]
+        lines.append([title, *cells, _logs(shares, ".2f")])
+    return markdown_table([["", *LABELS, "cosy ÷ SetFit"], *lines]) if lines else ""
 
 
 def _logs(values: Sequence[float], form: str) -> str:
