@@ -74,6 +74,15 @@ def with_no_draws(tmp_path, quick):
     return {"encoder": str(encoder), "method": "san", "dropout": 0, "token_masking": 0}
 
 
+def comparable_weights(model):
+    """Rounding can turn or flip the whitening's axes. That changes no distance, nor these."""
+    weights = load_file(model / "weights.safetensors")
+    whitening = weights["head.distance.whitening"]
+    for name in ("head.distance.whitening", "head.distance.means"):
+        weights[name] = weights[name] @ whitening.T
+    return weights
+
+
 def test_two_processes_train_and_score_as_one_does(tmp_path, quick, watched_cosy):
     exact = with_no_draws(tmp_path, quick)
     flags, options = job(tmp_path, quick, epochs=2, tokens_per_pass=20, **exact)
@@ -99,8 +108,8 @@ def test_two_processes_train_and_score_as_one_does(tmp_path, quick, watched_cosy
         [e["loss"] for e in one["epochs"]], abs=1e-4
     )
     torch.testing.assert_close(
-        load_file(tmp_path / "two/weights.safetensors"),
-        load_file(tmp_path / "one/weights.safetensors"),
+        comparable_weights(tmp_path / "two"),
+        comparable_weights(tmp_path / "one"),
         atol=1e-3,
         rtol=0,
     )
@@ -120,11 +129,10 @@ def test_two_processes_meta_train_as_one_does(tmp_path, quick, watched_cosy, lan
     command = [*TORCHRUN, "--nproc-per-node=2", watched_cosy, "adapt", start, "--train", *files]
     command += [f"--set={key}={value}" for key, value in chosen.items()]
     subprocess.run([*command, f"--out={tmp_path / 'two'}"], env=ONE_THREAD, check=True, timeout=300)
-    before, one, two = (
-        load_file(tmp_path / name / "weights.safetensors") for name in ("start", "one", "two")
-    )
+    before, one, two = (comparable_weights(tmp_path / name) for name in ("start", "one", "two"))
     torch.testing.assert_close(two, one, atol=2e-3, rtol=0)
-    assert max((one[name] - before[name]).abs().max() for name in one) > 0.02
+    trained = [name for name in one if not name.startswith("head.distance")]
+    assert max((one[name] - before[name]).abs().max() for name in trained) > 0.02
 
 
 def test_two_processes_resume_with_their_own_draws(tmp_path, quick):
