@@ -15,6 +15,7 @@ from tag_readings import all_readings
 import cosy
 from cosy.cli.main import main
 from cosy.training import defaults
+from cosy.training.workload import STUDENT_WORK
 
 
 def written(rows: list[dict], path: Path) -> str:
@@ -28,7 +29,7 @@ def train(job: Job) -> Predict:
         flags.append(written(job.pool, job.folder / "pool.jsonl"))
     if "--longer" in flags:
         flags, usual = [], defaults.epochs_for
-        defaults.epochs_for = lambda *given: round((1 + defaults.STUDENT_WORK) * usual(*given))
+        defaults.epochs_for = lambda *given: round((1 + STUDENT_WORK) * usual(*given))
     command = [
         "train",
         "--task",

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 from cosy.config.settings import Settings
@@ -10,10 +9,7 @@ from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
-from cosy.text.tokens import Tokenizer
 from cosy.training.pairs import reads_apart
-from cosy.training.pool import Pool
-from cosy.training.stage import Stage
 
 MOST_FITTED_ROWS = 20_000
 HELD_OUT_SHARE = 0.1
@@ -23,8 +19,6 @@ _MANY_ROWS = 10_000  # from here on, the paper's batch and rate
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
 _HEAD_RATE = 1e-3
 _DEEPEST_HURRIED = 12  # deeper encoders are known to diverge more easily, and were not tried
-STUDENT_WORK = 1.75
-_ROWS_TO_MEASURE = 1000
 
 
 def classifies_single_texts(task: Task[Any], examples: Sequence[Example[Any]]) -> bool:
@@ -85,34 +79,3 @@ def with_defaults(task: Task[Any], encoder: Encoder, examples: Sequence[Example[
         if (chosen[key] or 0) > most:
             raise CosyError(f"{key}={chosen[key]}, but this encoder allows at most {most}.")
     return task.settings.changed(**{key: defaults[key] for key in defaults if chosen[key] is None})
-
-
-def _mean_length(task: Task[Any], tokenizer: Tokenizer, examples: Sequence[Example[Any]]) -> float:
-    """In tokens, as the encoder would read them."""
-    lengths = (
-        sum(map(len, tokenizer.tokenize(row.texts))) + tokenizer.special_count(len(row.texts))
-        for row in examples
-    )
-    return fmean(min(length, task.settings.flat()["max_length"]) for length in lengths)
-
-
-def student_rows(
-    task: Task[Any],
-    labelled: Stage[Any],
-    pool: Pool,
-    tokenizer: Tokenizer,
-    *,
-    has_first_stage: bool,
-) -> int:
-    """After a first stage, the whole run must stay within three times its work.
-
-    Work goes by tokens, and other languages often take twice as many as English.
-    """
-    first = labelled.steps * labelled.schedule.batch_size
-    if has_first_stage:
-        usual = fmean(labelled.lengths)
-        mixed = (usual + _mean_length(task, tokenizer, pool.examples[:_ROWS_TO_MEASURE])) / 2
-        return round(STUDENT_WORK * first * min(1, usual / mixed))
-    rows = len(pool.examples)
-    own = rows * epochs_for(task, rows, labelled.schedule.batch_size)
-    return 2 * max(first, own) if labelled.items else own

@@ -22,7 +22,7 @@ from cosy.sampling import fixed_sample, folds
 from cosy.tasks.base import Task
 from cosy.text.features import Features
 from cosy.training.baselines import meta_stage, with_phrase_masking
-from cosy.training.defaults import MOST_FITTED_ROWS, student_rows, with_defaults
+from cosy.training.defaults import MOST_FITTED_ROWS, with_defaults
 from cosy.training.familiarity import learn_familiarity
 from cosy.training.fitting import MakeStage, trained_weights
 from cosy.training.linear_start import FOLDS, LinearStart, start_fusion_at_identity
@@ -39,6 +39,7 @@ from cosy.training.start import (
 )
 from cosy.training.student import Student
 from cosy.training.validation import CrossValidation, OnDevRows, Validation
+from cosy.training.workload import workload
 
 _ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
 
@@ -118,8 +119,8 @@ class Plan:
         student = None
         if splits.pool:
             is_new = bool(stages) and not given.training.init
-            work = student_rows(task, stage, splits.pool, backend.tokenizer, has_first_stage=is_new)
-            student = Student(model, stage, splits.pool, rows=work, teacher=teacher)
+            work = workload(task, stage, splits.pool, backend.tokenizer, has_first_stage=is_new)
+            student = Student(model, stage, splits.pool, work, teacher=teacher)
             stages += student.stages()
         known = (
             [row for row in dev.features if splits.dev[row.example].gold in task.labels]

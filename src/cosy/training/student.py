@@ -20,10 +20,10 @@ from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
 from cosy.training.pool_report import by_language, warn_of_lost_languages
 from cosy.training.stage import Stage
+from cosy.training.workload import ROUNDS, Workload
 
 TEMPERATURE = 0.5
 MASKED_SHARE = 0.15
-_ROUNDS = 3
 _MOST_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labelled rows
 
 
@@ -33,16 +33,15 @@ class Student:
         model: Predictor,
         labelled: Stage[Features],
         pool: Pool,
+        work: Workload,
         *,
-        rows: int,
         teacher: Predictor | None = None,
     ) -> None:
-        """`rows` is how many its stages take in all, of which up to half are unlabelled."""
         self._model, self._labelled, self._teacher = model, labelled, teacher or model
         # Another model's answers do not improve as the student does, so it is asked once.
-        self._rounds = 1 if teacher else _ROUNDS
-        self._rows_a_round = max(2, rows // self._rounds)
-        self.pool = pool.parted(max(1, rows // 2 if labelled.items else rows))[0]
+        self._rounds = 1 if teacher else ROUNDS
+        self._rows_a_round = max(2, work.rows // self._rounds)
+        self.pool = pool.parted(work.pool_rows)[0]
         self._features = self._featurized(model)
         self.notes: dict[str, Any] = {}  # what a resumed run could not work out again
 
