@@ -105,16 +105,19 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None]:
-    started = printed = time.monotonic()
+    """Work can end in bursts, so the pace is that up to the call before, which ended a burst."""
+    started = printed = advanced = time.monotonic()
     done = 0
 
     def advance(amount: int) -> None:
-        nonlocal done, printed
-        done += amount
+        nonlocal done, printed, advanced
         now = time.monotonic()
-        if now - printed >= SECONDS_BETWEEN_LOG_LINES and 0 < done < total:
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
-            console.print(f"{title}: {done / total:.0%}, {left} left")
+        if now - printed >= SECONDS_BETWEEN_LOG_LINES:
             printed = now
+            if done and done + amount < total:
+                left = max(0, started + (advanced - started) * total / done - now)
+                share = (done + amount) / total
+                console.print(f"{title}: {share:.0%}, {timedelta(seconds=round(left))} left")
+        done, advanced = done + amount, now
 
     return advance

@@ -7,11 +7,13 @@ import pytest
 import torch
 
 import cosy
+from cosy.runtime.predictor import Predictor
 from cosy.tasks.classify.surest import surest
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.tag.doubts import without_doubts
 from cosy.tasks.tag.tags import NO_TARGET
 from cosy.training import pool as pools
+from cosy.training import workload
 from cosy.training.loop import Loop
 from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
@@ -181,6 +183,28 @@ def test_long_unlabelled_rows_add_no_work(train, stages, times_as_long):
     train(train=toys.rows("classify", 48), unlabelled=pool, epochs=4, label_names=False)
     first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
     assert sum(later) / first == pytest.approx(1.75, rel=0.1)
+
+
+@pytest.mark.parametrize(("task", "times_as_long"), [("classify", 1), ("classify", 3), ("qa", 2)])
+def test_reading_a_large_pool_counts_against_the_time(
+    train, stages, monkeypatch, task, times_as_long
+):
+    monkeypatch.setattr(workload, "_FIXED_WORK", 0)  # which is more than a toy run's steps
+    answered, logits = [], Predictor.logits
+
+    def counting(model, features):
+        answered.append(sum(map(len, features)))
+        return logits(model, features)
+
+    monkeypatch.setattr(Predictor, "logits", counting)
+    key = "context" if task == "qa" else "text"
+    pool = [
+        row | {key: " ".join([row[key]] * times_as_long)} for row in toys.rows(task, 200, seed=4)
+    ]
+    settings = {"epochs": 6, "max_length": 64, "holdout": 0, "label_names": False}
+    train(task=task, train=toys.rows(task, 48), unlabelled=pool, **settings)
+    first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
+    assert (sum(later) + 0.4 * sum(answered)) / first == pytest.approx(1.9, rel=0.1)
 
 
 def test_a_tagger_learns_only_part_of_its_own_guesses(train, stages):
