@@ -3,7 +3,7 @@ title: Why X-MAML did harm in the small Table 2
 departures:
   - The settings are those of the small Table 2, with plain, and four test languages.
   - The control takes as many ordinary steps, each on as many rows as an episode's queries.
-seeds: [0, 1, 2]
+seeds: [0, 1]
 settings:
   encoder: distilbert/distilbert-base-multilingual-cased
   parser: builtin

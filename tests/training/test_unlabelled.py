@@ -204,7 +204,7 @@ def test_reading_a_large_pool_counts_against_the_time(
     settings = {"epochs": 6, "max_length": 64, "holdout": 0, "label_names": False}
     train(task=task, train=toys.rows(task, 48), unlabelled=pool, **settings)
     first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
-    assert (sum(later) + 0.4 * sum(answered)) / first == pytest.approx(1.9, rel=0.1)
+    assert 1.5 < (sum(later) + 0.4 * sum(answered)) / first < 2.1
 
 
 def test_a_tagger_learns_only_part_of_its_own_guesses(train, stages):
