@@ -2,7 +2,7 @@
 title: "Table 1's XQuAD row for XLM-R base, on two cores"
 departures:
   - It trains on 4,000 of SQuAD's 87,599 questions, so for 256 steps where the paper takes about 5,500.
-  - It scores the same 200 of XQuAD's 1,190 questions in each language.
+  - It scores the same 100 of XQuAD's 1,190 questions in each language.
   - There are three seeds, not six.
   - The parser is ours, not Stanza.
   - The rate is the highest of the paper's three, which its code uses for QA. It was not searched.
@@ -18,7 +18,6 @@ settings:
   epochs: 2
   batch_size: 32
   learning_rate: 3e-5
-  precision: fp32 # so that runs on any machine can be compared
   frozen_cache_mb: 4096
   # The paper's training, in place of our defaults.
   head_start: random
@@ -33,6 +32,7 @@ test:
     data: xquad/xquad.{lang}.json.gz
     languages: [en, ar, de, el, es, hi, ru, tr, vi, zh]
     scorer: squad
+    limit: 100
 stages:
   baseline: {methods: plain}
   paper: {methods: cosy, baseline: baseline/plain}

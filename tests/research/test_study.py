@@ -210,6 +210,18 @@ def test_a_mistake_is_explained_before_any_run(study, flags, entries, message):
     assert outcome.status == 2 and message in outcome.err and not study.out.exists()
 
 
+def test_a_test_set_may_have_a_limit_of_its_own(study):
+    def limited(**size):
+        tests = {"some": "test.*.jsonl", "own": {"data": "test.en.jsonl", **size}}
+        return study(test=tests, methods="plain", more={"eval_limit": 4})
+
+    assert "not both" in limited(limit=7, whole=True).err
+    assert limited(limit=7).status == 0
+    scored = json.loads((study.out / "results/plain/seed-0.json").read_bytes())["tests"]
+    assert [test["report"]["languages"]["en"]["n"] for test in scored.values()] == [4, 7]
+    assert "another test_limit" in limited(limit=3).err
+
+
 def test_a_whole_test_set_escapes_the_limit(study):
     tests = {"some": "test.*.jsonl", "all": {"data": "test.en.jsonl", "whole": True}}
     options = {"methods": "plain", "more": {"eval_limit": 4}}

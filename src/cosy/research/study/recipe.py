@@ -51,6 +51,13 @@ class DataNames(_Part):
 class TestSet(DataNames):
     scorer: Scorer | None = None
     whole: bool = False  # whatever `eval_limit` says
+    limit: Annotated[int, Field(gt=0)] | None = None  # in place of `eval_limit`
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if self.whole and self.limit:
+            raise ValueError("give `whole` or `limit`, not both")
+        return self
 
 
 def _named_tests(value: object) -> object:

@@ -106,11 +106,12 @@ def _complete(study: Study, run: Run, precision: str) -> None:
 def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
     stage, task = run.arm.stage, model.task
     sources = make_reader(stage.lang, stage.column).sources(study.located(run.tests[name]))
-    limit = None if stage.test[name].whole else model.trained_with.get("eval_limit")
+    test = stage.test[name]
+    limit = None if test.whole else test.limit or model.trained_with.get("eval_limit")
     examples = task.read_labelled(sources, limit)
     trained_with = task.settings
-    if scorer := stage.test[name].scorer:
-        task.settings = trained_with.changed(scorer=scorer)
+    if test.scorer:
+        task.settings = trained_with.changed(scorer=test.scorer)
     if run.is_probed and task.settings.model.syntax:
         probe, predictions = probe_examples(model, examples, run.seed)
     else:

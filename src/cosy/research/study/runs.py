@@ -71,7 +71,9 @@ class Run:
         scorers = {name: test.scorer for name, test in self.arm.stage.test.items()}
         scoring = {"test": self.tests, "scorers": scorers, "probe": self.is_probed}
         whole = [name for name, test in self.arm.stage.test.items() if test.whole]
-        return self.training_order() | scoring | ({"whole": whole} if whole else {})
+        limits = {name: test.limit for name, test in self.arm.stage.test.items() if test.limit}
+        sizes = {key: value for key, value in (("whole", whole), ("test_limit", limits)) if value}
+        return self.training_order() | scoring | sizes
 
 
 def short_hash(value: object) -> str:
