@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PositiveInt,
     ValidationError,
     model_validator,
 )
@@ -51,7 +52,7 @@ class DataNames(_Part):
 class TestSet(DataNames):
     scorer: Scorer | None = None
     whole: bool = False  # whatever `eval_limit` says
-    limit: Annotated[int, Field(gt=0)] | None = None  # in place of `eval_limit`
+    limit: PositiveInt | None = None  # in place of `eval_limit`
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
