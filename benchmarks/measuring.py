@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import time
@@ -23,8 +24,11 @@ def processor() -> str:
 
 
 def graphics_card() -> str:
-    torch = sys.modules.get("torch")
-    return f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    if not shutil.which("nvidia-smi"):
+        return ""
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader", "--id=0"]
+    name = subprocess.run(query, capture_output=True, text=True)
+    return "" if name.returncode else f", {name.stdout.strip()}"
 
 
 def machine() -> dict[str, object]:

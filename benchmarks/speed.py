@@ -8,7 +8,7 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice, product
@@ -43,6 +43,10 @@ JOBS = (
 )
 
 
+def training_record(model: Path) -> dict:
+    return json.loads((model / "cosy.json").read_bytes())["training"]
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, job: Job, folder: Path) -> None:
         self.options, self.job, self.folder = options, job, folder
@@ -63,17 +67,24 @@ class Bench:
         sample = fixed_sample(self.source_rows(), round(self.job.rows * self.options.scale))
         self.rows.write_text("".join(json.dumps(row) + "\n" for row in sample))
         self.train_one_step(self.model, "cosy")
-        training = json.loads((self.model / "cosy.json").read_bytes())["training"]
+        training = training_record(self.model)
         self.hardware = {key: training[key] for key in ("device", "precision")}
 
     def train_one_step(self, out: Path, method: str) -> None:
         run_measured([*self.our_training(out, method), "--set=max_steps=1"], self.folder)
 
-    def compare(self, arms: Mapping[str, Command], *, cached: bool = True) -> dict[str, object]:
+    def compare(
+        self,
+        arms: Mapping[str, Command],
+        *,
+        cached: bool = True,
+        more: Callable[[str, str], dict[str, float]] = lambda arm, printed: {},
+    ) -> dict[str, object]:
         figures: dict[str, list[dict[str, float]]] = {name: [] for name in arms}
         for turn in range(self.options.rounds):
             for name in list(arms)[:: -1 if turn % 2 else 1]:
-                figures[name].append(run_measured(arms[name], self.folder if cached else None)[0])
+                cost, printed = run_measured(arms[name], self.folder if cached else None)
+                figures[name].append(cost | more(name, printed))
         return self.result(figures)
 
     def result(self, figures: Mapping[str, object]) -> dict[str, object]:
@@ -113,10 +124,17 @@ class Bench:
 
     def training(self) -> dict[str, object]:
         self.prepare()
+        epochs, out = f"--epochs={self.options.epochs}", self.folder / "ours"
         flags = [f"--{key}={value}" for key, value in self.hardware.items()]
-        stock = self.arm("stock.py", "train", *flags, "--epochs=1", "--out", self.folder / "stock")
-        ours = [*self.our_training(self.folder / "ours"), "--epochs=1"]
-        return self.compare({"cosy": ours, "Trainer": stock, "grouped": [*stock, "--grouped"]})
+        stock = self.arm("stock.py", "train", *flags, epochs, "--out", self.folder / "stock")
+        ours = [*self.our_training(out), epochs]
+
+        def in_the_loop(arm: str, printed: str) -> dict[str, float]:
+            seconds = training_record(out)["seconds"] if arm == "cosy" else float(printed)
+            return {"loop_seconds": seconds}
+
+        arms = {"cosy": ours, "Trainer": stock, "grouped": [*stock, "--grouped"]}
+        return {"epochs": self.options.epochs, **self.compare(arms, more=in_the_loop)}
 
     def prediction(self) -> dict[str, object]:
         self.prepare()
@@ -182,6 +200,9 @@ def report(name: str, results: Path) -> None:
         pairs = list(zip(arms[own], arms[other], strict=True))
         time, memory = (spread([a[k] / b[k] for a, b in pairs]) for k in ("seconds", "peak_mb"))
         print(f"  {own} takes {time} of the time of {other}, and {memory} of the memory")
+        if "loop_seconds" in pairs[0][0]:
+            loop = spread([a["loop_seconds"] / b["loop_seconds"] for a, b in pairs])
+            print(f"    and {loop} of its time from the first step to the last")
 
 
 def main() -> None:
@@ -191,6 +212,7 @@ def main() -> None:
     parser.add_argument("--encoder", default=MBERT)
     parser.add_argument("--parser", default="builtin")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=1, help="against Trainer")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--max-length", type=int, default=512, help="for a shorter encoder")
     parser.add_argument("--results", type=Path, default=RESULTS)

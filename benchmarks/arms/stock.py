@@ -71,8 +71,9 @@ def train(job: argparse.Namespace, rows: list[dict], tokenizer, model) -> None:
     trainer = Trainer(
         model, arguments, data_collator=collator, train_dataset=items, processing_class=tokenizer
     )
-    trainer.train()
+    seconds = trainer.train().metrics["train_runtime"]
     trainer.save_model()
+    print(round(seconds, 1))
 
 
 @torch.inference_mode()

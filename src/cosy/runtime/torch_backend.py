@@ -17,6 +17,7 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
+from cosy.nn.replay import Replays
 from cosy.parser.network import ParserNetwork
 from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
@@ -32,6 +33,7 @@ class TorchBackend:
     network: Network
     hardware: Hardware
     frozen_states: FrozenStates | None = None
+    replays: Replays | None = None
     shared_layers: int = 0  # with the parser's trunk
 
     @classmethod
