@@ -57,7 +57,8 @@ class TorchBackend:
 
     def keep_frozen_states(self, rows: Sequence[Features], most_bytes: int) -> None:
         encoder = self.network.encoder
-        if encoder.fixed_layers and most_bytes:
+        # Replaying those layers is quicker than fetching their states from the host.
+        if encoder.fixed_layers and most_bytes and not self.replays:
             self.frozen_states = FrozenStates(
                 partial(self._lower_states, layers=encoder.fixed_layers),
                 rows,
