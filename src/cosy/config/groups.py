@@ -131,7 +131,6 @@ class MachineSettings(Group):
     tokens_per_pass: PositiveInt | None = None
     frozen_cache_mb: NonNegativeInt = 1024
     gradient_checkpointing: bool = False
-    cuda_graphs: bool = True
     trackers: Annotated[list[str], BeforeValidator(as_list)] = []
 
 

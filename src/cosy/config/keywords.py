@@ -55,7 +55,6 @@ class MoreSettings(TypedDict, total=False):
     tokens_per_pass: int | None
     frozen_cache_mb: int
     gradient_checkpointing: bool
-    cuda_graphs: bool
     trackers: list[str] | str
     stride: int
     max_question_length: int

@@ -1,7 +1,7 @@
 """The pretrained encoder."""
 
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +14,6 @@ from cosy.nn.edits import Edit
 from cosy.nn.packing import Packing
 from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
 from cosy.nn.profiles import profile_of
-from cosy.nn.replay import Replays
 from cosy.text.tokens import Tokenizer, read_tokenizer
 from cosy.text.vocabulary import Vocabulary
 
@@ -142,7 +141,6 @@ class Encoder(nn.Module):
         packing: Packing | None = None,
         edits: Sequence[Edit] = (),
         lower: LowerStates | None = None,
-        replays: Replays | None = None,
     ) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
         if not self.is_packed:
@@ -153,14 +151,7 @@ class Encoder(nn.Module):
         assert packing is not None
         type_ids, packing = self._as_read(type_ids, packing)
         done, states = lower or (0, self._embedded(ids, type_ids, packing))
-        if replays is None:
-            return packing.unpack(self._through(range(done, self.depth), states, packing, edits))
-        states = packing.unpack(states)
-        stops = {done, self.depth, *(edit.layer for edit in edits if edit.layer > done)}
-        for first, end in pairwise(sorted(stops)):
-            states = editing.edited(states, first, edits)
-            states = replays.through(self._layers[first:end], states, packing.visible)
-        return packing.unpack(packing.pack(states))
+        return packing.unpack(self._through(range(done, self.depth), states, packing, edits))
 
     @property
     def fixed_layers(self) -> int:

@@ -36,10 +36,10 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return _DTYPES[self.precision]
 
-    def autocast(self, *, keeps_casts: bool = True) -> AbstractContextManager[object]:
+    def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":
             return torch.autocast(self.device.type, enabled=False)
-        return torch.autocast(self.device.type, self.dtype, cache_enabled=keeps_casts)
+        return torch.autocast(self.device.type, self.dtype)
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
         if self.device.type == "cuda":  # only a copy from pinned memory does not wait

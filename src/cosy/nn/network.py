@@ -16,7 +16,6 @@ from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.head import Head
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Matching
-from cosy.nn.replay import Replays
 
 
 class Parts(NamedTuple):
@@ -59,14 +58,12 @@ class Network(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             return self.head.for_predicting(features.float(), inputs.choices)
 
-    def encode(
-        self, inputs: Inputs, edits: Sequence[Edit] = (), replays: Replays | None = None
-    ) -> Tensor:
+    def encode(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
         """H, `[batch, tokens, width]`."""
         if self.matching:
             edits = [*edits, Edit(self._matching_layer, partial(self.matching, words=inputs.words))]
         hidden: Tensor = self.encoder(
-            inputs.ids, inputs.type_ids, inputs.mask, inputs.packing, edits, inputs.lower, replays
+            inputs.ids, inputs.type_ids, inputs.mask, inputs.packing, edits, inputs.lower
         )
         return hidden
 

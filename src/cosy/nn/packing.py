@@ -61,19 +61,6 @@ class Packing:
         return packed.index_select(0, self.packed_places).view(*self.mask.shape, *packed.shape[1:])
 
 
-@dataclass(frozen=True)
-class Padded:
-    """Stands for a `Packing` where shapes must be fixed: the padding stays, and nothing moves."""
-
-    visible: Tensor
-
-    def pack(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1)
-
-    def unpack(self, packed: Tensor) -> Tensor:
-        return packed.view(len(self.visible), -1, *packed.shape[1:])
-
-
 def packed_attention(
     layer: nn.Module,
     query: Tensor,
@@ -81,7 +68,7 @@ def packed_attention(
     value: Tensor,
     no_mask: None,
     *,
-    packing: Packing | Padded,
+    packing: Packing,
     dropout: float,
     scaling: float,
     **unused: object,
@@ -89,8 +76,7 @@ def packed_attention(
     """Attention within each row: `[1, heads, real tokens, width]` to `[1, real tokens, heads,
     width]`, as `transformers.AttentionInterface` lays it down."""
     query, key, value = (
-        packing.unpack(part.squeeze(0).transpose(0, 1)).transpose(1, 2)
-        for part in (query, key, value)
+        packing.unpack(part[0].transpose(0, 1)).transpose(1, 2) for part in (query, key, value)
     )
     visible = packing.visible
     # A CPU has no fused kernel with dropout, and that kernel exports as more steps than these.

@@ -17,7 +17,6 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
-from cosy.nn.replay import Replays
 from cosy.parser.network import ParserNetwork
 from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
@@ -33,7 +32,6 @@ class TorchBackend:
     network: Network
     hardware: Hardware
     frozen_states: FrozenStates | None = None
-    replays: Replays | None = None
     shared_layers: int = 0  # with the parser's trunk
 
     @classmethod
@@ -57,8 +55,7 @@ class TorchBackend:
 
     def keep_frozen_states(self, rows: Sequence[Features], most_bytes: int) -> None:
         encoder = self.network.encoder
-        # Replaying those layers is quicker than fetching their states from the host.
-        if encoder.fixed_layers and most_bytes and not self.replays:
+        if encoder.fixed_layers and most_bytes:
             self.frozen_states = FrozenStates(
                 partial(self._lower_states, layers=encoder.fixed_layers),
                 rows,

@@ -14,7 +14,6 @@ from cosy.config.settings import Settings
 from cosy.errors import CosyError
 from cosy.nn.hardware import Hardware
 from cosy.nn.head import FittableHead
-from cosy.nn.replay import Replays
 from cosy.processes import current_group
 from cosy.runtime.model import Model
 from cosy.runtime.predictor import Predictor
@@ -145,16 +144,7 @@ def _starting_backend(task: Task[Any], splits: Splits, hardware: Hardware) -> To
     backend = TorchBackend.build(task, encoder, hardware)
     if task.settings.machine.gradient_checkpointing:
         encoder.recompute_activations()
-    if _can_replay(task.settings, hardware) and encoder.is_packed:
-        backend.replays = Replays(hardware)
     return backend
-
-
-def _can_replay(settings: Settings, hardware: Hardware) -> bool:
-    """A graph has fixed weights and one backward pass, which X-MAML or a user's loss may not."""
-    machine, loss = settings.machine, settings.loss
-    obstacles = machine.gradient_checkpointing, loss.meta, loss.extra_loss, current_group().size > 1
-    return machine.cuda_graphs and hardware.device.type == "cuda" and not any(obstacles)
 
 
 def _fit_head(

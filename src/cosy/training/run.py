@@ -140,7 +140,7 @@ def _train_and_save(
         labels = Counter(label for row in splits.train for label in model.task.labels_of(row))
         model.training["unlabelled"] = plan.student.record(labels, len(splits.train))
     plan.learn_familiarity()
-    plan.backend.frozen_states = plan.backend.replays = None
+    plan.backend.frozen_states = None
     if teacher and splits.unseen:
         model.training["teacher"] = compared(
             teacher, model, splits.unseen.examples, splits.unseen.langs

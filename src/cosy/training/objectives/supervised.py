@@ -35,8 +35,7 @@ class Supervised(nn.Module):
         network, settings, tensor = self.network, self.settings.loss, self.backend.hardware.tensor
         inputs = self.backend.inputs(rows)
         edits = self.noise(rows) if self.training else []
-        replays = self.backend.replays if self.training else None
-        factual, parts = network.features(network.encode(inputs, edits, replays), inputs)
+        factual, parts = network.features(network.encode(inputs, edits), inputs)
         counterfactuals = counterfactual_features(network, parts, inputs, settings) if parts else []
         logits = network.logits(factual, inputs.choices)
         targets = tensor(network.head.collate([row.target for row in rows]))
