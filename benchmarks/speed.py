@@ -18,6 +18,7 @@ from statistics import median
 from measuring import COSY, RESULTS, record_missing, run_measured
 
 from cosy.config.methods import PAPERS_TRAINING
+from cosy.runtime.storage.manifest import Manifest
 from cosy.sampling import fixed_sample
 from cosy.tasks.registry import make_reader
 
@@ -43,10 +44,6 @@ JOBS = (
 )
 
 
-def training_record(model: Path) -> dict:
-    return json.loads((model / "cosy.json").read_bytes())["training"]
-
-
 class Bench:
     def __init__(self, options: argparse.Namespace, job: Job, folder: Path) -> None:
         self.options, self.job, self.folder = options, job, folder
@@ -67,7 +64,7 @@ class Bench:
         sample = fixed_sample(self.source_rows(), round(self.job.rows * self.options.scale))
         self.rows.write_text("".join(json.dumps(row) + "\n" for row in sample))
         self.train_one_step(self.model, "cosy")
-        training = training_record(self.model)
+        training = Manifest.read(self.model).training
         self.hardware = {key: training[key] for key in ("device", "precision")}
 
     def train_one_step(self, out: Path, method: str) -> None:
@@ -130,7 +127,7 @@ class Bench:
         ours = [*self.our_training(out), epochs]
 
         def in_the_loop(arm: str, printed: str) -> dict[str, float]:
-            seconds = training_record(out)["seconds"] if arm == "cosy" else float(printed)
+            seconds = Manifest.read(out).training["seconds"] if arm == "cosy" else float(printed)
             return {"loop_seconds": seconds}
 
         arms = {"cosy": ours, "Trainer": stock, "grouped": [*stock, "--grouped"]}
