@@ -1,4 +1,4 @@
-# cosy study recipes/xquad.yaml --data DATA --out runs/xquad-row
+# cosy study recipes/xquad.yaml --data DATA --out runs/xquad-full
 title: "Table 1's XQuAD row for XLM-R base, on all of SQuAD"
 departures:
   - There are three seeds, not six.
