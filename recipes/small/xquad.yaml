@@ -37,6 +37,9 @@ stages:
   baseline: {methods: plain}
   paper: {methods: cosy, baseline: baseline/plain}
   ours: {methods: cosy-plus, baseline: [baseline/plain, paper/cosy]}
+  # Two more epochs on the same questions. A lead that is only faster learning should shrink.
+  baseline-longer: {init: baseline, methods: plain, baseline: baseline}
+  ours-longer: {init: ours, methods: cosy-plus, baseline: [baseline-longer/plain, ours]}
 
 # Yu et al. (2021), Table 7. Its baseline, the usual fine-tuning, has 71.8 F1 and 83.1 in English.
 published:
