@@ -38,6 +38,7 @@ stages:
   paper: {methods: cosy, baseline: baseline/plain}
   ours: {methods: cosy-plus, baseline: [baseline/plain, paper/cosy]}
   # Two more epochs on the same questions. A lead that is only faster learning should shrink.
+  # The manual's figures for these two stages are of seed 2 alone.
   baseline-longer: {init: baseline, methods: plain, baseline: baseline}
   ours-longer: {init: ours, methods: cosy-plus, baseline: [baseline-longer/plain, ours]}
 
