@@ -1,21 +1,26 @@
-"""Requests that arrive together go through the model together."""
+"""Short requests go through the model together, and large ones go through it in slices."""
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from cosy.batching import within_budget
 from cosy.runtime.predictor import Predictor
+from cosy.runtime.server.turns import Turns
 from cosy.tasks.base import Prediction
 from cosy.tasks.examples import Example
 
 MOST_WAITING_ROWS = 4096
 MOST_WAITING_CHARACTERS = 8_000_000
 
-_ROWS_PER_BATCH = 256
+# Bytes follow the number of tokens across scripts more closely than characters do.
+_BYTES_PER_TOKEN = 3
+_SPECIAL_TOKENS = 2
+# Anything larger fills a forward pass well enough alone, and would crowd short requests out.
+_SHORT_SHARE_OF_SLICE = 0.25
 
 
 class Full(Exception):
@@ -30,69 +35,116 @@ class Failed(Exception):
 class _Job:
     examples: Sequence[Example[Any]]
     top_k: int | None
-    done: "asyncio.Future[list[Prediction]]"
-
-    @property
-    def characters(self) -> int:
-        return sum(len(text) for example in self.examples for text in example.texts)
+    tokens: int
+    result: "asyncio.Future[list[Prediction] | None]"
 
 
 class Batcher:
-    """A batch is whatever came in while the last one ran, so a lone request never waits."""
+    """A batch is whatever came in while the last one ran, so a lone request never waits.
+
+    Neither a batch nor a slice holds much more than one forward pass of the model.
+    """
 
     def __init__(self, model: Predictor, on_batch: Callable[[int], None]) -> None:
         self._model, self._on_batch = model, on_batch
-        self._waiting: deque[_Job] = deque()
-        self._thread = ThreadPoolExecutor(1)
+        self._budget = model.backend.tokens_per_pass
+        self._turns = Turns()
+        self._waiting: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None
-        self.rows = self._characters = 0  # waiting or running
+        self.rows = self._characters = 0  # of requests that are waiting or running
 
     async def predict(
         self, examples: Sequence[Example[Any]], top_k: int | None
     ) -> list[Prediction]:
-        job = _Job(examples, top_k, asyncio.get_running_loop().create_future())
-        rows, characters = self.rows + len(examples), self._characters + job.characters
-        if rows > MOST_WAITING_ROWS or characters > MOST_WAITING_CHARACTERS:
+        """Return a prediction for each example. Cancelling this drops the work that is left."""
+        characters = sum(len(text) for example in examples for text in example.texts)
+        if (
+            self.rows + len(examples) > MOST_WAITING_ROWS
+            or self._characters + characters > MOST_WAITING_CHARACTERS
+        ):
             raise Full
-        self.rows, self._characters = rows, characters
+        self.rows += len(examples)
+        self._characters += characters
+        try:
+            lengths = [_estimated_tokens(example) for example in examples]
+            if sum(lengths) <= self._budget * _SHORT_SHARE_OF_SLICE:
+                return await self._in_batch(examples, top_k, sum(lengths))
+            return await self._in_slices(examples, top_k, lengths)
+        finally:
+            self.rows -= len(examples)
+            self._characters -= characters
+
+    async def _in_slices(
+        self, examples: Sequence[Example[Any]], top_k: int | None, lengths: list[int]
+    ) -> list[Prediction]:
+        by_index: dict[int, Prediction] = {}
+        for indices in within_budget(lengths, self._budget):
+            work = partial(self._predict, [examples[index] for index in indices], top_k)
+            if lengths[indices[0]] > self._budget:
+                predictions = await self._turns.run_by_passes(self._model, work)
+            else:
+                predictions = await self._turns.run_slice(partial(work, self._model))
+            if predictions is None:
+                raise Failed
+            by_index.update(zip(indices, predictions, strict=True))
+        return [by_index[index] for index in range(len(examples))]
+
+    async def _in_batch(
+        self, examples: Sequence[Example[Any]], top_k: int | None, tokens: int
+    ) -> list[Prediction]:
+        job = _Job(examples, top_k, tokens, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await asyncio.shield(job.done)
+        if (predictions := await job.result) is None:
+            raise Failed
+        return predictions
 
     async def _work(self) -> None:
         while self._waiting:
-            jobs = self._next_batch()
-            loop = asyncio.get_running_loop()
-            results = await loop.run_in_executor(self._thread, self._run, jobs)
-            for job, result in zip(jobs, results, strict=True):
-                self.rows -= len(job.examples)
-                self._characters -= job.characters
-                if result is None:
-                    job.done.set_exception(Failed())
-                else:
-                    job.done.set_result(result)
+            async with self._turns.current:
+                jobs, self._waiting = self._waiting, []
+                while jobs := [job for job in jobs if not job.result.done()]:
+                    await self._run_batch(self._next_batch(jobs))
 
-    def _next_batch(self) -> list[_Job]:
-        jobs = [self._waiting.popleft()]
-        rows = len(jobs[0].examples)
-        for job in list(self._waiting):
-            if job.top_k == jobs[0].top_k and rows + len(job.examples) <= _ROWS_PER_BATCH:
-                self._waiting.remove(job)
-                jobs.append(job)
-                rows += len(job.examples)
-        self._on_batch(rows)
-        return jobs
+    def _next_batch(self, jobs: list[_Job]) -> list[_Job]:
+        batch, tokens = [], 0
+        for job in jobs:
+            if job.top_k == jobs[0].top_k and tokens + job.tokens <= self._budget:
+                batch.append(job)
+                tokens += job.tokens
+        return batch
 
-    def _run(self, jobs: list[_Job]) -> list[list[Prediction] | None]:
+    async def _run_batch(self, jobs: list[_Job]) -> None:
         """If a batch fails, each request is tried alone, so that it spoils no other."""
         examples = [example for job in jobs for example in job.examples]
+        work = partial(self._predict, examples, jobs[0].top_k, self._model)
+        predictions = await self._turns.run(work)
+        end = 0
+        for job in jobs:
+            start, end = end, end + len(job.examples)
+            if job.result.cancelled():
+                continue
+            if predictions is not None:
+                job.result.set_result(predictions[start:end])
+            elif len(jobs) > 1:
+                await self._run_batch([job])
+            else:
+                job.result.set_result(None)
+
+    def _predict(
+        self, examples: Sequence[Example[Any]], top_k: int | None, model: Predictor
+    ) -> list[Prediction] | None:
+        """Return None if the model fails."""
+        self._on_batch(len(examples))
         try:
-            found = iter(list(self._model.stream(examples, jobs[0].top_k, store=False)))
+            return list(model.stream(examples, top_k, store=False))
         except Exception as error:
-            if len(jobs) > 1:
-                return [self._run([job])[0] for job in jobs]
             # Its message might quote the user's text.
-            logging.getLogger("cosy").error("A request failed with %s.", type(error).__name__)
-            return [None]
-        return [[next(found) for _ in job.examples] for job in jobs]
+            logging.getLogger("cosy").error("A batch failed with %s.", type(error).__name__)
+            return None
+
+
+def _estimated_tokens(example: Example[Any]) -> int:
+    size = sum(len(text.encode(errors="replace")) for text in example.texts)
+    return size // _BYTES_PER_TOKEN + _SPECIAL_TOKENS

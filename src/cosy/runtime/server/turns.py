@@ -1,0 +1,77 @@
+"""Requests take turns on the model, a batch or a slice at a time."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from cosy.arrays import Floats
+from cosy.runtime.predictor import Backend, Predictor
+from cosy.text.features import Features
+from cosy.text.tokens import Tokenizer
+
+Result = TypeVar("Result")
+
+_MOST_LONG_ROWS_AT_ONCE = 4
+
+
+class Turns:
+    """The model has one thread, and whoever holds `current` may use it.
+
+    Large requests queue among themselves first. Only one of them at a time holds or awaits
+    `current`, so a batch of short requests never has more than one slice ahead of it.
+    """
+
+    def __init__(self) -> None:
+        self.current = asyncio.Lock()
+        self._large = asyncio.Lock()
+        self._model_thread = ThreadPoolExecutor(1)
+        self._long_row_threads = ThreadPoolExecutor(_MOST_LONG_ROWS_AT_ONCE)
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        """Run the work on the model's thread. The caller holds `current`."""
+        return await asyncio.wrap_future(self._model_thread.submit(work))
+
+    async def run_slice(self, work: Callable[[], Result]) -> Result:
+        async with self._large, self.current:
+            return await self.run(work)
+
+    async def run_by_passes(self, model: Predictor, work: Callable[[Predictor], Result]) -> Result:
+        """Run work that cannot be split by rows, with each of its forward passes as a slice."""
+        loop = asyncio.get_running_loop()
+        abandoned: Future[Any] = Future()
+
+        def run_pass(forward: Callable[[], Any]) -> Any:
+            if not abandoned.done():
+                in_context = partial(copy_context().run, forward)
+                turn = asyncio.run_coroutine_threadsafe(self.run_slice(in_context), loop)
+                if turn in wait([turn, abandoned], return_when=FIRST_COMPLETED).done:
+                    return turn.result()
+                turn.cancel()
+            raise asyncio.CancelledError
+
+        model = replace(model, backend=_BackendInTurns(model.backend, run_pass))
+        try:
+            return await loop.run_in_executor(self._long_row_threads, work, model)
+        finally:
+            abandoned.set_result(None)
+
+
+@dataclass
+class _BackendInTurns:
+    backend: Backend
+    run_pass: Callable[[Callable[[], list[Floats]]], list[Floats]]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.backend.tokenizer
+
+    @property
+    def tokens_per_pass(self) -> int:
+        return self.backend.tokens_per_pass
+
+    def predict(self, rows: Sequence[Features]) -> list[Floats]:
+        return self.run_pass(partial(self.backend.predict, rows))
