@@ -11,21 +11,20 @@ from dataclasses import replace
 from http.client import HTTPConnection
 
 import pytest
-import uvicorn
 from fastapi.responses import HTMLResponse
-from fastapi.testclient import TestClient
 
 from cosy.runtime.server import batcher
 from cosy.runtime.server.app import make_app
 from tests import toys
 from tests.browser import needs_browser, reported
+from tests.runtime.servers import JSON, local_client, running
 
 DOG, BUS = "The dog sees the cat.", "The bus sees the van."
 
 
 @pytest.fixture(scope="module")
 def client(trained):
-    with TestClient(make_app(trained("classify").model)) as client:
+    with local_client(trained("classify").model) as client:
         yield client
 
 
@@ -36,7 +35,7 @@ def ask(client, inputs, **options):
 @pytest.mark.parametrize("task", toys.TASKS)
 def test_it_answers_as_the_model_does(trained, task):
     model, rows = trained(task).model, toys.rows(task, 3, seed=1)
-    with TestClient(make_app(model)) as client:
+    with local_client(model) as client:
         assert ask(client, rows, top_k=2).json()["predictions"] == model.predict(rows, top_k=2)
         assert ask(client, rows[0]).json()["predictions"] == model.predict(rows[:1])
         assert client.get("/info").json()["task"] == task
@@ -66,13 +65,13 @@ def test_a_string_is_a_text_and_never_a_file(client, trained, tmp_path):
     ids=range(12),
 )
 def test_a_bad_request_is_told_its_cause(client, body, status, cause):
-    answer = client.post("/predict", content=body)
+    answer = client.post("/predict", content=body, headers=JSON)
     assert answer.status_code == status and cause in answer.json()["detail"]
 
 
 def test_odd_text_is_answered(client):
     answer = client.post(
-        "/predict", content=b'{"inputs": ["", {"text": "\\ud800", "id": "\\ud800"}]}'
+        "/predict", content=b'{"inputs": ["", {"text": "\\ud800", "id": "\\ud800"}]}', headers=JSON
     )
     empty, lone = answer.json()["predictions"]
     assert (empty["label"], lone["id"]) == (None, "\ud800")
@@ -91,7 +90,7 @@ def test_requests_that_wait_share_a_batch_and_none_spoils_another(trained, monke
             raise RuntimeError(texts)
         return stream(examples, *options, **named)
 
-    with TestClient(make_app(model)) as client, ThreadPoolExecutor(4) as pool:
+    with local_client(model) as client, ThreadPoolExecutor(4) as pool:
         model.stream = slow
         asked = [pool.submit(ask, client, DOG)]
         assert has_begun.wait(60)
@@ -108,7 +107,7 @@ def test_requests_that_wait_share_a_batch_and_none_spoils_another(trained, monke
 
 
 def test_a_key_guards_all_but_the_pages_and_health(trained):
-    with TestClient(make_app(trained("classify").model, "open sesame")) as client:
+    with local_client(trained("classify").model, "open sesame") as client:
         statuses = [
             client.get(f"/{path}").status_code
             for path in ("info", "metrics", "health", "", "docs", "openapi.json")
@@ -132,7 +131,7 @@ def test_sigterm_finishes_what_was_accepted(trained):
                 closing(HTTPConnection("127.0.0.1", port)) as other,
             ):
                 body = json.dumps({"inputs": DOG}).encode()
-                slow.request("POST", "/predict", body[:5], {"Content-Length": len(body)})
+                slow.request("POST", "/predict", body[:5], JSON | {"Content-Length": len(body)})
                 other.request("GET", "/health")
                 assert other.getresponse().read()
                 server.send_signal(signal.SIGTERM)
@@ -173,13 +172,8 @@ def test_in_a_browser_the_page_shows_the_prediction_and_text_stays_text(trained,
     model, text = trained(task).model, "الكلب 😀 <img src=x> The dog sees the bus."
     app = make_app(model)
     app.get("/typing")(lambda: HTMLResponse(TYPING % json.dumps(text)))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
-        pool.submit(server.run, [listener])
-        try:
-            shown = reported(f"http://127.0.0.1:{listener.getsockname()[1]}/typing", tmp_path)
-        finally:
-            server.should_exit = True
+    with running(app) as server:
+        shown = reported(f"http://127.0.0.1:{server.port}/typing", tmp_path)
     (expected,) = model.predict([text])
     assert (shown["direction"], shown["foreign"]) == ("rtl", 0)
     if task == "tag":

@@ -1,5 +1,6 @@
 """The routes."""
 
+import asyncio
 import hmac
 import secrets
 import time
@@ -25,6 +26,8 @@ from cosy.runtime.answering import example_of, no_prediction, reader_for
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
+from cosy.runtime.server.access import Hosts, SameOriginOnly
+from cosy.runtime.server.connections import while_connected
 from cosy.tasks.base import Prediction
 from cosy.tasks.examples import Example
 from cosy.version import __version__
@@ -47,7 +50,7 @@ class _Metrics:
         self.batches = Histogram("cosy_batch_rows", "In a batch.", buckets=sizes, registry=registry)
 
 
-def make_app(model: Predictor, key: str | None = None) -> FastAPI:
+def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = None) -> FastAPI:
     task, reader, metrics = model.task, reader_for(model), _Metrics()
     queue = batcher.Batcher(model, metrics.batches.observe)
     metrics.waiting.set_function(lambda: queue.rows)
@@ -55,6 +58,8 @@ def make_app(model: Predictor, key: str | None = None) -> FastAPI:
     # A parser loads at its first use, and no client should wait for that.
     list(model.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
     app = FastAPI(title="cosy", version=__version__, redoc_url=None)
+    if not key:  # Another site's page cannot know a key, and a proxy may pass on any host.
+        app.add_middleware(SameOriginOnly, hosts=hosts or Hosts())
 
     async def has_key(request: Request, bearer: _Bearer) -> None:
         given = bearer.credentials if bearer else request.headers.get("x-api-key", "")
@@ -68,9 +73,13 @@ def make_app(model: Predictor, key: str | None = None) -> FastAPI:
             rows, wishes = requests.checked(await requests.read_body(request), task, reader)
             read = [example_of(task, row) for row in rows]
             examples = [own for own in read if isinstance(own, Example)]
-            found = iter(await queue.predict(examples, wishes.top_k))
+            found = iter(await while_connected(request, queue.predict(examples, wishes.top_k)))
         except ClientDisconnect:
-            raise HTTPException(400, "The body was cut short.") from None
+            raise HTTPException(499, "The client left.") from None  # Only the metrics see this.
+        except asyncio.CancelledError:  # uvicorn cancels what outlasts the shutdown timeout.
+            raise HTTPException(
+                503, "The server is stopping. Try again.", {"Retry-After": "1"}
+            ) from None
         except batcher.Full:
             raise HTTPException(
                 429, "The queue is full. Try again.", {"Retry-After": "1"}

@@ -1,5 +1,6 @@
 """From a request's body to checked examples."""
 
+import asyncio
 import json
 from typing import Annotated, Any
 
@@ -14,6 +15,8 @@ from cosy.tasks.base import Task
 
 MOST_BODY_BYTES = 1_000_000
 MOST_ROWS = 1000
+BODY_SECONDS = 60
+BODY_PAUSE_SECONDS = 10
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -29,15 +32,35 @@ class Body(BaseModel):
     min_familiarity: Share | None = None
 
 
-async def read_body(request: Request) -> Body:
+async def _read_bytes(request: Request) -> bytearray:
     too_large = HTTPException(413, f"The body is over {MOST_BODY_BYTES:,} bytes. Send fewer rows.")
     if int(request.headers.get("content-length", 0)) > MOST_BODY_BYTES:
         raise too_large
     content = bytearray()
-    async for part in request.stream():
-        content += part
-        if len(content) > MOST_BODY_BYTES:
-            raise too_large
+    try:
+        async with asyncio.timeout(BODY_SECONDS), asyncio.timeout(BODY_PAUSE_SECONDS) as pause:
+            async for part in request.stream():
+                pause.reschedule(asyncio.get_running_loop().time() + BODY_PAUSE_SECONDS)
+                content += part
+                if len(content) > MOST_BODY_BYTES:
+                    raise too_large
+    except TimeoutError:
+        advice = (
+            f"Only {len(content):,} bytes of the body came in time. Send it within {BODY_SECONDS} "
+            f"seconds, with no pause of {BODY_PAUSE_SECONDS}, and check its Content-Length."
+        )
+        raise HTTPException(408, advice, {"Connection": "close"}) from None
+    return content
+
+
+async def read_body(request: Request) -> Body:
+    # A browser lets any page post a form or plain text, but asks the server before it posts JSON.
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise HTTPException(
+            415, "Send the header 'Content-Type: application/json', as curl --json does."
+        )
+    content = await _read_bytes(request)
     try:
         values = json.loads(content)
     except (ValueError, RecursionError) as error:

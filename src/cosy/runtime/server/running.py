@@ -1,5 +1,6 @@
 """`cosy.serve`."""
 
+import ipaddress
 import os
 import signal
 import socket
@@ -12,8 +13,6 @@ from cosy.config.groups import Precision
 from cosy.errors import CosyError
 from cosy.runtime.model import Model, load
 
-KEY_VARIABLE = "COSY_API_KEY"
-
 
 def serve(
     model: Model | str | os.PathLike[str],
@@ -24,26 +23,29 @@ def serve(
     device: str = "auto",
     precision: Precision | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM, and then finish the requests that were accepted."""
+    """Serve until Ctrl-C or SIGTERM, and then give accepted requests 20 seconds to finish."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
         raise CosyError(
             "Serving needs more libraries: pip install fastapi uvicorn prometheus-client"
         )
     import uvicorn
 
+    from cosy.runtime.server.access import KEY_VARIABLE, Hosts, read_allowed_hosts, read_key
     from cosy.runtime.server.app import make_app
+    from cosy.runtime.server.connections import server_config
 
+    key, allowed_hosts = read_key(), read_allowed_hosts()
     with _bound(host, port) as listener:
         if not isinstance(model, Model):
             model = load(model, parser=parser, device=device, precision=precision)
-        key = os.environ.get(KEY_VARIABLE) or None
-        app = make_app(model, key)
-        if not key and not listener.getsockname()[0].startswith(("127.", "::1")):
+        is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        app = make_app(model, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
+        if not key and not is_loopback:
             progress.warn(f"Anybody who reaches this port can use the model. Set {KEY_VARIABLE}.")
         listener.listen()
         name = f"[{host}]" if ":" in host else host
         progress.note(f"Serving on http://{name}:{listener.getsockname()[1]}")
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        server = uvicorn.Server(server_config(app))
         if threading.current_thread() is not threading.main_thread():
             return server.run([listener])
         # Once it has finished, uvicorn hands the signal on. A clean stop is no failure.
