@@ -1,6 +1,7 @@
 # From the repository's root:
 #   docker build --file serving/Dockerfile --tag cosy .
-#   docker run --publish 127.0.0.1:8000:8000 --volume "$PWD/runs/export:/model:ro" cosy
+#   docker run --stop-timeout 30 --publish 127.0.0.1:8000:8000 \
+#     --volume "$PWD/runs/export:/model:ro" cosy
 FROM python:3.12-slim
 
 COPY src /build/src
