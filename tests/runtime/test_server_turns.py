@@ -99,11 +99,11 @@ def test_work_is_dropped_when_its_client_leaves(trained, large, caplog):
     with held_by(large, trained("tag").model) as (server, gate, first):
         leaving = [first, server.send(large), server.send("cat")]
         server.wait_for_metric(f"cosy_waiting_rows {2 * len(large) + 1}.0")
-        for connection in leaving:
+        for count, connection in enumerate(leaving, 1):
             connection.close()
-        server.wait_for_metric('cosy_requests_total{status="499"} 3.0')
-        server.wait_for_metric("cosy_waiting_rows 0.0")
+            server.wait_for_metric(f'cosy_requests_total{{status="499"}} {count}.0')
         gate.open.set()
+        server.wait_for_metric("cosy_waiting_rows 0.0")
         for _ in range(2):
             assert len(predictions(server.send("dog"))) == 1
     assert gate.passes == ["large", "short", "short"] and not caplog.text

@@ -33,7 +33,12 @@ class Turns:
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """Run the work on the model's thread. The caller holds `current`."""
-        return await asyncio.wrap_future(self._model_thread.submit(work))
+        running = asyncio.wrap_future(self._model_thread.submit(work))
+        try:
+            return await asyncio.shield(running)
+        finally:
+            # A thread cannot be cancelled, so the turn lasts until the model is free again.
+            await asyncio.wait([running])
 
     async def run_slice(self, work: Callable[[], Result]) -> Result:
         async with self._large, self.current:
