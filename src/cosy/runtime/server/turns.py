@@ -53,7 +53,8 @@ class Turns:
             if not abandoned.done():
                 in_context = partial(copy_context().run, forward)
                 turn = asyncio.run_coroutine_threadsafe(self.run_slice(in_context), loop)
-                if turn in wait([turn, abandoned], return_when=FIRST_COMPLETED).done:
+                wait([turn, abandoned], return_when=FIRST_COMPLETED)
+                if turn.done() and not turn.cancelled():
                     return turn.result()
                 turn.cancel()
             raise asyncio.CancelledError
