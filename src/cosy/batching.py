@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,16 @@ _MOST_CHARACTERS_PER_CHUNK = 2_000_000
 # Sorting within pools, not the whole set, gives a row new batch mates in every epoch.
 _MOST_BATCHES_PER_POOL = 100
 _FEWEST_POOLS = 3
+
+# The server sets this, so that the passes of a long text take turns with other requests.
+pass_runner: ContextVar[Callable[..., Any] | None] = ContextVar("pass_runner", default=None)
+
+
+def run_pass(forward: Callable[..., Item], *arguments: Any) -> Item:
+    """Run one forward pass, through `pass_runner` if one is set."""
+    runner = pass_runner.get()
+    result: Item = runner(forward, *arguments) if runner else forward(*arguments)
+    return result
 
 
 def shuffled_batches(
@@ -74,7 +85,8 @@ def map_within_budget(
     results: dict[int, Item] = {}
     with progress.bar(title, sum(lengths)) as advance:
         for group in within_budget(lengths, budget):
-            results.update(zip(group, work([rows[index] for index in group]), strict=True))
+            outputs = run_pass(work, [rows[index] for index in group])
+            results.update(zip(group, outputs, strict=True))
             advance(sum(lengths[index] for index in group))
     return [results[index] for index in range(len(rows))]
 

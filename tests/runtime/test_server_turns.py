@@ -109,6 +109,29 @@ def test_work_is_dropped_when_its_client_leaves(trained, large, caplog):
     assert gate.passes == ["large", "short", "short"] and not caplog.text
 
 
+def test_parsing_a_long_text_stops_when_its_client_leaves(trained, monkeypatch):
+    model = trained("tag").model
+    scorer, passes = model.parsing.parser.scorer, []
+    read, reached, may_go_on = scorer.read, threading.Event(), threading.Event()
+
+    def held(rows, letters):
+        passes.append("short" if len(rows[0]) < 5 else "large")
+        reached.set()
+        assert may_go_on.wait(PATIENCE)
+        return read(rows, letters)
+
+    with running(make_app(model)) as server:
+        monkeypatch.setattr(scorer, "read", held)
+        first = server.send(ONE_LONG_ROW[0] * 5)
+        assert reached.wait(PATIENCE)
+        first.close()
+        server.wait_for_metric("cosy_waiting_rows 0.0")
+        may_go_on.set()
+        for _ in range(2):
+            assert len(predictions(server.send("dog"))) == 1
+    assert passes == ["large", "short", "short"]
+
+
 def test_a_client_that_leaves_during_its_batch_harms_no_other(trained):
     with held_by("cat", trained("tag").model) as (server, gate, first):
         second = server.send("dog")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cosy.batching import within_budget
+from cosy.batching import run_pass, within_budget
 from cosy.parser.base import Parser
 from cosy.parser.decoding import Scorer, attach, find_sentences
 from cosy.parser.description import ParserFiles
@@ -86,7 +86,8 @@ class BuiltinParser(Parser):
                 for state, window in zip(unfinished, windows, strict=True)
             ]
             for group in within_budget([len(frame.ids) for frame in frames], _TOKENS_PER_PASS):
-                _parse_windows(scorer, [(unfinished[at], windows[at], frames[at]) for at in group])
+                batch = [(unfinished[at], windows[at], frames[at]) for at in group]
+                run_pass(_parse_windows, scorer, batch)
         return [
             Parse.from_sentences(text, state.sentences)
             for text, state in zip(texts, states, strict=True)

@@ -81,9 +81,9 @@ class Batcher:
         for indices in within_budget(lengths, self._budget):
             work = partial(self._predict, [examples[index] for index in indices], top_k)
             if lengths[indices[0]] > self._budget:
-                predictions = await self._turns.run_by_passes(self._model, work)
+                predictions = await self._turns.run_by_passes(work)
             else:
-                predictions = await self._turns.run_slice(partial(work, self._model))
+                predictions = await self._turns.run_slice(work)
             if predictions is None:
                 raise Failed
             by_index.update(zip(indices, predictions, strict=True))
@@ -118,7 +118,7 @@ class Batcher:
     async def _run_batch(self, jobs: list[_Job]) -> None:
         """If a batch fails, each request is tried alone, so that it spoils no other."""
         examples = [example for job in jobs for example in job.examples]
-        work = partial(self._predict, examples, jobs[0].top_k, self._model)
+        work = partial(self._predict, examples, jobs[0].top_k)
         predictions = await self._turns.run(work)
         end = 0
         for job in jobs:
@@ -133,12 +133,12 @@ class Batcher:
                 job.result.set_result(None)
 
     def _predict(
-        self, examples: Sequence[Example[Any]], top_k: int | None, model: Predictor
+        self, examples: Sequence[Example[Any]], top_k: int | None
     ) -> list[Prediction] | None:
         """Return None if the model fails."""
         self._on_batch(len(examples))
         try:
-            return list(model.stream(examples, top_k, store=False))
+            return list(self._model.stream(examples, top_k, store=False))
         except Exception as error:
             # Its message might quote the user's text.
             logging.getLogger("cosy").error("A batch failed with %s.", type(error).__name__)

@@ -1,17 +1,13 @@
 """Requests take turns on the model, a batch or a slice at a time."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
-from dataclasses import dataclass, replace
+from contextvars import Context, copy_context
 from functools import partial
 from typing import Any, TypeVar
 
-from cosy.arrays import Floats
-from cosy.runtime.predictor import Backend, Predictor
-from cosy.text.features import Features
-from cosy.text.tokens import Tokenizer
+from cosy.batching import pass_runner
 
 Result = TypeVar("Result")
 
@@ -44,14 +40,16 @@ class Turns:
         async with self._large, self.current:
             return await self.run(work)
 
-    async def run_by_passes(self, model: Predictor, work: Callable[[Predictor], Result]) -> Result:
+    async def run_by_passes(self, work: Callable[[], Result]) -> Result:
         """Run work that cannot be split by rows, with each of its forward passes as a slice."""
         loop = asyncio.get_running_loop()
         abandoned: Future[Any] = Future()
 
-        def run_pass(forward: Callable[[], Any]) -> Any:
+        def in_turn(forward: Callable[..., Any], *arguments: Any) -> Any:
             if not abandoned.done():
-                in_context = partial(copy_context().run, forward)
+                inner = copy_context()
+                inner.run(pass_runner.set, None)  # A pass within a pass already has its turn.
+                in_context = partial(inner.run, forward, *arguments)
                 turn = asyncio.run_coroutine_threadsafe(self.run_slice(in_context), loop)
                 wait([turn, abandoned], return_when=FIRST_COMPLETED)
                 if turn.done() and not turn.cancelled():
@@ -59,25 +57,9 @@ class Turns:
                 turn.cancel()
             raise asyncio.CancelledError
 
-        model = replace(model, backend=_BackendInTurns(model.backend, run_pass))
+        context = Context()
+        context.run(pass_runner.set, in_turn)
         try:
-            return await loop.run_in_executor(self._long_row_threads, work, model)
+            return await loop.run_in_executor(self._long_row_threads, context.run, work)
         finally:
             abandoned.set_result(None)
-
-
-@dataclass
-class _BackendInTurns:
-    backend: Backend
-    run_pass: Callable[[Callable[[], list[Floats]]], list[Floats]]
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self.backend.tokenizer
-
-    @property
-    def tokens_per_pass(self) -> int:
-        return self.backend.tokens_per_pass
-
-    def predict(self, rows: Sequence[Features]) -> list[Floats]:
-        return self.run_pass(partial(self.backend.predict, rows))
