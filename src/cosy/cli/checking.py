@@ -17,6 +17,7 @@ def check(
     as_json: options.AsJson = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     labels: options.LabelMap = None,
 ) -> None:
     """Show what would be read from labelled data. Loads no model.
@@ -28,7 +29,7 @@ def check(
     from cosy.tools.check import check_data
 
     checked_for = make_task(resolve({"task": task}))
-    reader = options.reader(lang, columns, labels).for_columns(checked_for.columns)
+    reader = options.reader(lang, columns, labels, encoding).for_columns(checked_for.columns)
     found = check_data(checked_for, reader.sources(data, "train"))
     if as_json:
         print_json(found, indent=2)

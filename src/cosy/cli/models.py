@@ -31,6 +31,7 @@ def evaluate(
     labels: options.LabelMap = None,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -54,6 +55,7 @@ def evaluate(
             lang=lang,
             column=column,
             map_label=options.label_map(labels),
+            encoding=encoding,
         )
     if not progress.speaks():
         return
@@ -73,6 +75,7 @@ def predict(
         Path | None,
         Option(metavar="FILE", help="Write the rows and predictions: xlsx, csv, parquet or jsonl."),
     ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
     top_k: Annotated[
         int | None,
         Option(metavar="N", min=1, help="Keep the N best scores, or add the N best answers."),
@@ -86,6 +89,7 @@ def predict(
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -101,10 +105,11 @@ def predict(
 
     inputs, column = file_names(file), options.column_names(columns)
     if out:
-        check_sheet(out, inputs, overwrite=True)
+        check_sheet(out, inputs, overwrite=overwrite)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
     wishes = Wishes(top_k, min_score, min_familiarity)
-    found = answered(loaded, reader_for(loaded, lang, column).inputs(file), wishes, store=cache)
+    rows = reader_for(loaded, lang, column, encoding=encoding).inputs(file)
+    found = answered(loaded, rows, wishes, store=cache)
     if out:
         write_answers(out, loaded.task, found, wishes)
         progress.note(f"Wrote {out}.")
@@ -124,6 +129,7 @@ def suggest(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -136,7 +142,14 @@ def suggest(
     column = options.column_names(columns)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
     rows = cosy.suggest(
-        loaded, data, count=count, out=out, overwrite=overwrite, lang=lang, column=column
+        loaded,
+        data,
+        count=count,
+        out=out,
+        overwrite=overwrite,
+        lang=lang,
+        column=column,
+        encoding=encoding,
     )
     print(f"Wrote {len(rows):,} rows to {out}. Correct the guesses, and add it to --train.")
 
@@ -149,6 +162,7 @@ def explain(
     limit: Annotated[int, Option(metavar="N", help="Explain the first N rows.")] = 20,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -163,5 +177,5 @@ def explain(
     check_page_name(out, "--out")
     column = options.column_names(columns)
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
-    cosy.explain(loaded, file, limit=limit, lang=lang, column=column).save(out)
+    cosy.explain(loaded, file, limit=limit, lang=lang, column=column, encoding=encoding).save(out)
     progress.note(f"Wrote {out}.")

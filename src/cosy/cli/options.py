@@ -29,6 +29,10 @@ Columns = Annotated[
 LabelMap = Annotated[
     list[str] | None, Option("--map-label", metavar="OLD=NEW", help="Read a label as another.")
 ]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of the text files, such as cp1251. By default, detected."),
+]
 ParserName = Annotated[
     str | None,
     Option(
@@ -66,8 +70,8 @@ def label_map(labels: list[str] | None) -> dict[str, str]:
 
 
 def reader(
-    lang: str | None, columns: list[str] | None, labels: list[str] | None = None
+    lang: str | None, columns: list[str] | None, labels: list[str] | None, encoding: str | None
 ) -> "Reader":
     from cosy.tasks.registry import make_reader
 
-    return make_reader(lang, column_names(columns), label_map(labels))
+    return make_reader(lang, column_names(columns), label_map(labels), encoding)

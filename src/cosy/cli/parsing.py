@@ -23,6 +23,7 @@ def parse(
     parser: options.ParserName = None,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
 ) -> None:
     """Print the words, tags and trees of texts in any language, as CoNLL-U.
@@ -35,7 +36,7 @@ def parse(
     from cosy.parser.service import ParsingService
     from cosy.parser.treebank import to_conllu
 
-    rows = options.reader(lang, columns).inputs(file)
+    rows = options.reader(lang, columns, None, encoding).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
     named_texts = (
         (f"{row.position + 1}" + ("" if column == "text" else f"-{column}"), text, row.lang)
@@ -57,6 +58,7 @@ def train_parser(
     out: Annotated[Path, Option(metavar="DIR", help="Where to save the parser.")],
     config: options.Config = None,
     assignments: options.Assignments = None,
+    encoding: options.Encoding = None,
     resume: options.Resume = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -72,7 +74,8 @@ def train_parser(
 
     values = read_config(config) | parse_assignments(assignments or [])
     settings = validated(ParserSettings, values)
-    train_and_save_parser(_read_treebanks(files), settings, out, resume=resume, overwrite=overwrite)
+    treebanks = _read_treebanks(files, encoding)
+    train_and_save_parser(treebanks, settings, out, resume=resume, overwrite=overwrite)
 
 
 def evaluate_parser(
@@ -83,6 +86,7 @@ def evaluate_parser(
         bool, Option("--running-text", help="Give each file as one text, with no sentence breaks.")
     ] = False,
     as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
 ) -> None:
     """F1 from raw text, given one sentence at a time, on written tokens.
@@ -97,7 +101,7 @@ def evaluate_parser(
     from cosy.text.parse import Parse
 
     service = ParsingService(open_parser(parser or "builtin", device))
-    treebanks = _read_treebanks(files)
+    treebanks = _read_treebanks(files, encoding)
     names_differ = len({path.name for path in treebanks}) == len(treebanks)
     scores = {}
     for path, sentences in treebanks.items():
@@ -125,14 +129,15 @@ def clear_cache() -> None:
     cache.clear_cache()
 
 
-def _read_treebanks(patterns: list[str]) -> "dict[Path, list[Parse]]":
+def _read_treebanks(patterns: list[str], encoding: str | None) -> "dict[Path, list[Parse]]":
     from cosy.errors import CosyError
     from cosy.io.read.files import expand
-    from cosy.io.read.lines import read_lines
+    from cosy.io.read.lines import check_encoding, read_lines
     from cosy.parser.treebank import read_treebank
 
+    check_encoding(encoding)
     paths = [path for pattern in patterns for path in expand(pattern)]
-    treebanks = {path: list(read_treebank(read_lines(path), str(path))) for path in paths}
+    treebanks = {path: list(read_treebank(read_lines(path, encoding), str(path))) for path in paths}
     if empty := [path for path, sentences in treebanks.items() if not sentences]:
         raise CosyError(f"{empty[0]} has no sentences. Check the file, or leave it out.")
     return treebanks

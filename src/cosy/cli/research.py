@@ -25,6 +25,7 @@ def probe(
     as_json: options.AsJson = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -39,7 +40,9 @@ def probe(
 
     column = options.column_names(columns)
     running: dict[str, Any] = {"parser": parser, "device": device, "precision": precision}
-    report = cosy.probe(model, data, limit=limit, seed=seed, lang=lang, column=column, **running)
+    report = cosy.probe(
+        model, data, limit=limit, seed=seed, lang=lang, column=column, encoding=encoding, **running
+    )
     if as_json:
         print_json(report, indent=2)
         return

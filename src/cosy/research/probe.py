@@ -34,6 +34,7 @@ def probe(
     seed: int = 0,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     parser: str | None = None,
     device: str = "auto",
     precision: Precision | None = None,
@@ -44,7 +45,8 @@ def probe(
     loaded = load(model, parser=parser, device=device, precision=precision)
     if not loaded.task.settings.model.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
-    examples = loaded.task.read_labelled(make_reader(lang, column).sources(data), limit)
+    sources = make_reader(lang, column, encoding=encoding).sources(data)
+    examples = loaded.task.read_labelled(sources, limit)
     return probe_examples(loaded, examples, seed)[0]
 
 

@@ -48,8 +48,10 @@ def reader_for(
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
     map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Reader:
-    return make_reader(lang, column, map_label).for_columns(model.task.columns, model.columns)
+    reader = make_reader(lang, column, map_label, encoding)
+    return reader.for_columns(model.task.columns, model.columns)
 
 
 def example_of(task: Task[Any], row: Row) -> Example[Any] | RowError:

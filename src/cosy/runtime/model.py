@@ -41,9 +41,11 @@ class Model(Predictor):
         min_score: float = 0.0,
         min_familiarity: float = 0.0,
         out: Location | None = None,
+        overwrite: bool = False,
         cache: bool = False,
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> list[Prediction]:
         """One prediction for each row, in order. `rows` may be a file, a table, or a list of
         texts, pairs or dicts. A row that is empty or broken gets an empty one, with an `error`.
@@ -51,14 +53,14 @@ class Model(Predictor):
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
         Below `min_score` or `min_familiarity`, the label is None or the answer empty.
         `out` also writes the rows with their predictions, as xlsx, CSV, Parquet or JSON Lines.
+        A file that exists is replaced only with `overwrite`.
         `cache` lets new parses be written to the cache on disk.
         """
         wishes = Wishes(top_k, min_score, min_familiarity)
         if path := Path(out).expanduser() if out else None:
-            check_sheet(path, file_names(rows), overwrite=True)
-        found = list(
-            answered(self, reader_for(self, lang, column).inputs(rows), wishes, store=cache)
-        )
+            check_sheet(path, file_names(rows), overwrite=overwrite)
+        reader = reader_for(self, lang, column, encoding=encoding)
+        found = list(answered(self, reader.inputs(rows), wishes, store=cache))
         if path:
             write_answers(path, self.task, found, wishes)
         return [prediction for _, prediction in found]
@@ -75,13 +77,14 @@ class Model(Predictor):
         lang: str | None = None,
         column: Mapping[str, str] | None = None,
         map_label: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> Report:
         """Scores by language, as `cosy evaluate --json` prints them.
 
         `report` is an HTML page to write, and `errors` a sheet of the wrong rows.
         """
         check_positive("limit", limit)
-        sources = reader_for(self, lang, column, map_label).sources(data)
+        sources = reader_for(self, lang, column, map_label, encoding).sources(data)
         page, sheet = (Path(name).expanduser() if name else None for name in (report, errors))
         group, names = current_group(), [source.name for source in sources]
         if page:

@@ -42,8 +42,11 @@ def make_reader(
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
     map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Reader:
     """It knows the columns of every task, since a file may hold those of several."""
     columns = Columns.union(kind.columns for kind in TASKS.values())
     label_map = {str(old): str(new) for old, new in (map_label or {}).items()}
-    return Reader(columns=columns.renamed(column or {}), lang=lang, label_map=label_map)
+    return Reader(
+        columns=columns.renamed(column or {}), lang=lang, label_map=label_map, encoding=encoding
+    )

@@ -36,6 +36,7 @@ def suggest(
     overwrite: bool = False,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> list[dict[str, object]]:
     """Rows that the model is unsure of, unlike each other, and spread over the languages.
 
@@ -45,7 +46,7 @@ def suggest(
     loaded = model if isinstance(model, Model) else load(model)
     task, sources = (
         loaded.task,
-        reader_for(loaded, lang, column).sources(data, "train", plain_text=True),
+        reader_for(loaded, lang, column, encoding=encoding).sources(data, "train", plain_text=True),
     )
     if path := Path(out).expanduser() if out else None:
         check_sheet(path, [source.name for source in sources], overwrite=overwrite)

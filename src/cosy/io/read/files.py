@@ -42,6 +42,7 @@ class OpenFile:
     remarks: Counter[str]
     role: str = "test"  # or train or dev, for a file that holds several splits
     flow: Flow | None = None  # of a pipe whose rows are awaited
+    encoding: str | None = None  # as the user named it
 
     def read_as(self, layout: str) -> None:
         self.remarks[progress.READ_AS + layout] = 0
@@ -83,7 +84,11 @@ def display_name(path: Path) -> str:
 
 @contextmanager
 def opened(
-    path: Path, remarks: Counter[str], role: str = "test", flow: Flow | None = None
+    path: Path,
+    remarks: Counter[str],
+    role: str = "test",
+    flow: Flow | None = None,
+    encoding: str | None = None,
 ) -> Iterator[OpenFile]:
     name, suffix = display_name(path), Path(path.name.lower().removesuffix(".gz")).suffix
     try:
@@ -96,7 +101,7 @@ def opened(
                 if is_file and stream.seekable() and _stated_size(stream) > most:
                     raise limits.expands_too_far(name, most)
                 stream, flow = io.BufferedReader(_Gunzipped(stream, name, most)), None
-            yield OpenFile(name, suffix, stream, remarks, role, flow)
+            yield OpenFile(name, suffix, stream, remarks, role, flow, encoding)
     except OSError as error:
         raise CosyError(f"Cannot read {name}: {error.strerror}.") from None
 

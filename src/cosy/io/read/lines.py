@@ -13,13 +13,13 @@ from cosy.errors import CosyError, quoted
 from cosy.io.read import limits
 from cosy.io.read.files import OpenFile, opened
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _BLOCK = 1 << 16
+_SAMPLE = 1 << 12
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     remarks: Counter[str] = Counter()
-    with opened(path, remarks) as file:
+    with opened(path, remarks, encoding=encoding) as file:
         yield from map(without_ending, decoded_lines(file))
     progress.warn_of(file.name, remarks)
 
@@ -51,29 +51,51 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
                     number, parts, size = number + 1, [], 0
     except UnicodeError as error:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        encoding = getattr(error, "encoding", file.encoding)
+        encoding = "the encoding of the lines before" if encoding == "charmap" else encoding
         raise CosyError(
-            f"{file.name}, line {number + before.count(10) + 1}: the file is not UTF-8 "
-            "throughout, nor whole in another encoding that we read. Save it as UTF-8."
+            f"{file.name}, line {number + before.count(10) + 1}: this is not text in "
+            f"{file.encoding or encoding}. Pass --encoding NAME, or save the file as UTF-8."
         ) from None
     if parts:
         yield "".join(parts).removeprefix("\ufeff")
 
 
 def _decoded_blocks(file: OpenFile) -> Iterator[str]:
-    """The encoding is settled by the first line that is not ASCII, however late it comes."""
-    decoder = io.IncrementalNewlineDecoder(None, translate=False)  # never parts \r from \n
-    while (block := file.stream.read1(_BLOCK)).isascii() and 0 not in block[:4] and block:
-        yield decoder.decode(block.decode())
+    """ASCII says nothing of the encoding, so the first block that has more than that settles it."""
+    read = file.stream.read1 if file.flow else file.stream.read
+    newlines = io.IncrementalNewlineDecoder(None, translate=False)  # never parts \r from \n
+    while (block := read(_BLOCK)) and not file.encoding and _is_ascii(block):
+        yield newlines.decode(block.decode())
     block += b"" if block.endswith(b"\n") or 0 in block[:4] else file.stream.readline(_BLOCK)
-    lines = [block] if 0 in block[:4] else block.splitlines()
-    sample = next((line for line in lines if not line.isascii()), block)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
-    if (encoding := found["encoding"] or "utf-8") == "cp1252":
-        word = next(word for word in sample.split() if not word.isascii())
-        shown = quoted(word.decode(encoding, "replace"))
-        file.remarks[f"taken for Windows-1252, as in {shown}. If not, save it as UTF-8"] = 0
-    characters = codecs.getincrementaldecoder(encoding)()
+    characters = codecs.getincrementaldecoder(file.encoding or _detected(block, file))()
     while block:
-        yield decoder.decode(characters.decode(block))
-        block = file.stream.read1(_BLOCK)
-    yield decoder.decode(characters.decode(b"", final=True), final=True)
+        yield newlines.decode(characters.decode(block))
+        block = read(_BLOCK)
+    yield newlines.decode(characters.decode(b"", final=True), final=True)
+
+
+def _is_ascii(content: bytes) -> bool:
+    return content.isascii() and 0 not in content[:4]
+
+
+def _detected(block: bytes, file: OpenFile) -> str:
+    # Lines of English would outvote the few that show the encoding.
+    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
+    sample = block if 0 in block else sample[:_SAMPLE]
+    found = chardet.detect(sample, prefer_superset=True, compat_names=False)
+    encoding = found["encoding"] or "utf-8"
+    if not encoding.startswith("utf"):
+        words = sample.decode(encoding, "replace").split()
+        shown = quoted(next((word for word in words if not word.isascii()), ""))
+        file.remarks[f"taken for {encoding}, as in {shown}. If not, pass --encoding NAME"] = 0
+    return encoding
+
+
+def check_encoding(name: str | None) -> None:
+    try:
+        "a".encode("utf-8" if name is None else name)
+    except (LookupError, ValueError):
+        raise CosyError(
+            f"There is no encoding {quoted(name)}. Name one such as utf-8, cp1251 or shift_jis."
+        ) from None

@@ -37,12 +37,13 @@ def read_records(
     role: str,
     plain_text: bool,
     flow: Flow | None,
+    encoding: str | None,
 ) -> Iterator[Record]:
     """With `plain_text`, a file that is neither JSON nor a table gives each line as a string."""
     if os.path.isdir(path):
-        yield from class_folder_records(path, remarks)
+        yield from class_folder_records(path, remarks, encoding)
         return
-    with opened(path, remarks, role, flow) as file:
+    with opened(path, remarks, role, flow, encoding) as file:
         start = file.stream.peek(8)
         for magic, kind in _UNREAD_KINDS.items():
             if start.startswith(magic):

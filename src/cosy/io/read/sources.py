@@ -20,6 +20,7 @@ from cosy.io.read.layouts.doccano import doccano
 from cosy.io.read.layouts.label_studio import label_studio
 from cosy.io.read.layouts.prodigy import prodigy
 from cosy.io.read.layouts.spacy import spacy
+from cosy.io.read.lines import check_encoding
 from cosy.io.read.records import read_records
 from cosy.io.read.rows import Broken, Record, Row
 
@@ -40,11 +41,15 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Reader:
-    """`lang` is for rows with no language."""
+    """`lang` is for rows with no language. With no `encoding`, each text file's is detected."""
 
     columns: Columns
     lang: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
 
     def for_columns(self, needed: Columns, remembered: Mapping[str, str] | None = None) -> Self:
         """The same, once the task is known, and the names that a model was trained with."""
@@ -96,7 +101,13 @@ class Reader:
             remarks: Counter[str] = Counter()
             flow = Flow() if may_be_text else None
             records = read_records(
-                path, self.columns, remarks, role=role, plain_text=plain_text, flow=flow
+                path,
+                self.columns,
+                remarks,
+                role=role,
+                plain_text=plain_text,
+                flow=flow,
+                encoding=self.encoding,
             )
             in_file = self._rows(records, language_of_file(path), plain_text, remarks)
             sources.append(Source(display_name(path), _marking_pauses(in_file, flow), remarks))

@@ -38,11 +38,13 @@ def explain(
     limit: int = 20,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Explanation:
     """For the first `limit` rows: the prediction, the syntax, and how much each word's matters."""
     check_positive("limit", limit)
     loaded = model if isinstance(model, Model) else load(model)
-    chosen = list(islice(reader_for(loaded, lang, column).inputs(rows), limit + 1))
+    reader = reader_for(loaded, lang, column, encoding=encoding)
+    chosen = list(islice(reader.inputs(rows), limit + 1))
     if not chosen:
         raise CosyError("There are no rows to explain. Give a file, or a text on standard input.")
     if len(chosen) > limit:

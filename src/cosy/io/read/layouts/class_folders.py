@@ -19,13 +19,15 @@ def texts_by_class(folder: Path) -> list[Path]:
     ]
 
 
-def class_folder_records(folder: Path, remarks: Counter[str]) -> Iterator[Record]:
+def class_folder_records(
+    folder: Path, remarks: Counter[str], encoding: str | None
+) -> Iterator[Record]:
     remarks[f"{progress.READ_AS}a folder for each class"] = 0
     for path in texts_by_class(folder):
         own: Counter[str] = Counter()
-        with opened(path, own) as file:
+        with opened(path, own, encoding=encoding) as file:
             text = "".join(decoded_lines(file)).strip()
         if own:
-            remarks["files taken for Windows-1252"] += 1
+            remarks["files that are not Unicode, whose encoding --encoding NAME would settle"] += 1
         name = path.relative_to(folder).as_posix()
         yield str(path), {"id": name, "text": text, "label": path.parent.name}
