@@ -58,7 +58,7 @@ LAYOUTS = {
     "Label Studio.json": json.dumps(
         [*(studio(*row) for row in ROWS), studio("No", "x", was_cancelled=True)]
     ),
-    "JSON-MIN.json": json.dumps(
+    "Label Studio.min.json": json.dumps(
         [{"text": t, "label": n, "annotator": 1, "annotation_id": 1} for t, n in ROWS]
     ),
     "Prodigy.jsonl": lines(

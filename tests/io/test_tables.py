@@ -180,7 +180,7 @@ def test_a_text_that_is_a_column_name_is_no_header(read):
         ('label,text\na,fine\nb,"cut sho', "line 3: the file ends inside quotes"),
         ("text,Text\na,b\n", "two columns are called 'text'"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old or password-protected"),
-        ("text,label\nété,a\n".encode() + "café,b\n".encode("cp1252"), "line 3.*as UTF-8"),
+        (("text,label\n" + "été,a\n" * 900).encode() + b"caf\xe9,b\n", "line 902.*as UTF-8"),
     ],
     ids=range(6),
 )
@@ -189,9 +189,51 @@ def test_what_cannot_be_read_for_sure_is_refused_with_its_cause(read, content, m
         read("bad.csv", content, ["text"])
 
 
-def test_another_code_page_is_never_read_in_silence(read):
-    read("other.csv", "text,label\nГде посылка?,a\n".encode("cp1251"), ["text"])
-    assert "Windows-1252, as in 'Ãäå'" in read.remarks
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Курьер оставил коробку под дождём и уехал."),
+        ("cp1253", "Ο διανομέας άφησε το κουτί στη βροχή και έφυγε."),
+        ("cp1254", "Kurye kutuyu yağmurda bıraktı, içindekiler ıslanmış."),
+        ("cp932", "配達員が箱を雨の中に置いていきました。"),
+        ("gbk", "快递员把箱子放在雨里就走了，东西都湿了。"),
+    ],
+)
+def test_a_code_page_is_detected_among_english_rows_and_named(read, encoding, text):
+    rows = [["The courier left it in the rain.", "a"]] * 300 + [[text, "b"]]
+    content = written([["text", "label"], *rows]).encode(encoding)
+    assert read("excel.csv", content, ["text", "label"]) == rows
+    assert "--encoding" in read.remarks
+
+
+def test_a_named_encoding_is_obeyed(run, tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes("text,label\nA,Я\nB,b\n".encode("koi8-r"))
+    command = ["check", path, "--task", "classify", "--encoding"]
+    assert "Я" in run(*command, "koi8-r").out
+    assert "line 2: this is not text in utf-8" in run(*command, "utf-8").err
+    assert "no encoding 'hex'" in run(*command, "hex").err
+
+
+def test_a_cell_keeps_its_spaces_and_its_apostrophe(read):
+    rows = [["  Jo", " hello"], [" Al", "'@al' wrote"], ["'=1", "'-' is a sign"]]
+    content = written([["Name, first", "text"], *rows])
+    assert read("kept.csv", content, ["label", "text"], label="Name, first") == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("quoted.csv", b'text\na\n""\nb\n""\n', ["a", "", "b", ""]),
+        ("bare.csv", b"text\na\n\nb\n\n\n", ["a", "", "b"]),
+        ("wide.csv", b"id,text\n1,a\n,\n\n2,b\n", ["a", "", "b"]),
+        ("book.xlsx", workbook([["id", "text"], [1, "a"], [], [2, "b"], []]), ["a", "", "b"]),
+    ],
+    ids=range(4),
+)
+def test_a_blank_row_keeps_its_place_only_for_predicting(read, tmp_path, name, content, texts):
+    (tmp_path / name).write_bytes(content)
+    assert [row.text("text") for row in make_reader().inputs(tmp_path / name)] == texts
+    assert read(name, content, ["text"]) == [["a"], ["b"]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -76,7 +76,7 @@ def test_a_sheet_is_read_back_as_written_and_holds_no_formula(tmp_path_factory, 
     assert [row.text("text") for row in make_reader().inputs(path)] == texts
     if suffix == "csv":
         with path.open(encoding="utf-8-sig", newline="") as file:
-            cells = [cell.lstrip() for _, cell in csv.reader(file)]
+            cells = [cell.lstrip() for _, cell, *_ in csv.reader(file)]
         assert not any(cell.startswith(("=", "@")) and len(cell) > 1 for cell in cells)
 
 

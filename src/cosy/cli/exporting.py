@@ -40,7 +40,7 @@ def export(
         model,
         out=out,
         int8=int8,
-        vocabulary=vocabulary or None,
+        vocabulary=options.files(vocabulary),
         format=format,
         overwrite=overwrite,
         **reading,

@@ -143,7 +143,7 @@ def suggest(
     loaded = cosy.load(model, parser=parser, device=device, precision=precision)
     rows = cosy.suggest(
         loaded,
-        data,
+        options.files(data) or [],
         count=count,
         out=out,
         overwrite=overwrite,

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from cosy.errors import CosyError, quoted
+
 if TYPE_CHECKING:
     from cosy.io.read.sources import Reader
 
@@ -58,15 +60,32 @@ Overwrite = Annotated[
 
 
 def column_names(columns: list[str] | None) -> dict[str, str]:
-    from cosy.config.sources import split_pairs
-
-    return split_pairs(columns or [], "--column")
+    return _pairs(columns or [], "--column")
 
 
 def label_map(labels: list[str] | None) -> dict[str, str]:
+    return _pairs(labels or [], "--map-label")
+
+
+def _pairs(words: list[str], flag: str) -> dict[str, str]:
     from cosy.config.sources import split_pairs
 
-    return split_pairs(labels or [], "--map-label")
+    pairs: dict[str, str] = {}
+    for word in words:
+        ((key, value),) = split_pairs([word], flag).items()
+        if pairs.setdefault(key, value) != value:
+            raise CosyError(
+                f"{flag} gives {quoted(key)} as both {quoted(pairs[key])} and {quoted(value)}. "
+                "Keep one."
+            )
+    return pairs
+
+
+def files(names: list[str] | None) -> list[str] | None:
+    """Where Python takes files or texts, a word of the command line is always a file."""
+    from cosy.io.read.file_lists import FileName
+
+    return [FileName(name) for name in names] if names else None
 
 
 def reader(

@@ -97,7 +97,7 @@ def write_answers(path: Path, task: Task[Any], rows: Iterable[Answered], wishes:
     """A table has the score of every label only if `top_k` asks for some."""
     left_out = {"id"} if wishes.top_k or path.suffix.lower() == ".jsonl" else {"id", "scores"}
     cells = (
-        (row.fields, {key: value for key, value in found.items() if key not in left_out})
+        (row.own_cells, {key: value for key, value in found.items() if key not in left_out})
         for row, found in rows
     )
     write_sheet(path, cells, [key for key in task.no_prediction() if key not in left_out])

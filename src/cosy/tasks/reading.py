@@ -9,6 +9,8 @@ from cosy import progress
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, RowError, listed
 from cosy.io.read.columns import Columns
+from cosy.io.read.layouts.label_studio_project import with_annotations
+from cosy.io.read.layouts.prodigy import with_verdicts
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
@@ -19,6 +21,7 @@ from cosy.tasks.totals import ends_with_totals
 
 class Reading(ABC, Generic[Gold]):
     columns: ClassVar[Columns]
+    answer_column: ClassVar[str] = "label"
 
     settings: Settings
     labels: tuple[str, ...] = ()
@@ -64,12 +67,16 @@ class Reading(ABC, Generic[Gold]):
     def read_source(self, source: Source, *, training: bool) -> list[Example[Gold]]:
         """The labelled rows. What was skipped or repaired goes into the source's remarks."""
         rows, bad, examples = list(source.rows), BadRows(source), []
+        rows = with_verdicts(
+            with_annotations(rows, self.answer_column), self.answer_column, self.labels
+        )
         source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
         wanted = [row for row in rows if not row.withdrawn]
         if ends_with_totals(wanted):
             source.remarks["rows of totals skipped"] = 1
             wanted.pop()
-        for row in self.surveyed(wanted, training=training):
+        wanted = self.surveyed(wanted, training=training)
+        for row in wanted:
             try:
                 example = self.example(row, self.gold(row, training=training))
             except RowError as error:
@@ -84,6 +91,12 @@ class Reading(ABC, Generic[Gold]):
         if not examples:
             lack = "has no labelled rows" if rows else "has no rows"
             raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
+        for at, name in enumerate(self.text_names()):
+            if not any(example.texts[at].strip() for example in examples):
+                raise CosyError(
+                    f"{source.name}: {name!r} is empty in every row. If the texts are in another "
+                    f"column, pass --column {name}=NAME."
+                )
         splits = {str(row.optional("split")) for row in rows if row.has("split")}
         if len(splits) > 1:
             source.remarks[

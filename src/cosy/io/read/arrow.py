@@ -12,7 +12,7 @@ import pyarrow.parquet
 from cosy.errors import CosyError, first_line
 from cosy.io.read import limits
 from cosy.io.read.files import OpenFile
-from cosy.io.read.hub_data import class_names_of_schema, with_class_names
+from cosy.io.read.hub_data import batch_rows, class_names_of_schema
 from cosy.io.read.rows import Record
 
 _ROWS_PER_BATCH = 1024
@@ -61,9 +61,9 @@ def _faults_named(file: OpenFile, kind: str) -> Iterator[None]:
 def _records(batches: Iterable[Any], schema: Any, file: OpenFile) -> Iterator[Record]:
     if classes := class_names_of_schema(schema):
         file.read_as("a data set of the Hub, with its labels' names")
-    rows = (row for batch in batches for row in batch.to_pylist())
+    rows = (row for batch in batches for row in batch_rows(batch, classes))
     for number, row in enumerate(rows, start=1):
-        yield f"{file.name}, row {number}", with_class_names(row, classes)
+        yield f"{file.name}, row {number}", row
 
 
 def _growing_size(stream: IO[bytes]) -> Iterator[int]:

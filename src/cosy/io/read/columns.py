@@ -13,6 +13,7 @@ _OF_ANY_ROW = {
     "lang": ("language",),
     "phrases": (),
     "split": (),
+    "sentence_id": ("sent_id", "sentence_#", "sentence_idx", "sentence_no", "sentence_number"),
 }
 
 
@@ -28,6 +29,7 @@ class Columns:
     texts: tuple[tuple[str, ...], ...]  # the columns that hold text, in sets that go together
     renames: Mapping[str, str] = field(default_factory=dict)  # the user's own, which beat both
     remembered: Mapping[str, str] = field(default_factory=dict)  # a model's, tried first
+    optional_renames: frozenset[str] = frozenset()  # another file has shown them to be no slip
     needed: "Columns | None" = None  # in a union, those of the task at hand
 
     @classmethod
@@ -48,12 +50,24 @@ class Columns:
             )
         return replace(self, renames={ours: str(name) for ours, name in renames.items()})
 
+    def absent_from(self, names: Iterable[object]) -> set[str]:
+        """Our columns that the user has renamed to none of those names."""
+        keys = set(map(column_key, names))
+        return {ours for ours, name in self.renames.items() if column_key(name) not in keys}
+
+    def for_file(self, names: Iterable[object]) -> Self:
+        """Without the optional renames that a file with those columns has no use for."""
+        unused = self.absent_from(names) & self.optional_renames
+        renames = {ours: name for ours, name in self.renames.items() if ours not in unused}
+        return replace(self, renames=renames, optional_renames=frozenset())
+
     def names(self, column: str) -> tuple[str, ...]:
-        if column in self.renames:
-            return (self.renames[column],)
+        given = [self.renames[column]] if column in self.renames else []
+        if given and column not in self.optional_renames:
+            return tuple(given)
         own = self.needed.aliases if self.needed and column in self.needed.aliases else self.aliases
         first = [self.remembered[column]] if column in self.remembered else []
-        return (*first, column, *own[column])
+        return (*given, *first, column, *own[column])
 
     def known_keys(self) -> set[str]:
         return self._keys(self.aliases)

@@ -13,14 +13,13 @@ from cosy.io.read import limits
 from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.files import OpenFile
 from cosy.io.read.lines import without_ending
+from cosy.io.read.origins import DelimitedFile
 from cosy.io.read.rows import Record
 from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, find_layout, table_records
 
 _SEPARATORS = "\t,;|"
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _ESCAPED = re.compile(r'\\(["\\])')
-# What keeps a spreadsheet from taking a cell for a formula.
-_GUARD = re.compile(r"^'(?='*\s*[=+@-].)", re.DOTALL)
 _OPEN_QUOTE = re.compile(r'"(?:[^"]|"")*+')
 
 
@@ -93,9 +92,11 @@ def delimited_records(
         opening, lines = list(map(_unescaped, opening)), map(_unescaped, lines)
     dialect, layout = _sniff(list(map(without_ending, opening)), file.suffix, wanted)
     body = islice(enumerate(chain(opening, lines), start=1), layout.rows_before, None)
-    return table_records(
-        _rows(body, dialect, len(layout.names), file), layout, wanted, file.remarks
-    )
+    rows = _rows(body, dialect, len(layout.names), file)
+    # One column shows no separator.
+    is_csv = dialect.separator != "\t" or file.suffix == ".csv"
+    origin = DelimitedFile(dialect.separator, is_csv) if len(layout.names) > 1 else None
+    return table_records(rows, layout, wanted, file.remarks, origin)
 
 
 def _escapes_quotes(line: str) -> bool:
@@ -135,10 +136,18 @@ def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, 
 
     header = opening[layout.rows_before - 1] if layout.rows_before else ""
     if dialect.separator != "\t":
-        return replace(dialect, pads_cells=f"{dialect.separator} " in header), layout
+        first = next(filter(str.strip, opening[layout.rows_before :]), header)
+        is_padded = _is_padded(header, dialect) and _is_padded(first, dialect)
+        return replace(dialect, pads_cells=is_padded), layout
     width = len(layout.names)
     quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(opening, width)
     return replace(dialect, always_unquotes=quotes), layout
+
+
+def _is_padded(line: str, dialect: _Dialect) -> bool:
+    """Whether a space follows every separator that stands outside quotes."""
+    cells = _WELL_QUOTED.sub("x", line).split(dialect.separator)
+    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
 
 
 def _shows_quoting(lines: list[str], width: int) -> bool:
@@ -187,7 +196,7 @@ def _rows(
                     if quoted is None and not taken and _OPEN_QUOTE.fullmatch(cells[-1]):
                         raise CosyError(f"{place}: the file ends inside quotes. Is it cut short?")
                     file.remarks["rows whose unpaired quotation marks were kept as text"] += 1
-        yield place, [_GUARD.sub("", cell) if cell.startswith("'") else cell for cell in cells]
+        yield place, cells if line else []
 
 
 def _is_markup(quoted: Cells, lines: list[str], dialect: _Dialect, width: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from cosy.errors import CosyError, first_line, listed
 from cosy.io.read.languages import language_of_config
+from cosy.io.read.origins import ArrowBatch, TableRow
 
 HUB_PREFIX = "hf:"
 
@@ -68,6 +69,12 @@ def class_names_of_schema(schema: Any) -> dict[str, list[str]]:
 def with_class_names(row: dict[str, Any], classes: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     """Data sets number the same labels in different orders, so names are used."""
     return row | {column: _named(row[column], classes[column]) for column in classes.keys() & row}
+
+
+def batch_rows(batch: Any, classes: Mapping[str, Sequence[str]]) -> Iterator[TableRow]:
+    origin = ArrowBatch(batch)
+    for number, row in enumerate(batch.to_pylist()):
+        yield TableRow(with_class_names(row, classes).items(), origin, number)
 
 
 def _named(value: object, names: Sequence[str]) -> object:

@@ -5,10 +5,41 @@ from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 from cosy.errors import CosyError, listed, quoted
-from cosy.io.read.hub_data import class_names_of_schema, dataset_rows, with_class_names
+from cosy.io.read.hub_data import batch_rows, class_names_of_schema, dataset_rows
 
 
 def items_of(data: Any) -> list[Any]:
+    """As plain Python values, with None for what is missing."""
+    return list(map(_plain, _items(data)))
+
+
+def is_texts_and_answers(data: object) -> bool:
+    """Whether it has the form of scikit-learn's `(X, y)`."""
+    return (
+        isinstance(data, tuple)
+        and len(data) == 2
+        and all(
+            isinstance(part, Sized) and not isinstance(part, str | bytes | Mapping) for part in data
+        )
+    )
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    if type(value).__name__ in {"NAType", "NaTType"} or (
+        isinstance(value, float) and value != value
+    ):
+        return None
+    if depth:
+        return str(value) if isinstance(value, str) else value
+    if type(value).__module__ == "numpy":
+        names = getattr(value.dtype, "names", None)
+        value = dict(zip(names, value.tolist(), strict=True)) if names else value.tolist()
+    if type(value) is dict:
+        return {name: _plain(cell, 1) for name, cell in value.items()}
+    return [_plain(cell, 1) for cell in value] if isinstance(value, list | tuple) else value
+
+
+def _items(data: Any) -> list[Any]:
     if isinstance(data, Mapping):
         if hasattr(data, "with_format"):
             raise CosyError(f"This data set has the splits {listed(map(str, data))}. Pass one.")
@@ -18,8 +49,11 @@ def items_of(data: Any) -> list[Any]:
     if hasattr(data, "to_dicts"):  # Polars
         return list(data.to_dicts())
     if hasattr(data, "to_pylist"):  # Arrow
-        classes = class_names_of_schema(getattr(data, "schema", None))
-        return [with_class_names(row, classes) if classes else row for row in data.to_pylist()]
+        if not hasattr(data, "schema"):
+            return list(data.to_pylist())
+        classes = class_names_of_schema(data.schema)
+        batches = data.to_batches() if hasattr(data, "to_batches") else [data]
+        return [row for batch in batches for row in batch_rows(batch, classes)]
     if hasattr(data, "notna"):  # pandas
         filled = data.astype(object).where(data.notna(), None)
         return list(filled.to_dict("records") if hasattr(data, "columns") else filled)

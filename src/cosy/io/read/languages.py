@@ -62,13 +62,21 @@ def language_of_treebank(path: Path) -> str:
 
 
 def language_of_file(path: Path) -> str:
-    """A code between dots, or at the end of the name apart from `train`, `test` and the like.
-    Else that of its folder."""
+    """A code between dots, or beside `train`, `test` and the like, or else that of its folder.
+
+    After any other word, as in `tickets_hr`, two letters may stand for anything.
+    """
     if passage := _PASSAGE_LANGUAGE.search(path.name):
         return standard_code(passage[1])
     stem = Path(path.name.removesuffix(".gz")).stem
-    words = [w for w in re.split(r"[-_. ]", stem) if w.lower() not in _SPLITS and not w.isdigit()]
-    for candidate in [*reversed(stem.split(".")), "_".join(words[-2:]), *words[-1:]]:
+    words = [word for word in re.split(r"[-_. ]", stem) if not word.isdigit()]
+    rest = [word for word in words if word.lower() not in _SPLITS]
+    follows_split = len(words) > 1 and words[-2].lower() in _SPLITS
+    candidates = [*reversed(stem.split(".")), "_".join(rest[-2:]), *words[-1:] * follows_split]
+    match stem.split("-"):
+        case [*_, code, split] if split in _SPLITS:  # as in `stsb-de-test`
+            candidates.append(code)
+    for candidate in candidates:
         if _is_code(candidate):
             return standard_code(candidate)
     # Alone, a folder called `ml` or `it` is more likely about something else.

@@ -88,16 +88,21 @@ def _text_records(file: OpenFile, wanted: Columns, plain_text: bool) -> Iterator
     if plain_text and not is_table and file.suffix not in conll.SUFFIXES:
         numbered = enumerate(map(without_ending, lines), start=1)
         return ((f"{file.name}, line {number}", line) for number, line in numbered)
-    return _table_or_conll(lines, file, wanted)
+    return _table_or_conll(lines, file, wanted, plain_text)
 
 
-def _table_or_conll(lines: Iterator[str], file: OpenFile, wanted: Columns) -> Iterator[Record]:
+def _table_or_conll(
+    lines: Iterator[str], file: OpenFile, wanted: Columns, plain_text: bool
+) -> Iterator[Record]:
     opening = opening_lines(lines, file)
     bare = list(map(without_ending, opening))
     is_for_tags = wanted.needed is not None and "tags" in wanted.needed.aliases
     has_header = any(opens_table(line, wanted) for line in bare[:1])
+    if file.suffix == ".txt" and not has_header and any(map(opens_fasttext, bare)):
+        return fasttext_records(chain(opening, lines), file)  # its first lines have no label
     has_gaps = "" in map(str.strip, bare[1:-1])
     is_expected = file.suffix in conll.SUFFIXES or (is_for_tags and has_gaps and not has_header)
-    if shape := conll.conll_shape(bare, is_expected=is_expected):
+    needs_tags = is_for_tags and not plain_text
+    if shape := conll.conll_shape(bare, file, is_expected=is_expected, needs_tags=needs_tags):
         return conll.conll_records(map(without_ending, chain(opening, lines)), shape, file)
     return delimited_records(opening, lines, file, wanted)

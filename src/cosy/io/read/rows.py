@@ -60,6 +60,15 @@ class Row:
     withdrawn: str | None = None  # why its annotators do not want it learnt from
     is_awaited: bool = False  # its sender may wait for the answer before sending more
     settled: Mapping[str, object] = field(default_factory=dict)  # by our names, over `fields`
+    tool: str | None = None  # that wrote it
+    record: Mapping[str, object] | None = None  # as the tool wrote it
+
+    @property
+    def own_cells(self) -> Mapping[str, object]:
+        """What to write back as the user's. A tool's nested task is written flat."""
+        if self.record is None or isinstance(self.record.get("data"), dict):
+            return self.fields
+        return self.record
 
     def error(self, problem: str) -> RowError:
         return RowError(f"{self.place}: {problem}")

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cosy.errors import CosyError, listed
+from cosy.io.formulas import ESCAPED_COLUMN, unescape
 from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.origins import BlankRow, Origin, TableRow
 from cosy.io.read.rows import Broken, Record
 
 Cells = list[str]
@@ -32,11 +34,22 @@ class Layout:
 class _Namesake(str):
     """The name of a second column that is called the same, as a key of its own."""
 
-    __slots__ = ()
-    __hash__ = object.__hash__
+    position = 0
+
+    def __hash__(self) -> int:
+        return hash((str(self), self.position))
 
     def __eq__(self, other: object) -> bool:
-        return self is other
+        return isinstance(other, _Namesake) and hash(self) == hash(other)
+
+
+def _unique(names: Cells) -> Cells:
+    keys = list(names)
+    for at, name in enumerate(names):
+        if name in names[:at]:
+            keys[at] = namesake = _Namesake(name)
+            namesake.position = at
+    return keys
 
 
 def find_layout(opening: Sequence[Cells], wanted: Columns) -> Layout:
@@ -45,7 +58,13 @@ def find_layout(opening: Sequence[Cells], wanted: Columns) -> Layout:
     if not filled:
         return Layout([], 0, is_certain=False)
     width = Counter(map(len, filled)).most_common(1)[0][0]
-    if wanted.renames and _are_positions(wanted.renames.values(), filled[0], width):
+    may_be_usual = wanted.renames.keys() <= wanted.optional_renames
+    is_named = may_be_usual and bool(wanted.text_keys() & set(map(_word_key, filled[0])))
+    if (
+        wanted.renames
+        and not is_named
+        and _are_positions(wanted.renames.values(), filled[0], width)
+    ):
         names, first = [str(number + 1) for number in range(width)], filled[0]
         if _is_heading(filled, wanted):
             remark = f"the first row, {listed(first, 4)}, was skipped as a heading"
@@ -54,11 +73,15 @@ def find_layout(opening: Sequence[Cells], wanted: Columns) -> Layout:
     if (at := header_position(opening, wanted)) is not None:
         has_titles = opening[at] is not filled[0]
         return Layout(opening[at], at + 1, remark=_TITLES_SKIPPED if has_titles else "")
-    if not wanted.renames and (implied := _implied_names(filled)):
+    if may_be_usual and (implied := _implied_names(filled)):
         return Layout(implied, 0, remark=f"no header, so the columns are read as {listed(implied)}")
     # The first full row's names will show in the error that asks for --column.
     at = next(at for at, cells in enumerate(opening) if cells in filled and len(cells) == width)
     return Layout(opening[at], at + 1, is_certain=False)
+
+
+def _word_key(cell: str) -> str:
+    return "" if cell.strip().isdecimal() else column_key(cell)
 
 
 def _are_positions(names: Iterable[str], first: Cells, width: int) -> bool:
@@ -142,6 +165,7 @@ def table_records(
     layout: Layout,
     wanted: Columns,
     remarks: Counter[str],
+    origin: Origin | None,
     *,
     has_separators: bool = True,
 ) -> Iterator[Record]:
@@ -152,26 +176,35 @@ def table_records(
     # Editors trim empty cells from the end of a line, which is harmless where we read none.
     fewest = max((at + 1 for at, key in enumerate(keys) if key in known), default=0)
     most = max((at + 1 for at, key in enumerate(keys) if key), default=0)
-    unique = [_Namesake(name) if name in names[:at] else name for at, name in enumerate(names)]
+    unique = _unique(names)
     if layout.remark:
         remarks[layout.remark] = 0
-    for place, cells in rows:
+    blanks: list[Record] = []  # those under the last row are not part of the table
+    for number, (place, cells) in enumerate(rows, start=layout.rows_before + 1):
         if not any(cell.strip() for cell in cells):
+            blank = place, BlankRow(dict.fromkeys(unique, "").items(), origin, number)
+            blank[1].pop(ESCAPED_COLUMN, None)
+            if has_separators and len(cells) >= len(names) > 0:
+                yield from [*blanks, blank]
+                blanks = []
+            elif len(names) == 1 or not has_separators:
+                blanks.append(blank)
             continue
+        yield from blanks
+        blanks = []
         if repeated:
             raise CosyError(f"{place}: two columns are called {repeated[0]!r}. Rename one.")
         if layout.rows_before and len(names) > 1 and cells == names:
             remarks["repeated headers skipped"] += 1
         elif has_separators and (len(cells) < fewest or any(map(str.strip, cells[most:]))):
-            yield (
-                place,
-                Broken(
-                    f"the columns are {listed(names[:most], 8)}, but this has {len(cells)}. "
-                    "Give a cell for each, and quote a text with a separator or line break.",
-                    dict(
-                        zip(unique, [*cells[: most - 1], " ".join(cells[most - 1 :])], strict=False)
-                    ),
-                ),
+            problem = (
+                f"the columns are {listed(names[:most], 8)}, but this has {len(cells)}. "
+                "Give a cell for each, and quote a text with a separator or line break."
             )
+            kept = [*cells[: most - 1], " ".join(cells[most - 1 :])]
+            yield place, Broken(problem, TableRow(zip(unique, kept, strict=False), origin, number))
         else:
-            yield place, dict(zip(unique, cells, strict=False))
+            row = TableRow(zip(unique, cells, strict=False), origin, number)
+            if ESCAPED_COLUMN in row:
+                unescape(row)
+            yield place, row

@@ -1,14 +1,14 @@
 """The records in an xlsx workbook."""
 
 import datetime
-import os
+import io
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
@@ -17,6 +17,7 @@ from cosy.errors import CosyError, first_line, listed
 from cosy.io.read import limits
 from cosy.io.read.columns import Columns
 from cosy.io.read.files import OpenFile
+from cosy.io.read.origins import Worksheet
 from cosy.io.read.rows import Record, TypedCell
 from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, find_layout, table_records
 
@@ -25,21 +26,21 @@ _MOST_SHEET_ROWS = 1_048_576  # the format's own limit
 
 
 def workbook_records(file: OpenFile, wanted: Columns) -> Iterator[Record]:
-    with file.seekable() as stream:
-        try:
-            with closing(_open(stream, file.name)) as book:
-                yield from _records(book, file, wanted)
-        except CosyError:
-            raise
-        except Exception as error:  # openpyxl documents none, and a damaged file raises any
-            raise CosyError(
-                f"{file.name} is not a whole xlsx workbook ({first_line(error)}). "
-                "Save it again; if it is an archive, unpack it."
-            ) from None
+    content = file.stream.read()
+    try:
+        with closing(_open(content, file.name)) as book:
+            yield from _records(book, content, file, wanted)
+    except CosyError:
+        raise
+    except Exception as error:  # openpyxl documents none, and a damaged file raises any
+        raise CosyError(
+            f"{file.name} is not a whole xlsx workbook ({first_line(error)}). "
+            "Save it again; if it is an archive, unpack it."
+        ) from None
 
 
-def _open(stream: IO[bytes], name: str) -> Any:
-    most = limits.most_expanded_bytes(stream.seek(0, os.SEEK_END))
+def _open(content: bytes, name: str) -> Any:
+    stream, most = io.BytesIO(content), limits.most_expanded_bytes(len(content))
     with zipfile.ZipFile(stream) as archive:
         if sum(member.file_size for member in archive.infolist()) > most:
             raise limits.expands_too_far(name, most)
@@ -47,7 +48,7 @@ def _open(stream: IO[bytes], name: str) -> Any:
         return openpyxl.load_workbook(stream, read_only=True, data_only=True)
 
 
-def _records(book: Any, file: OpenFile, wanted: Columns) -> Iterator[Record]:
+def _records(book: Any, content: bytes, file: OpenFile, wanted: Columns) -> Iterator[Record]:
     """From the one visible sheet that holds rows of ours. Two might be train and test."""
     tables = []
     for sheet in book.worksheets:
@@ -72,7 +73,11 @@ def _records(book: Any, file: OpenFile, wanted: Columns) -> Iterator[Record]:
             for number, cells in enumerate(cells_of_rows, start=1)
             if number > layout.rows_before
         )
-        yield from table_records(placed, layout, wanted, file.remarks, has_separators=False)
+        # Excel refuses a template, or a workbook with macros, under the name of a plain one.
+        can_grow = layout.rows_before and file.suffix not in {".xlsm", ".xltx", ".xltm"}
+        part = book[title]._worksheet_path
+        origin = Worksheet(content, part, layout.rows_before) if can_grow else None
+        yield from table_records(placed, layout, wanted, file.remarks, origin, has_separators=False)
 
 
 def _rows(sheet: Any) -> Iterator[Cells]:

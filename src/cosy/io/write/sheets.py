@@ -1,26 +1,22 @@
 """Rows to a file of the kind that its name says. No cell becomes a formula."""
 
-import csv
 import os
-import pickle
-import re
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from cosy.errors import CosyError, listed
-from cosy.io.write.files import replacing
-from cosy.io.write.json_text import as_text, json_text
+from cosy.io.read.origins import ArrowBatch, DelimitedFile, Origin, TableRow, Worksheet
+from cosy.io.spool import Spool
+from cosy.io.write.delimited import write_delimited
+from cosy.io.write.files import cannot_write, replacing
+from cosy.io.write.json_text import json_text
 
 Cells = Mapping[str, object]
 
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".parquet", ".jsonl")
-
-_FORMULA = re.compile(r"'*\s*[=+@-].", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 
 
 def check_sheet(path: Path, inputs: Iterable[str | Path], *, overwrite: bool) -> None:
@@ -38,81 +34,105 @@ def check_sheet(path: Path, inputs: Iterable[str | Path], *, overwrite: bool) ->
 def write_sheet(path: Path, rows: Iterable[tuple[Cells, Cells]], ours: Sequence[str] = ()) -> None:
     """Each row is the user's own cells and then ours, of which `ours` are always written.
 
-    They wait on disk until every column is known. If reading them fails, those so far are kept.
+    Rows that come from a table of the same kind keep its separator, workbook or column types.
+    If reading them fails, those so far are kept.
     """
-    own_names: dict[str, None] = {}
-    our_names = dict.fromkeys(ours)
-    with tempfile.TemporaryFile() as waiting:
-        count = 0
-
-        def waited() -> Iterator[tuple[Cells, Cells]]:
-            waiting.seek(0)
-            return (pickle.load(waiting) for _ in range(count))
-
-        try:
-            for own, added in rows:
-                # Columns of one name differ only as objects, which pickling would forget.
-                own_names.update(dict.fromkeys(own))
-                our_names.update(dict.fromkeys(added))
-                places = {name: at for at, name in enumerate(own_names)}
-                pickle.dump(({places[name]: own[name] for name in own}, added), waiting)
-                count += 1
-        except (CosyError, KeyboardInterrupt) as error:
-            if not count:
+    try:
+        with closing(_Sheet(path.suffix.lower(), ours)) as sheet:
+            try:
+                for own, added in rows:
+                    sheet.append(own, added)
+            except (CosyError, KeyboardInterrupt) as error:
+                if not sheet.rows:
+                    raise
+                part = _partial_name(path)
+                with suppress(CosyError), replacing(part, like=path) as unfinished:
+                    sheet.write(unfinished)
+                if isinstance(error, CosyError) and part.exists():
+                    kept = f"The {len(sheet.rows):,} rows before it are in {part}."
+                    raise CosyError(f"{error} {kept}") from None
                 raise
-            part = path.with_suffix(f".partial{path.suffix}")
-            with suppress(CosyError):
-                _write(part, list(own_names), list(our_names), waited)
-            if isinstance(error, CosyError):
-                raise CosyError(f"{error} The {count:,} rows before it are in {part}.") from None
-            raise
-        _write(path, list(own_names), list(our_names), waited)
+            with replacing(path) as unfinished:
+                sheet.write(unfinished)
+    except OSError as error:
+        raise cannot_write(path, error) from None
 
 
-def _write(
-    path: Path, own: list[str], ours: list[str], rows: Callable[[], Iterator[tuple[Any, Cells]]]
-) -> None:
-    header = list(map(str, own))
-    for name in ours:
-        while name.casefold() in (other.strip().casefold() for other in header):
-            name = f"predicted_{name}"
-        header.append(name)
+def _partial_name(path: Path) -> Path:
+    marks = (f"-{number}" if number > 1 else "" for number in count(1))
+    names = (path.with_suffix(f".partial{mark}{path.suffix}") for mark in marks)
+    return next(name for name in names if not name.exists())
 
-    def table() -> Iterator[list[object]]:
-        for cells, added in rows():
-            yield [*map(cells.get, range(len(own))), *map(added.get, ours)]
 
-    with replacing(path) as unfinished:
-        match path.suffix.lower():
-            case ".xlsx":  # these two libraries are slow to import
+class _Sheet:
+    """The rows wait on disk until every column is known."""
+
+    def __init__(self, suffix: str, ours: Sequence[str]) -> None:
+        self.rows: Spool[tuple[int, dict[str, object], Cells]] = Spool()
+        self._suffix = suffix
+        self._own: dict[str, None] = {}
+        self._ours = dict.fromkeys(ours)
+        self._origin: Origin | None = None  # of the last row
+        self._has_one_origin = True
+        self._batches: Spool[Any] = Spool()
+
+    def append(self, own: Cells, added: Cells) -> None:
+        origin, number = (own.origin, own.number) if isinstance(own, TableRow) else (None, 0)
+        if not self.rows or origin != self._origin:
+            self._has_one_origin, self._origin = not self.rows, origin
+            if isinstance(origin, ArrowBatch) and self._suffix == ".parquet":
+                self._batches.append(origin.batch)
+        self._own.update(dict.fromkeys(own))
+        self._ours.update(dict.fromkeys(added))
+        self.rows.append((number, dict(own), added))
+
+    def close(self) -> None:
+        self.rows.close()
+        self._batches.close()
+
+    def write(self, path: Path) -> None:
+        origin, header = self._origin if self._has_one_origin else None, self._header()
+        our_names = header[len(self._own) :]
+        match self._suffix:  # the libraries for xlsx and Parquet are slow to import
+            case ".xlsx" if isinstance(origin, Worksheet):
+                from cosy.io.write.added_columns import write_with_columns
+
+                numbers = (number for number, *_ in self.rows)
+                cells = dict(zip(list(numbers), self._our_table(), strict=True))
+                write_with_columns(path, origin, {origin.header_row: our_names, **cells})
+            case ".xlsx":
                 from cosy.io.write.workbook import write_workbook
 
-                write_workbook(unfinished, header, table())
+                write_workbook(path, header, self._table())
             case ".parquet":
-                from cosy.io.write.parquet import write_parquet
+                from cosy.io.write.parquet import are_all_rows, write_beside, write_parquet
 
-                write_parquet(unfinished, header, table)
+                if are_all_rows(self._batches, len(self.rows)):
+                    write_beside(path, self._batches, our_names, self._our_table)
+                else:
+                    write_parquet(path, header, self._table)
             case ".jsonl":
-                with unfinished.open("w", encoding="utf-8", errors="backslashreplace") as file:
-                    for cells, added in rows():
-                        named = {header[at]: value for at, value in cells.items()}
-                        named |= {header[len(own) + ours.index(k)]: v for k, v in added.items()}
-                        file.write(json_text(named))
+                renamed = dict(zip(self._ours, our_names, strict=True))
+                with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+                    for _, own, added in self.rows:
+                        named = {str(name): value for name, value in own.items()}
+                        file.write(json_text(named | {renamed[key]: added[key] for key in added}))
+            case ".csv" if isinstance(origin, DelimitedFile) and origin.is_csv:
+                write_delimited(path, header, self._table, origin.separator)
             case suffix:
-                _write_delimited(unfinished, header, table(), "\t" if suffix == ".tsv" else ",")
+                write_delimited(path, header, self._table, "\t" if suffix == ".tsv" else ",")
 
+    def _header(self) -> list[str]:
+        header = list(map(str, self._own))
+        for name in self._ours:
+            while name.casefold() in (other.strip().casefold() for other in header):
+                name = f"predicted_{name}"
+            header.append(name)
+        return header
 
-def _write_delimited(
-    path: Path, header: list[str], table: Iterable[Sequence[object]], separator: str
-) -> None:
-    # Without a byte order mark, Excel garbles all but ASCII.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        # Only a quoted header shows a reader that the quotes of a TSV are not text.
-        quoting: Literal[0, 1] = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
-        writer = csv.writer(file, delimiter=separator, quoting=quoting)
-        writer.writerows(map(_guarded, cells) for cells in chain([header], table))
+    def _table(self) -> Iterator[list[object]]:
+        for _, own, added in self.rows:
+            yield [*map(own.get, self._own), *map(added.get, self._ours)]
 
-
-def _guarded(value: object) -> str:
-    text = as_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    def _our_table(self) -> Iterator[list[object]]:
+        return (list(map(added.get, self._ours)) for *_, added in self.rows)

@@ -1,14 +1,17 @@
 """Rows to an xlsx workbook."""
 
 import datetime
+import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.rich_text import CellRichText
 
 from cosy import progress
 from cosy.io.read.rows import TypedCell
@@ -28,26 +31,53 @@ def write_workbook(path: Path, header: Sequence[str], table: Iterable[Sequence[o
         sheet.append([_cell(sheet, name) for name in header])
         return sheet
 
-    sheet = new_sheet()
-    for at, values in enumerate(table):
-        sheet = new_sheet() if at and at % _MOST_ROWS == 0 else sheet
-        sheet.append([_cell(sheet, value) for value in values])
-        cut += sum(len(value) > _MOST_CHARACTERS for value in values if isinstance(value, str))
-    book.save(path)
+    content = io.BytesIO()
+    try:
+        sheet = new_sheet()
+        for at, values in enumerate(table):
+            sheet = new_sheet() if at and at % _MOST_ROWS == 0 else sheet
+            sheet.append([_cell(sheet, value) for value in values])
+            cut += sum(len(value) > _MOST_CHARACTERS for value in values if isinstance(value, str))
+        for sheet in book.worksheets:
+            sheet.close()
+    except BaseException:
+        _abandon(book)
+        raise
+    # After a failed write openpyxl leaves its archive open, which fails again when collected.
+    book.save(content)
+    path.write_bytes(content.getbuffer())
     if cut:
         progress.warn(
             f"Cells cut to the {_MOST_CHARACTERS:,} characters of xlsx: {cut:,}. CSV cuts none."
         )
 
 
+def _abandon(book: Any) -> None:
+    """Each sheet streams to a temporary file, and would report a full disk when collected."""
+    for sheet in book.worksheets:
+        for stream in filter(None, (sheet._rows, sheet._writer)):
+            with suppress(OSError, ValueError):
+                stream.close()
+
+
+def cell_text(text: str) -> str:
+    """As a sheet's XML must hold it. An escape counts as one character towards the limit."""
+    return _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text[:_MOST_CHARACTERS])
+
+
+def is_exact_number(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < _MOST_EXACT and math.isfinite(value)
+
+
 def _cell(sheet: Any, value: Any) -> Any:
     cell = WriteOnlyCell(sheet)
-    is_number = isinstance(value, int | float) and abs(value) < _MOST_EXACT and math.isfinite(value)
+    is_date = isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)
     if isinstance(value, TypedCell):
         cell.value, cell.number_format = value.value, value.number_format
-    elif is_number or (isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)):
+    elif is_exact_number(value) or is_date:
         cell.value = value
-    elif text := as_text(value):
-        cell.value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    elif text := cell_text(as_text(value)):
+        # openpyxl would cut a plain string whose escapes take it past the limit.
+        cell.value = text if len(text) <= _MOST_CHARACTERS else CellRichText(text)
         cell.data_type = "s"  # never a formula, whatever it starts with
     return cell

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cosy.io.read.columns import column_key
 from cosy.io.read.languages import UNDETERMINED
+from cosy.io.read.rows import Row
 from cosy.io.write.sheets import write_sheet
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.base import Prediction
@@ -24,6 +26,26 @@ def example_cells(model: Predictor, example: Example[Any]) -> dict[str, object]:
         **task.gold_cells(example),
     }
     return {model.columns.get(name, name): value for name, value in cells.items()}
+
+
+def other_cells(model: Predictor, row: Row) -> dict[str, object]:
+    """The user's cells that an example does not hold.
+
+    One that might be read back as the answer is renamed, as are all of a labelling tool's.
+    """
+    columns = model.task.columns
+    held = {row.name_of(column) for column in ("id", "lang", *columns.texts[0])}
+    taken = row.columns.needed_keys() | set(map(column_key, model.columns.values()))
+    taken |= {"confidence", *columns.aliases, "id", "lang"}
+    cells: dict[str, object] = {}
+    for name, value in row.own_cells.items():
+        if str(name) not in held:
+            is_free = not row.tool and column_key(name) not in taken
+            new = name if is_free else f"original_{name}"
+            while not is_free and (new in row.own_cells or new in cells):
+                new = f"original_{new}"
+            cells[new] = value
+    return cells
 
 
 def mistakes_of(

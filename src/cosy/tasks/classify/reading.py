@@ -12,6 +12,7 @@ from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import (
     SEPARATORS,
+    are_whole_numbers,
     distinct_labels,
     known_spelling,
     label_texts,
@@ -22,7 +23,7 @@ from cosy.tasks.reading import OneTextOrPair, text_columns
 
 NO_GOLD_MARKS = ("-", "-1")
 
-_LABEL_ALIASES = ("gold_label", "category", "labels", "intent", "class")
+_LABEL_ALIASES = ("gold_label", "category", "labels", "intent", "class", "cats")
 _DECIMAL = re.compile(r"-?\d*[.,]?\d+")
 
 
@@ -36,6 +37,12 @@ class ClassifyReading(OneTextOrPair[str]):
         cells = [row.required("label") if row.has("label") else None for row in rows]
         distinct = {cell for cell in cells if isinstance(cell, str)}
         alone = {*self.labels, *map(str.strip, distinct)}
+        if rows and rows[0].label_map and not are_whole_numbers(alone):
+            # Among codes, a rule for `250` says nothing of `250.0`.
+            exact = {name: name for name in alone if _DECIMAL.fullmatch(name)} | {
+                **rows[0].label_map
+            }
+            rows = [replace(row, label_map=exact) for row in rows]
         joined = {}
         for cell in distinct - {*self.labels, *(rows[0].label_map if rows else ())}:
             for parts in (parts_of(cell, separator) for separator in SEPARATORS):

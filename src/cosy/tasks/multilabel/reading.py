@@ -27,8 +27,9 @@ _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no"}
 
 class MultilabelReading(OneTextOrPair[Labels]):
     columns = text_columns(
-        labels=("label", "tags", "categories", "category", "intents", "intent"), label=()
+        labels=("label", "tags", "categories", "category", "intents", "intent", "cats"), label=()
     )
+    answer_column = "labels"
 
     label_counts: Counter[str]  # in the training rows
 
@@ -44,17 +45,25 @@ class MultilabelReading(OneTextOrPair[Labels]):
         if _are_flags(lists := [as_list(cell) for cell in cells if is_list(cell)]):
             rows[0].remarks[f"{progress.READ_AS}{len(lists[0])} flags, for the labels 0 and up"] = 0
             cells = [dict(enumerate(as_list(cell))) if is_list(cell) else cell for cell in cells]
-        elif separator := _separator({cell for cell in cells if isinstance(cell, str)}):
-            rows[0].remarks[f"{progress.READ_AS}labels joined by {separator!r}"] = 0
-            whole = {*self.labels, *rows[0].label_map}
-            whole |= {cell for cell in cells if isinstance(cell, str) and cell.startswith("#")}
-            cells = [
-                parts_of(cell, separator) if isinstance(cell, str) and cell not in whole else cell
-                for cell in cells
-            ]
+        else:
+            cells = self._split(cells, rows[0])
         return [
             row.with_values(labels=cell) if row.has("labels") else row
             for row, cell in zip(rows, cells, strict=True)
+        ]
+
+    def _split(self, cells: list[object], first: Row) -> list[object]:
+        texts, whole = (
+            {cell for cell in cells if isinstance(cell, str)},
+            {*self.labels, *first.label_map},
+        )
+        if not (separator := _separator(texts - whole, whole, first)):
+            return cells
+        first.remarks[f"{progress.READ_AS}labels joined by {separator!r}"] = 0
+        parts = {cell: parts_of(cell, separator) for cell in texts - whole}
+        return [
+            parts[cell] if isinstance(cell, str) and parts.get(cell, [cell]) != [cell] else cell
+            for cell in cells
         ]
 
     def gold(self, row: Row, *, training: bool) -> Labels | None:
@@ -90,15 +99,25 @@ class MultilabelReading(OneTextOrPair[Labels]):
         return rarest(self.labels_of(example), self.label_counts)
 
 
-def _separator(cells: set[str]) -> str | None:
-    """A comma may be part of a name. It separates only if some part is found in another cell."""
+def _separator(cells: set[str], known: set[str], first: Row) -> str | None:
+    """Any of them may also be part of a name. One is proved by a part that also stands alone."""
+    alone, possible, proved = known | set(map(str.strip, cells)), [], []
     for separator in SEPARATORS:
         split = [parts_of(cell, separator) for cell in cells]
-        parts = Counter(part for own in split for part in set(own))
+        counts = Counter(part for own in split for part in set(own))
         joined = {part for own in split if len(own) > 1 for part in own}
-        if joined and (separator != "," or any(parts[part] > 1 for part in joined)):
-            return separator
-    return None
+        if joined & alone:
+            proved.append(separator)
+        elif joined and (separator != "," or any(counts[part] > 1 for part in joined)):
+            possible.append(separator)
+    found = proved or possible
+    if len(found) > 1 or (found == ["#"] and not proved):
+        doubt = " or ".join(map(repr, found))
+        raise CosyError(
+            f"{first.place} and below: {doubt} may join labels, or be part of their names. "
+            'Write each cell as a list, such as ["c#", "java"].'
+        )
+    return found[0] if found else None
 
 
 def _are_flags(lists: list[list[object]]) -> bool:
@@ -111,7 +130,7 @@ def _are_flags(lists: list[list[object]]) -> bool:
 
 def _from_columns(rows: list[Row]) -> list[Row]:
     """A column of 0 and 1 for each label. A row that is blank where others have 0 is unlabelled."""
-    whole = [row for row in rows if not row.fault]
+    whole = [row for row in rows if not (row.fault or row.tool)]
     known = whole[0].columns.needed_keys() if whole else set()
     marks = {
         name: {_mark(row, name) for row in whole}

@@ -25,6 +25,8 @@ class QaReading(Reading[Answers]):
         texts=(("context", "question"),),
     )
 
+    answer_column = "answers"
+
     unanswerable = False
 
     def texts(self, row: Row) -> tuple[str, ...]:

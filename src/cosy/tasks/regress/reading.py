@@ -22,6 +22,7 @@ _LARGEST = 1e100  # whose square is still a number
 
 class RegressReading(OneTextOrPair[float]):
     columns = text_columns(score=("similarity_score", "rating"), label=("labels", "target"))
+    answer_column = "score"
 
     def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
         """`4,875` alone could be either number. The other rows say which."""

@@ -41,6 +41,8 @@ def _given(item: object, row: Row) -> Given:
             for own in (_STARTS, _ENDS, _LABELS)
         ]
         text = item.get("text")
+        if item.get("entity") and item.get("role"):  # Rasa's
+            parts[2] = f"{item['entity']}.{item['role']}"
     else:
         parts = [*as_list(item), None, None, None][:3]
     start, end = offset_of(parts[0]), offset_of(parts[1])

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from cosy.errors import CosyError, RowError, quoted
-from cosy.io.read.columns import Columns
+from cosy.errors import CosyError, RowError, listed, quoted
+from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.layouts.spacy import SpanGroups
 from cosy.io.read.rows import Row
-from cosy.tasks.cells import as_list, from_cell
+from cosy.tasks.cells import as_list, from_cell, is_list
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import distinct_labels, known_spelling, label_text, rarest
 from cosy.tasks.offsets import CHARACTERS, countings
@@ -16,20 +17,26 @@ from cosy.tasks.reading import Reading
 from cosy.tasks.tag.given_spans import Given, given_spans, misfits, placed, tidied
 from cosy.tasks.tag.schemes import joined, places_in, tagged_runs
 from cosy.tasks.tag.spans import Span, Spans
+from cosy.tasks.tag.word_rows import is_one_word, sentences
 
 _COUNTED_IN = "counted_in"
+_TOKEN_OFFSETS = (
+    "the spans seem to count tokens, and may end at their last token or after it. Give offsets "
+    "in characters, or a tag for each token."
+)
 
 
 class TagReading(Reading[Spans]):
     columns = Columns(
         aliases={
             "text": ("sentence",),
-            "tokens": ("words",),
+            "tokens": ("words", "tokenized_text", "word", "token"),
             "spans": ("entities", "label", "labels"),
-            "tags": ("ner_tags", "ner", "slots", "labels", "label"),
+            "tags": ("ner_tags", "ner", "slots", "labels", "label", "tag", "ner_tag"),
         },
         texts=(("text",), ("tokens",)),
     )
+    answer_column = "spans"
 
     label_counts: Counter[str]  # in the training rows
 
@@ -43,15 +50,31 @@ class TagReading(Reading[Spans]):
         return (text,)
 
     def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
-        """A row often fits several ways of counting offsets. The source's other rows decide."""
-        gains: Counter[str] = Counter()
+        tagged = [row for row in rows if _has_tags(row)]
+        if (
+            len(tagged) > 1
+            and all(map(is_one_word, tagged))
+            and any(row.required("tags") for row in tagged)
+        ):
+            return sentences(rows)
+        rows = _with_one_group(rows)
+        self._refuse_token_offsets(rows)
+        return _with_countings(rows)
+
+    def _refuse_token_offsets(self, rows: list[Row]) -> None:
+        """Offsets that all fit the tokens, and fit the text badly, may count either."""
+        signs, count = 0, 0
         for row in rows:
             with suppress(RowError):
-                if not _has_tags(row) and len(ways := countings(text := row.text("text"))) > 1:
-                    spans = _given(row) or []
-                    signs = {name: misfits(spans, text, count) for name, count in ways.items()}
-                    gains.update({name: signs[CHARACTERS] - own for name, own in signs.items()})
-        return [row.with_values(**{_COUNTED_IN: gains}) for row in rows] if gains else rows
+                if row.has("tokens") and not _has_tags(row) and (spans := _given(row)):
+                    length = len(_words(row, "tokens"))
+                    if any(span.end > length or span.text for span in spans):
+                        return
+                    signs += misfits(spans, self.texts(row)[0], int)
+                    signs += sum(span.start == span.end for span in spans)
+                    count += len(spans)
+        if 2 * signs > count:
+            raise CosyError(f"{rows[0].place} and below: {_TOKEN_OFFSETS}")
 
     def gold(self, row: Row, *, training: bool) -> Spans | None:
         (text,) = self.texts(row)
@@ -79,6 +102,36 @@ class TagReading(Reading[Spans]):
         return rarest(self.labels_of(example), self.label_counts)
 
 
+def _with_one_group(rows: list[Row]) -> list[Row]:
+    """Of spaCy's entities and groups of spans, the one that the file uses."""
+    cells = [row.required("spans") if row.has("spans") else None for row in rows]
+    groups = [cell for cell in cells if isinstance(cell, SpanGroups)]
+    names = list(dict.fromkeys(name for own in groups for name in own if own[name]))
+    if any((own.get(name) or []) != (own.get(names[0]) or []) for own in groups for name in names):
+        raise CosyError(
+            f"{rows[0].place}: the spans may be those in {listed(names, 6)}. "
+            f"Choose one, as in --column {quoted(f'spans={names[-1]}')}."
+        )
+    return [
+        row.with_values(spans=(names and cell.get(names[0])) or [])
+        if isinstance(cell, SpanGroups)
+        else row
+        for row, cell in zip(rows, cells, strict=True)
+    ]
+
+
+def _with_countings(rows: list[Row]) -> list[Row]:
+    """A row often fits several ways of counting offsets. The source's other rows decide."""
+    gains: Counter[str] = Counter()
+    for row in rows:
+        with suppress(RowError):
+            if not _has_tags(row) and len(ways := countings(text := row.text("text"))) > 1:
+                spans = _given(row) or []
+                signs = {name: misfits(spans, text, count) for name, count in ways.items()}
+                gains.update({name: signs[CHARACTERS] - own for name, own in signs.items()})
+    return [row.with_values(**{_COUNTED_IN: gains}) for row in rows] if gains else rows
+
+
 def _has_tags(row: Row) -> bool:
     """`labels` may name either. With tokens beside it and no other spans, it holds tags."""
     if not (row.has("tokens") and row.has("tags")) or "spans" in row.columns.renames:
@@ -98,6 +151,12 @@ def _words(row: Row, column: str) -> list[str]:
 def _from_tags(row: Row, text: str) -> list[Span] | None:
     if isinstance(cell := row.required("tags"), str | None) and not cell:
         return None
+    items = as_list(from_cell(cell))
+    holds_spans = all(is_list(item) for item in items)
+    if holds_spans and column_key(row.name_of("tokens")) == "tokenized_text":
+        return _from_gliner(items, row, text)
+    if holds_spans and items:
+        raise row.error(_TOKEN_OFFSETS)
     tokens, tags = _words(row, "tokens"), _words(row, "tags")
     if len(tags) != len(tokens):
         raise row.error(f"it has {len(tokens)} tokens and {len(tags)} tags. Give each token one.")
@@ -110,6 +169,21 @@ def _from_tags(row: Row, text: str) -> list[Span] | None:
     places = places_in(text, tokens) or []
     named = [(first, last, label_text(label, row)) for first, last, label in tagged_runs(tags)]
     return [Span(places[first][0], places[last][1], name) for first, last, name in named if name]
+
+
+def _from_gliner(items: list[object], row: Row, text: str) -> list[Span]:
+    """Its spans count tokens, and include their last."""
+    places, spans = places_in(text, _words(row, "tokens")) or [], given_spans(items, row)
+    if past := [span.end for span in spans if span.end >= len(places)]:
+        raise row.error(
+            f"a span ends at token {past[0]}, and the last is {len(places) - 1}. "
+            "In GLiNER's layout, a span includes its last token."
+        )
+    return [
+        Span(places[span.start][0], places[span.end][1], label)
+        for span in spans
+        for label in span.labels
+    ]
 
 
 def _given(row: Row) -> list[Given] | None:

@@ -1,25 +1,41 @@
-"""fastText's lines: `__label__billing The text`."""
+"""fastText's lines: `__label__billing The text`, with the labels anywhere in the line."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from cosy.errors import CosyError
 from cosy.io.read.files import OpenFile
 from cosy.io.read.rows import Record
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_COMMENT = re.compile(r"(?<!\S)__comment__.*", re.DOTALL)
+# doccano writes its lines as a CSV file of one column, so it quotes those with a comma.
+_QUOTED = re.compile(r'"__label__[^\s"]+\s')
 
 
 def opens_fasttext(line: str) -> bool:
-    return (
-        line.startswith("__label__")
-        and len(line.split(maxsplit=1)) > 1
-        and "," not in line.split()[0]
-    )
+    """In `__label__a,The text` and `"The text",__label__a`, the label is a table's cell."""
+    found = _LABEL.search(line.removeprefix('"'))
+    if not found or len(line.split(maxsplit=1)) < 2:
+        return False
+    return not re.search('[,;"]', found[1]) and not line[: found.start()].rstrip().endswith('",')
 
 
 def fasttext_records(lines: Iterable[str], file: OpenFile) -> Iterator[Record]:
     file.read_as("fastText")
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            fields = {"text": _LABEL.sub("", line).strip(), "label": _LABEL.findall(line) or None}
-            yield f"{file.name}, line {number}", fields
+    numbered = enumerate(lines, start=1)
+    for number, line in numbered:
+        place = f"{file.name}, line {number}"
+        if _QUOTED.match(line):
+            try:
+                rows = csv.reader(chain([line], (own for _, own in numbered)), strict=True)
+                line = ",".join(next(rows))
+            except csv.Error:
+                raise CosyError(f"{place}: its quotation marks do not pair. Mend it.") from None
+        if line := _COMMENT.sub("", line).strip():
+            yield (
+                place,
+                {"text": _LABEL.sub("", line).strip(), "label": _LABEL.findall(line) or None},
+            )

@@ -1,53 +1,117 @@
-"""Label Studio's two JSON exports."""
+"""One record of Label Studio's exports: a task of the full JSON, or a row of JSON-MIN or CSV.
 
-from typing import Any
+The short exports have a row for each annotation, with the task's data and each control's answer
+side by side. CSV holds as JSON whatever is not a string.
+"""
 
+import json
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from cosy.errors import quoted
+from cosy.io.read.columns import column_key
 from cosy.io.read.layouts.recognised import Recognised
+
+TOOL = "Label Studio"
+
+_UNANNOTATED = "cancelled, or never annotated"
+_OF_THE_EXPORT = {
+    "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement",
+    "history",
+}  # fmt: skip
+_STORED_FILE = re.compile(
+    r"/data/(upload|local-files)/.+|(s3|gs|azure-blob)://.+|https?://\S+\.txt(\?\S*)?"
+)
+
+
+class Answer(NamedTuple):
+    kind: str  # choices, number or spans; or `plain` for a cell that may be data or one choice
+    value: Any
 
 
 def label_studio(record: Any) -> Recognised | None:
     match record:
-        case {"data": dict(data), "annotations": list(annotations)}:
-            return _whole_task({"id": record.get("id")} | data, annotations)
-        case {"annotation_id": _, "annotator": _}:
-            return Recognised("Label Studio's JSON-MIN", _short_task(record))
+        case {"data": dict(data), "annotations": list()}:
+            fields = {"id": record.get("id")} | data
+            fields |= {name: answer.value for name, answer in answers(record).items()}
+            is_annotated = _chosen_annotation(record) is not None
+        case {"annotation_id": annotation_id, "annotator": _}:
+            fields, is_annotated = dict(record), annotation_id not in (None, "")
+        case _:
+            return None
+    if "question" in fields and "text" in fields:
+        fields.setdefault("context", fields["text"])
+    return Recognised(TOOL, fields, None if is_annotated else _UNANNOTATED)
+
+
+def missing_text(fields: Mapping[str, object], text_keys: set[str]) -> str | None:
+    """The fault of a task that holds the address of an uploaded file in place of its text."""
+    for name, cell in fields.items():
+        if column_key(name) in text_keys and _STORED_FILE.fullmatch(str(cell)):
+            return (
+                f"{name!r} is the path of a file, {quoted(cell, 60)}, and the export lacks its "
+                "text. Put each file's text in place of its path."
+            )
     return None
 
 
-def _whole_task(fields: dict[str, Any], annotations: list[Any]) -> Recognised:
-    """The annotation marked as ground truth, or else the last. Predictions are never read."""
-    if "question" in fields and "text" in fields:
-        fields.setdefault("context", fields["text"])
-    done = [own for own in annotations if isinstance(own, dict) and not own.get("was_cancelled")]
-    if not done:
-        return Recognised("Label Studio", fields, "cancelled, or never annotated")
-    results = next((own for own in done if own.get("ground_truth")), done[-1]).get("result")
-    spans: list[object] = []
-    choices: dict[str, object] = {}
-    for result in results if isinstance(results, list) else ():
-        match result:
-            case {"value": {"start": _, "end": _} as span}:
-                spans.append(span)
-            case {"value": {"choices": chosen}}:
-                choices[str(result.get("from_name"))] = chosen
-            case {"value": {"rating": number} | {"number": number}}:
-                fields["score"] = number
-    # With several questions on a task, --column must choose one.
-    label = (
-        {}
-        if len(choices) > 1
-        else dict.fromkeys(("label", "labels"), next(iter(choices.values()), []))
+def creation_order(annotation: Mapping[str, Any]) -> tuple[str, str]:
+    number = str(annotation.get("annotation_id", annotation.get("id")) or "")
+    return str(annotation.get("created_at") or ""), number.zfill(20)
+
+
+def answers(record: Mapping[str, Any]) -> dict[str, Answer]:
+    """What the annotator gave, by the name of the control. Predictions are never read."""
+    if "annotation_id" in record:
+        cells = {name: cell for name, cell in record.items() if name not in _OF_THE_EXPORT}
+    else:
+        cells = defaultdict(list)
+        results = (_chosen_annotation(record) or {}).get("result")
+        for result in results if isinstance(results, list) else ():
+            if isinstance(result, dict) and "value" in result:
+                cells[str(result.get("from_name", result.get("type")))].append(result["value"])
+    return {name: answer for name, cell in cells.items() if (answer := _answer(cell))}
+
+
+def _chosen_annotation(task: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The one marked as ground truth, or else the first that was made."""
+    done = [
+        own
+        for own in task["annotations"]
+        if isinstance(own, dict) and not (own.get("was_cancelled") or own.get("skipped"))
+    ]
+    return min(
+        done, key=lambda own: (not own.get("ground_truth"), creation_order(own)), default=None
     )
-    return Recognised("Label Studio", fields | choices | label | {"spans": spans, "answers": spans})
 
 
-def _short_task(record: dict[str, Any]) -> dict[str, Any]:
-    """It leaves out the key of what nobody marked."""
-    fields = {"spans": [], **record}
-    for name, value in record.items():
-        match value:
-            case [{"start": _, "end": _}, *_]:
-                fields["spans"] = value
-            case {"choices": chosen}:
-                fields[name] = chosen
-    return fields
+def _answer(cell: object) -> Answer | None:
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    values = cell if isinstance(cell, list) else [cell]
+    match values:
+        case [] | [None] | [""]:
+            return None
+        case [{"start": _, "end": _}, *_]:
+            spans = list(filter(_is_labelled_span, values))
+            return Answer("spans", spans) if spans else None
+        case [{"choices": list(names)}, *_]:
+            return Answer("choices", names)
+        case [{"taxonomy": list(paths)}, *_] if all(isinstance(own, list) for own in paths):
+            return Answer("choices", [tuple(map(str, path)) for path in paths if path])
+        case [{"rating": number} | {"number": number}, *_]:
+            return Answer("number", number)
+        case [dict(), *_]:
+            return None
+    return Answer("plain", values)
+
+
+def _is_labelled_span(value: object) -> bool:
+    """A comment or a choice on a span repeats its offsets."""
+    if not isinstance(value, dict) or isinstance(value.get("text"), list):
+        return False
+    return "labels" in value or not value.keys() & {"choices", "taxonomy", "rating", "number"}

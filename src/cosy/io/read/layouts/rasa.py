@@ -1,17 +1,17 @@
 """Rasa's `nlu.yml`: intents, with entities marked inside their examples."""
 
+import json
 import re
 from collections.abc import Iterator
 
 import yaml
 
-from cosy.errors import CosyError, first_line
+from cosy.errors import CosyError, first_line, quoted
 from cosy.io.read.files import OpenFile
-from cosy.io.read.rows import Record
+from cosy.io.read.rows import Broken, Record
 
 _ENTITY = re.compile(
-    r"\[([^][]+)\](?:\(([^():]+)(?::[^()]*)?\)"
-    r'|\[?\{[^{}]*?"entity"\s*:\s*"([^"]+)"[^{}]*\}(?:(?:,\s*\{[^{}]*\})*\])?)'
+    r"\[([^][]+)\](?:\(([^():]+)(?::[^()]*)?\)|(\{[^{}]*\}|\[\s*(?:\{[^{}]*\}[,\s]*)+\]))"
 )
 
 
@@ -30,7 +30,7 @@ def rasa_records(text: str, file: OpenFile) -> Iterator[Record]:
             case {"intent": str(intent), "examples": examples}:
                 for number, example in enumerate(_examples(examples), start=1):
                     place = f"{file.name}, intent {intent[:40]!r}, example {number}"
-                    yield place, _without_markup(example) | {"label": intent}
+                    yield place, _row(example, intent)
 
 
 def _examples(given: object) -> list[str]:
@@ -42,10 +42,16 @@ def _examples(given: object) -> list[str]:
     return [text.strip() for text in texts if isinstance(text, str)]
 
 
-def _without_markup(example: str) -> dict[str, object]:
+def _row(example: str, intent: str) -> dict[str, object] | Broken:
     text, spans, done = "", [], 0
     for found in _ENTITY.finditer(example):
         text += example[done : found.start()]
-        spans.append((len(text), len(text) + len(found[1]), found[2] or found[3]))
+        try:
+            entities = (
+                [{"entity": found[2]}] if found[2] else json.loads(f"[{found[3].strip('[]')}]")
+            )
+        except ValueError:
+            return Broken(f"the entity {quoted(found[0], 80)} is not valid JSON. Mend it.")
+        spans += [own | {"start": len(text), "end": len(text + found[1])} for own in entities]
         text, done = text + found[1], found.end()
-    return {"text": text + example[done:], "spans": spans}
+    return {"text": text + example[done:], "spans": spans, "label": intent}

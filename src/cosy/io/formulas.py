@@ -1,0 +1,33 @@
+"""Keeping a spreadsheet from running a CSV cell as a formula, in a way that can be undone.
+
+Such a cell gets a `'` in front. A text may begin with one too, so a last column names the cells
+of each row that got one, and only those lose it when the file is read.
+"""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import regex
+
+ESCAPED_COLUMN = "cosy_escaped"
+
+_FORMULA = regex.compile(r"\s*[=+@-].", regex.DOTALL)
+# An amount or a phone number has no letters, so it can call no function and name no cell.
+_NUMBER = regex.compile(r"\s*[+-][\d\p{Zs}\p{Sc}.,'%()/-]+([eE][-+]?\d+)?")
+
+
+def could_run(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def escaped(text: str) -> str:
+    return f"'{text}" if could_run(text) else text
+
+
+def unescape(cells: dict[str, Any]) -> None:
+    with suppress(ValueError, TypeError, RecursionError):
+        names = json.loads(cells.pop(ESCAPED_COLUMN, "") or "[]")
+        for name in cells:
+            if name in names and could_run(text := cells[name].removeprefix("'")):
+                cells[name] = text
