@@ -206,6 +206,15 @@ def test_a_code_page_is_detected_among_english_rows_and_named(read, encoding, te
     assert "--encoding" in read.remarks
 
 
+@given(
+    lead=st.sampled_from([0, 5000, 70_000]), text=st.text(st.characters(codec="utf-8"), min_size=1)
+)
+def test_utf8_is_never_taken_for_another_encoding(read, lead, text):
+    rows = [["a" * lead + text, "a"]]
+    content = written([["text", "label"], *rows], quoting=csv.QUOTE_ALL).replace("\ufeff", "é")
+    assert read("any.csv", content, ["text"]) == [[rows[0][0].replace("\ufeff", "é")]]
+
+
 def test_a_named_encoding_is_obeyed(run, tmp_path):
     (path := tmp_path / "rows.csv").write_bytes("text,label\nA,Я\nB,b\n".encode("koi8-r"))
     command = ["check", path, "--task", "classify", "--encoding"]

@@ -80,7 +80,7 @@ def known_spelling(name: str, labels: Collection[str]) -> str:
     if name in labels:
         return name
     for key, by_key in _spellings(tuple(labels)):
-        if len(alike := by_key.get(key(name), ())) == 1:
+        if len(alike := by_key.get(key(name), [])) == 1:
             return alike[0]
     return name
 
@@ -100,7 +100,7 @@ def _grouped(labels: Iterable[str], key: Callable[[str], str]) -> dict[str, list
 
 def are_whole_numbers(names: Iterable[str]) -> bool:
     """Whether the numbers among them are all like `1` or `1.0`. Beside `1.5` they are codes."""
-    return all(found[1] in (None, ".0") for found in map(_NUMBER.fullmatch, names) if found)
+    return all(found.group(1) in (None, ".0") for found in map(_NUMBER.fullmatch, names) if found)
 
 
 def distinct_labels(names: Iterable[str]) -> tuple[str, ...]:

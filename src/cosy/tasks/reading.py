@@ -51,8 +51,18 @@ class Reading(ABC, Generic[Gold]):
     def read_training(self, sources: Sequence[Source]) -> list[list[Example[Gold]]]:
         """Each source's examples. It learns its outputs from them all."""
         by_source = [self.read_source(source, training=True) for source in sources]
+        for source, examples in zip(sources, by_source, strict=True):
+            self._check_texts(source, examples)
         self.learn_outputs([example for examples in by_source for example in examples])
         return [list(map(self.in_known_labels, examples)) for examples in by_source]
+
+    def _check_texts(self, source: Source, examples: Sequence[Example[Gold]]) -> None:
+        for at, name in enumerate(self.text_names()):
+            if not any(example.texts[at].strip() for example in examples):
+                raise CosyError(
+                    f"{source.name}: {name!r} is empty in every row. If the texts are in another "
+                    f"column, pass --column {name}=NAME."
+                )
 
     def read_labelled(
         self, sources: Sequence[Source], limit: int | None, *, training: bool = False
@@ -91,12 +101,6 @@ class Reading(ABC, Generic[Gold]):
         if not examples:
             lack = "has no labelled rows" if rows else "has no rows"
             raise CosyError(f"{source.name} {lack}. Check the data, or leave it out.")
-        for at, name in enumerate(self.text_names()):
-            if not any(example.texts[at].strip() for example in examples):
-                raise CosyError(
-                    f"{source.name}: {name!r} is empty in every row. If the texts are in another "
-                    f"column, pass --column {name}=NAME."
-                )
         splits = {str(row.optional("split")) for row in rows if row.has("split")}
         if len(splits) > 1:
             source.remarks[

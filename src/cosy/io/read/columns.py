@@ -56,10 +56,11 @@ class Columns:
         return {ours for ours, name in self.renames.items() if column_key(name) not in keys}
 
     def for_file(self, names: Iterable[object]) -> Self:
-        """Without the optional renames that a file with those columns has no use for."""
+        """An optional rename that a file with those columns lacks is no longer insisted on."""
         unused = self.absent_from(names) & self.optional_renames
         renames = {ours: name for ours, name in self.renames.items() if ours not in unused}
-        return replace(self, renames=renames, optional_renames=frozenset())
+        remembered = {**self.remembered, **{ours: self.renames[ours] for ours in unused}}
+        return replace(self, renames=renames, remembered=remembered, optional_renames=frozenset())
 
     def names(self, column: str) -> tuple[str, ...]:
         given = [self.renames[column]] if column in self.renames else []

@@ -137,16 +137,16 @@ def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, 
     header = opening[layout.rows_before - 1] if layout.rows_before else ""
     if dialect.separator != "\t":
         first = next(filter(str.strip, opening[layout.rows_before :]), header)
-        is_padded = _is_padded(header, dialect) and _is_padded(first, dialect)
-        return replace(dialect, pads_cells=is_padded), layout
+        # A space must follow every separator, but those inside quotes do not count.
+        bare = _WELL_QUOTED.sub("x", header), _WELL_QUOTED.sub(" x", first)
+        return replace(dialect, pads_cells=all(_is_padded(own, dialect) for own in bare)), layout
     width = len(layout.names)
     quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(opening, width)
     return replace(dialect, always_unquotes=quotes), layout
 
 
 def _is_padded(line: str, dialect: _Dialect) -> bool:
-    """Whether a space follows every separator that stands outside quotes."""
-    cells = _WELL_QUOTED.sub("x", line).split(dialect.separator)
+    cells = line.split(dialect.separator)
     return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
 
 

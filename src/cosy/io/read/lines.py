@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from cosy.io.read.files import OpenFile, opened
 
 _BLOCK = 1 << 16
 _SAMPLE = 1 << 12
+_NOT_ASCII = re.compile(rb"[^\n\x80-\xff]{0,200}+[\x80-\xff].*\n?")  # to the end of its line
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
@@ -80,9 +82,8 @@ def _is_ascii(content: bytes) -> bool:
 
 
 def _detected(block: bytes, file: OpenFile) -> str:
-    # Lines of English would outvote the few that show the encoding.
-    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
-    sample = block if 0 in block else sample[:_SAMPLE]
+    # Long stretches of English would outvote the few lines that show the encoding.
+    sample = block if 0 in block[:4] else b"".join(_NOT_ASCII.findall(block))[:_SAMPLE]
     found = chardet.detect(sample, prefer_superset=True, compat_names=False)
     encoding = found["encoding"] or "utf-8"
     if not encoding.startswith("utf"):

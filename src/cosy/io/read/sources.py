@@ -71,10 +71,12 @@ class Reader:
         if isinstance(data, str | os.PathLike):
             return self._named(data, role, plain_text=plain_text)
         items = items_of(data)
-        if not plain_text and is_texts_and_answers(data) and not are_files(items_of(items[0])):
-            return [self._paired(*map(items_of, data))]
         if not items or any(isinstance(item, Mapping) or spacy(item) for item in items):
             return [self._in_memory(items, plain_text=plain_text)]
+        if not plain_text and is_texts_and_answers(data):
+            inputs, answers = map(items_of, data)
+            if not (are_files(inputs) and are_files(answers)):
+                return [self._paired(inputs, answers)]
         if (plain_text or isinstance(items[0], list)) and not are_files(items):
             return [self._in_memory(items, plain_text=plain_text)]
         return [

@@ -17,7 +17,7 @@ from cosy.tasks.reading import Reading
 from cosy.tasks.tag.given_spans import Given, given_spans, misfits, placed, tidied
 from cosy.tasks.tag.schemes import joined, places_in, tagged_runs
 from cosy.tasks.tag.spans import Span, Spans
-from cosy.tasks.tag.word_rows import is_one_word, sentences
+from cosy.tasks.tag.word_rows import are_words, sentences
 
 _COUNTED_IN = "counted_in"
 _TOKEN_OFFSETS = (
@@ -50,12 +50,7 @@ class TagReading(Reading[Spans]):
         return (text,)
 
     def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
-        tagged = [row for row in rows if _has_tags(row)]
-        if (
-            len(tagged) > 1
-            and all(map(is_one_word, tagged))
-            and any(row.required("tags") for row in tagged)
-        ):
+        if are_words(list(filter(_has_tags, rows))):
             return sentences(rows)
         rows = _with_one_group(rows)
         self._refuse_token_offsets(rows)

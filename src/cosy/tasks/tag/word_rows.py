@@ -8,8 +8,18 @@ from cosy.errors import CosyError
 from cosy.io.read.origins import ArrowBatch, TableRow
 from cosy.io.read.rows import Row
 
+_NEARLY_ALL = 0.8
 
-def is_one_word(row: Row) -> bool:
+
+def are_words(tagged: Sequence[Row]) -> bool:
+    """Whether nearly all of the rows that have tags are single words."""
+    words = list(filter(_is_one_word, tagged))
+    return len(words) > max(1, _NEARLY_ALL * len(tagged)) and any(
+        row.required("tags") for row in words
+    )
+
+
+def _is_one_word(row: Row) -> bool:
     """Whether its tags are one bare tag, where a sentence has a list or several."""
     tag = row.required("tags")
     if isinstance(tag, str):
@@ -50,9 +60,12 @@ def _groups(rows: Sequence[Row], column: str) -> bool:
 
 
 def _sentence(words: Sequence[Row]) -> Row:
-    if broken := [row for row in words if not (row.has("tokens") and row.has("tags"))]:
+    if broken := [
+        row for row in words if not (row.has("tokens") and row.has("tags") and _is_one_word(row))
+    ]:
         return broken[0]
     tokens, tags = ([row.required(column) for row in words] for column in ("tokens", "tags"))
+    tokens = [token.strip() if isinstance(token, str) else token for token in tokens]
     has_tags = any(tag not in (None, "") for tag in tags)
     filled = ["O" if tag in (None, "") else str(tag).strip() for tag in tags]
     return words[0].with_values(tokens=tokens, tags=filled if has_tags else None)

@@ -18,7 +18,7 @@ def is_conllu(rows: Sequence[Sequence[str]]) -> bool:
 
 def entity_key(rows: Sequence[Sequence[str]], file: OpenFile, *, needs_tags: bool) -> str | None:
     """The attribute that holds the tags."""
-    keys = {key for cells in rows for key, _ in _ENTITY.findall(cells[-1])} - _NOT_ENTITIES
+    keys = {key for cells in rows for key, _ in _ENTITY.findall(cells[-1].strip())} - _NOT_ENTITIES
     if needs_tags and not keys:
         raise CosyError(
             f"{file.name} is a treebank with no entities, such as `ner=B-PER` in its last column. "

@@ -34,17 +34,26 @@ class Answer(NamedTuple):
 
 def label_studio(record: Any) -> Recognised | None:
     match record:
-        case {"data": dict(data), "annotations": list()}:
-            fields = {"id": record.get("id")} | data
+        case dict() if is_whole_task(record):
+            fields = {"id": record.get("id")} | record["data"]
             fields |= {name: answer.value for name, answer in answers(record).items()}
             is_annotated = _chosen_annotation(record) is not None
-        case {"annotation_id": annotation_id, "annotator": _}:
-            fields, is_annotated = dict(record), annotation_id not in (None, "")
+        case dict() if {"annotation_id", "annotator"} <= set(map(column_key, record)):
+            fields = {_own_spelling(name): cell for name, cell in record.items()}
+            is_annotated = fields["annotation_id"] not in (None, "")
         case _:
             return None
     if "question" in fields and "text" in fields:
         fields.setdefault("context", fields["text"])
     return Recognised(TOOL, fields, None if is_annotated else _UNANNOTATED)
+
+
+def is_whole_task(record: Mapping[str, Any]) -> bool:
+    return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
+
+
+def _own_spelling(name: str) -> str:
+    return key if (key := column_key(name)) in _OF_THE_EXPORT else name
 
 
 def missing_text(fields: Mapping[str, object], text_keys: set[str]) -> str | None:
@@ -59,14 +68,16 @@ def missing_text(fields: Mapping[str, object], text_keys: set[str]) -> str | Non
 
 
 def creation_order(annotation: Mapping[str, Any]) -> tuple[str, str]:
-    number = str(annotation.get("annotation_id", annotation.get("id")) or "")
+    number = str(annotation.get("annotation_id", annotation.get("id")) or "").strip()
     return str(annotation.get("created_at") or ""), number.zfill(20)
 
 
 def answers(record: Mapping[str, Any]) -> dict[str, Answer]:
     """What the annotator gave, by the name of the control. Predictions are never read."""
-    if "annotation_id" in record:
-        cells = {name: cell for name, cell in record.items() if name not in _OF_THE_EXPORT}
+    if not is_whole_task(record):
+        cells = {
+            name: cell for name, cell in record.items() if column_key(name) not in _OF_THE_EXPORT
+        }
     else:
         cells = defaultdict(list)
         results = (_chosen_annotation(record) or {}).get("result")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cosy import progress
 from cosy.errors import CosyError, listed, quoted
 from cosy.io.read.columns import column_key
-from cosy.io.read.layouts.label_studio import TOOL, Answer, answers, creation_order
+from cosy.io.read.layouts.label_studio import TOOL, Answer, answers, creation_order, is_whole_task
 from cosy.io.read.rows import Row
 
 Answers = Mapping[str, Answer]
@@ -42,11 +42,15 @@ def with_annotations(rows: list[Row], column: str) -> list[Row]:
     ]
 
 
+def _is_short(row: Row) -> bool:
+    return row.tool == TOOL and not is_whole_task(row.record or {})
+
+
 def _first_of_each_task(rows: list[Row]) -> list[Row]:
     """The short exports do not mark the ground truth, so a task's first annotation counts."""
     by_task = defaultdict(list)
     for at, row in enumerate(rows):
-        if row.tool == TOOL and {"annotation_id", "id"} <= row.fields.keys():
+        if _is_short(row) and "id" in row.fields:
             # An `id` among the imported data takes the place of the task's, and may repeat.
             texts = row.columns.text_keys()
             key = [cell for name, cell in row.fields.items() if column_key(name) in texts]
@@ -91,7 +95,7 @@ def _data_columns(rows: Sequence[Row], given: Sequence[Answers]) -> set[str]:
     columns, data = rows[0].columns, set()
     ours = columns.text_keys() | {column_key(own) for own in (*columns.names("lang"), "split")}
     for row, own in zip(rows, given, strict=True):
-        if "annotation_id" in row.fields:
+        if _is_short(row):
             is_unannotated = row.fields["annotation_id"] in (None, "")
             data |= {name for name in own if is_unannotated or column_key(name) in ours}
     return data
