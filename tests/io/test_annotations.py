@@ -94,7 +94,7 @@ def test_rasas_roles_are_kept(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        '"__label__a Yes, sir __comment__hm, no"\n__label__b No "way" \n',
+        '"__label__a Yes, sir __comment__hm, no" \n__label__b No "way" \n',
         'Unlabelled\n"__label__a Yes, sir "\n"__label__b No ""way"" __comment__x\ny"\n',
         'Yes, sir __label__a\nNo "way"\t__label__b\n',
     ],

@@ -25,7 +25,7 @@ def opens_fasttext(line: str) -> bool:
 
 def fasttext_records(lines: Iterable[str], file: OpenFile) -> Iterator[Record]:
     file.read_as("fastText")
-    numbered = enumerate(lines, start=1)
+    numbered = enumerate((line.rstrip() + "\n" for line in lines), start=1)
     for number, line in numbered:
         place = f"{file.name}, line {number}"
         if _QUOTED.match(line):
