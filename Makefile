@@ -13,8 +13,7 @@ setup: $(READY)
 
 demo: $(READY)
 	$(BIN)/cosy train --task classify --train examples/support/train.en.jsonl \
-		--test 'examples/support/test.*.jsonl' --out runs/demo --overwrite \
-		--encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+		--test 'examples/support/test.*.jsonl' --out runs/demo --overwrite
 	$(BIN)/python examples/route.py
 
 test: $(READY)

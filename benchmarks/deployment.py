@@ -12,14 +12,14 @@ from statistics import fmean
 
 from measuring import COSY, record_missing, run_measured
 
-from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
+from cosy.config.encoders import MINILM, XLM_R
 from cosy.sampling import fixed_sample
 
 LANGUAGES = ("ar", "de", "en", "ru", "zh")
 ROWS_EACH = 80
 ARMS = {  # a method, and any flags to export it with
-    DEFAULT_ENCODER: [("plain", None), ("cosy", None), ("cosy", []), ("cosy", ["--int8"])],
-    SMALL_ENCODER: [
+    XLM_R: [("plain", None), ("cosy", None), ("cosy", []), ("cosy", ["--int8"])],
+    MINILM: [
         ("plain", None),
         ("cosy", None),
         ("plain", ["--int8"]),
@@ -80,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
     data = parser.parse_args().data
-    names = {"deployment-xlm-r": DEFAULT_ENCODER, "deployment-minilm": SMALL_ENCODER}
+    names = {"deployment-xlm-r": XLM_R, "deployment-minilm": MINILM}
     record_missing({name: partial(costs, data, encoder) for name, encoder in names.items()}, [])
 
 

@@ -68,7 +68,12 @@ stages:
     baseline: qa
   nli-stilt: {<<: *nli, init: qa, methods: naive, baseline: nli}
   qa-stilt: {<<: *qa, init: nli, methods: naive, baseline: qa}
-  qa-lakm: {<<: *qa, phrases: "hf:rajpurkar/squad::train", methods: naive, baseline: qa}
+  qa-lakm:
+    <<: *qa
+    settings: {task: qa, phrase_weight: 1}
+    phrases: "hf:rajpurkar/squad::train"
+    methods: naive
+    baseline: qa
 
 # Yu et al. (2021), Tables 1 and 5 to 7. For QA, a language's figure is F1.
 published:

@@ -101,7 +101,9 @@ def build(encoders, toy_parser):
     parser = open_parser(toy_parser)
 
     def build(task_name, kind="xlm-roberta", precision="fp32", **options):
-        task = make_task(resolve({"task": task_name, "max_length": 64, **options}))
+        task = make_task(
+            resolve({"task": task_name, "method": "cosy", "max_length": 64, **options})
+        )
         sources = make_reader().sources(toys.rows(task_name, 6))
         examples = task.read_labelled(sources, None, training=True)
         task.learn_outputs(examples)

@@ -34,14 +34,14 @@ def test_it_is_explained(task, trained):
     assert "nsubj" in page and model.task.headline(model.predict(rows)[0]) in page
 
 
-def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path, caplog):
+def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path):
     pool = unlabelled(task, 30)
-    model = cosy.adapt(trained(task).folder, unlabelled=pool, out=tmp_path, epochs=1, quiet=True)
+    options = {"self_training": True, "epochs": 1, "quiet": True}
+    model = cosy.adapt(trained(task).folder, unlabelled=pool, out=tmp_path, **options)
     record = model.training["unlabelled"]
     assert record["languages"]["de"]["rows"] == record["rows"] > 20
     assert main_score(model, task) > 85
     assert "| de |" in (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert ("Leave out --unlabelled" in caplog.text) == (task == "nli")
 
 
 def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp_path, caplog):

@@ -15,7 +15,8 @@ import sys
 import cosy
 
 rows = [{"text": f"The {noun} sleeps.", "label": noun} for noun in ("dog", "cat")] * 2
-cosy.train(task="classify", train=rows, out="model", encoder=sys.argv[1], epochs=1, holdout=0)
+cosy.train(task="classify", train=rows, out="model", encoder=sys.argv[1], method="cosy", holdout=0,
+           epochs=1)
 model = cosy.load("model")
 cosy.explain(model, ["Der Hund schläft."]).save("why.html")
 print(cosy.__file__, model.predict(["Der Hund schläft."])[0]["label"], sep="\\n")

@@ -56,8 +56,8 @@ class Estimate(Task[Range]):
     def gold(self, row, *, training):
         return Range(float(row.required("least")), float(row.required("most")))
 
-    def make_head(self, width):
-        return RangeHead(width)
+    def make_head(self, pooling):
+        return RangeHead(pooling.input_width)
 
     def decode(self, example, features, logits, top_k):
         decimals = self.settings.group(RangeSettings).decimals

@@ -3,14 +3,14 @@
 import pytest
 
 import cosy
-from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
+from cosy.config.encoders import MINILM, XLM_R
 from cosy.hub import encoder_folder
 from cosy.parser.description import SHIPPED, ParserFiles
 from cosy.text.tokens import Tokenizer
 from tests import toys
 
 ENCODERS = [
-    DEFAULT_ENCODER,
+    XLM_R,
     "FacebookAI/xlm-roberta-large",
     "google-bert/bert-base-multilingual-cased",
     "distilbert/distilbert-base-multilingual-cased",
@@ -63,7 +63,7 @@ def test_each_encoder_trains_saves_and_reloads(encoder, tmp_path):
 def test_minilm_parses_with_its_own_frozen_layers(tmp_path):
     options = {"max_steps": 1, "holdout": 0, "precision": "fp32", "quiet": True}
     rows = toys.rows("classify", 8)
-    cosy.train(task="classify", train=rows, out=tmp_path, encoder=SMALL_ENCODER, **options)
+    cosy.train(task="classify", train=rows, out=tmp_path, encoder=MINILM, method="cosy", **options)
     model = cosy.load(tmp_path)
     (parse,) = model.parsing.parse(["Die Kinder gehen zum Markt."], ["und"])
     assert [word.text for word in parse.words if word.relation == "nsubj"] == ["Kinder"]

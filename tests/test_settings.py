@@ -11,7 +11,7 @@ from cosy.config.keywords import MoreSettings, MoreTrainingSettings
 from cosy.config.sources import gathered, parse_assignments
 from cosy.tasks.registry import resolve
 
-DEFAULTS = resolve({"task": "nli"}).flat() | {"task": None}
+DEFAULTS = resolve({"task": "nli"}).flat() | {"task": None, "method": "auto"}
 
 
 def test_precedence_is_defaults_method_file_flags(tmp_path):
@@ -56,5 +56,5 @@ def test_every_setting_is_a_typed_keyword():
 
     assert DEFAULTS.keys() - keywords(cosy.train, MoreTrainingSettings) == set()
     assert MoreTrainingSettings.__annotations__.keys() <= DEFAULTS.keys()
-    from_the_model = {"task", "method", "encoder", "init"}
+    from_the_model = {"task", "method", "encoder", "init", "languages"}
     assert DEFAULTS.keys() - keywords(cosy.adapt, MoreSettings) == from_the_model

@@ -7,6 +7,7 @@ import shutil
 import string
 
 import numpy as np
+import safetensors.torch
 import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -197,3 +198,32 @@ def cache_as_the_hub_does(folder, repository, commit):
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(shutil.copy(path, repository / "blobs" / str(number)))
     return snapshot
+
+
+def publish_pooling(folder, pooling=None, *, dense=24, prompts=None):
+    """Add the files of a sentence encoder, by default one like LaBSE. Returns its dense layer."""
+    kinds = {
+        "": "Transformer",
+        "1_Pooling": "Pooling",
+        "2_Dense": "Dense",
+        "3_Normalize": "Normalize",
+    }
+    activation = "torch.nn.modules.activation.Tanh"
+    files = {
+        "modules.json": [
+            {"path": path, "type": f"sentence_transformers.models.{kind}"}
+            for path, kind in kinds.items()
+            if dense or kind != "Dense"
+        ],
+        "1_Pooling/config.json": pooling or {"pooling_mode_cls_token": True},
+        "2_Dense/config.json": {"activation_function": activation},
+        "config_sentence_transformers.json": prompts or {},
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    torch.manual_seed(1)
+    linear = torch.nn.Linear(32, dense or 1).requires_grad_(False)
+    weights = {f"linear.{name}": weight for name, weight in linear.state_dict().items()}
+    safetensors.torch.save_file(weights, folder / "2_Dense/model.safetensors")
+    return linear

@@ -25,6 +25,11 @@ test:
 stages:
   qa:
     train: &squad squad/train.en.json.gz
+  default:
+    settings: {phrase_weight: 0.02}
+    train: *squad
+    phrases: *squad
+    baseline: qa
   light:
     settings: {phrase_weight: 0.1}
     train: *squad

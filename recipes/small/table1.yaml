@@ -26,7 +26,7 @@ settings:
 methods: plain
 stages:
   qa: &qa
-    settings: {task: qa, limit: 2000, batch_size: 16, learning_rate: 1e-4}
+    settings: &qa-settings {task: qa, limit: 2000, batch_size: 16, learning_rate: 1e-4}
     train: squad/train.en.json.gz
     test:
       xquad: {data: xquad/xquad.*.json.gz, scorer: mlqa-extended}
@@ -36,4 +36,8 @@ stages:
     test:
       xnli: xnli/test.*.jsonl.gz
   nli-stilt: {<<: *nli, init: qa, baseline: nli}
-  qa-lakm: {<<: *qa, phrases: squad/train.en.json.gz, baseline: qa}
+  qa-lakm:
+    <<: *qa
+    settings: {<<: *qa-settings, phrase_weight: 1}
+    phrases: squad/train.en.json.gz
+    baseline: qa

@@ -34,3 +34,14 @@ def log_softmax(logits: Floats) -> Floats:
 def sigmoid(logits: Floats) -> Floats:
     result: Floats = np.exp(-np.logaddexp(0.0, -logits.astype(np.float64)))
     return result
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Scale each row to a length of 1. A row of zeros stays as it is."""
+    result: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return result
+
+
+def softmax(logits: Floats) -> Floats:
+    """From `[rows, labels]` logits to probabilities, in double precision."""
+    return np.exp(log_softmax(logits.T).T)

@@ -1,6 +1,7 @@
 """Finding an encoder's files: in a folder, in the local Hub cache, or on the Hub."""
 
 import errno
+from contextlib import suppress
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, snapshot_download
@@ -23,6 +24,10 @@ _DESCRIPTION = [
     "special_tokens_map.json",
     "vocab.txt",
     "*.model",
+    "modules.json",
+    "config_sentence_transformers.json",
+    "*_Pooling/config.json",
+    "*_Dense/config.json",
 ]
 _OF_A_FULL_DISK = {errno.ENOSPC, errno.EDQUOT}
 _WEIGHTS_BY_PREFERENCE = ["model*.safetensors*", "pytorch_model*.bin*"]
@@ -33,7 +38,13 @@ def encoder_folder(name: str, revision: str | None = None) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     try:
-        return _on_disk(name, revision) or _download(name, revision)
+        if not (folder := _on_disk(name, revision)):
+            return _download(name, revision)
+        # `transformers` leaves a sentence encoder in the cache without its pooling.
+        if name.startswith("sentence-transformers/") and not (folder / "modules.json").exists():
+            with suppress(CosyError):
+                return _download(name, revision)
+        return folder
     except HFValidationError:
         raise CosyError(f"The encoder {name!r} is neither a folder nor a Hub name.") from None
 
@@ -100,7 +111,7 @@ def why_not(error: BaseException) -> str:
 
 
 def _snapshot(name: str, revision: str | None, weights: str, *, offline: bool) -> Path:
-    patterns = [*_DESCRIPTION, weights]
+    patterns = [*_DESCRIPTION, weights, f"*_Dense/{weights}"]
     return Path(
         snapshot_download(
             name, revision=revision, allow_patterns=patterns, local_files_only=offline

@@ -48,7 +48,8 @@ def test_conllu_reads_our_output_and_its_spacing_restores_each_sentence(parser, 
         assert "".join(spaced).rstrip(" ") == sentence.metadata["text"]
 
 
-def test_a_model_trains_on_given_parses_also_of_texts_that_are_cut(quick, tmp_path):
+def test_a_model_trains_on_given_parses_also_of_texts_that_are_cut(quick, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     draw = random.Random(0)
     parses = [toys.sentence(draw) for _ in range(8)]
     rows = [{"text": f"{p.text} {p.text}", "label": at % 2} for at, p in enumerate(parses)]

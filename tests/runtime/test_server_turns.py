@@ -20,7 +20,7 @@ large_requests = pytest.mark.parametrize("large", [MANY_ROWS, ONE_LONG_ROW], ids
 class Gate:
     """This back end has small forward passes, notes them, and holds them while it is shut."""
 
-    tokens_per_pass = 64
+    tokens_per_pass, second_tokenizer = 64, None
 
     def __init__(self, backend):
         self.backend, self.tokenizer, self.passes = backend, backend.tokenizer, []

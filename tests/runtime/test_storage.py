@@ -37,7 +37,7 @@ def test_a_model_needs_neither_its_first_encoder_nor_its_first_parser(quick, tmp
 
 
 def test_the_folder_holds_a_version_no_pickle_and_an_encoder_for_transformers(copy):
-    assert json.loads((copy / "cosy.json").read_text())["format_version"] == 3
+    assert json.loads((copy / "cosy.json").read_text())["format_version"] == 4
     suffixes = {path.suffix for path in copy.rglob("*") if path.is_file()}
     assert suffixes == {".json", ".md", ".safetensors"}
     assert transformers.AutoModel.from_pretrained(copy / "encoder").config.hidden_size == 32

@@ -1,6 +1,5 @@
 """What a run does with no flags."""
 
-import json
 import random
 import shutil
 from pathlib import Path
@@ -11,6 +10,7 @@ import torch
 
 import cosy
 from cosy.config.methods import PAPERS_TRAINING
+from cosy.nn.pooling import Pooling
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.defaults import with_defaults
@@ -31,8 +31,9 @@ def decided(task_name, rows, *, labels=2, depth=12, width=768, **chosen):
     task = make_task(resolve({"task": task_name, **chosen}))
     task.labels = tuple(map(str, range(labels)))
     examples = [Example(0, "en", "", ("a",) if task_name == "classify" else ("a", "b"))] * rows
-    encoder = SimpleNamespace(depth=depth, width=width, max_tokens=512)
-    return SimpleNamespace(**with_defaults(task, encoder, examples).flat())
+    encoder = SimpleNamespace(depth=depth, width=width, max_tokens=512, text_prefix="")
+    encoder.pooling = Pooling(width=width)
+    return SimpleNamespace(**with_defaults(task, encoder, examples, None).flat())
 
 
 def test_more_rows_get_more_steps_and_many_get_the_papers_settings():
@@ -249,12 +250,3 @@ def test_a_released_model_can_be_trained_further(tmp_path):
     ):
         assert [found["label"] for found in model.predict(rows)] == expected
         assert model.trained_with["matching"] and not model.trained_with["syntax"]
-
-
-def test_resume_knows_a_run_that_an_earlier_release_finished(train, tmp_path, caplog):
-    train(holdout=0.1)
-    path = tmp_path / "model/cosy.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 2}))
-    with caplog.at_level("INFO"):
-        train(resume=True)
-    assert "has already finished" in caplog.text

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import cosy
-from cosy.runtime.predictor import Predictor
+from cosy.runtime.torch_backend import TorchBackend
+from cosy.tasks.classify.neighbours import smoothed
 from cosy.tasks.classify.surest import surest
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.tag.doubts import without_doubts
@@ -98,6 +99,7 @@ def test_the_model_is_no_larger_and_its_run_says_what_it_used(train, run, quick,
 def test_a_run_stopped_in_any_stage_ends_with_the_same_weights(train, monkeypatch, task, stage):
     pool = toys.rows(task, 30, seed=4)
     options = {"task": task, "train": toys.rows(task, 40), "unlabelled": pool, "epochs": 2}
+    options["self_training"] = True
     whole, take_step, loops = train("whole", **options), Loop.take_step, []
 
     def stopping(loop, batch):
@@ -190,18 +192,19 @@ def test_reading_a_large_pool_counts_against_the_time(
     train, stages, monkeypatch, task, times_as_long
 ):
     monkeypatch.setattr(workload, "_FIXED_WORK", 0)  # which is more than a toy run's steps
-    answered, logits = [], Predictor.logits
+    answered, inputs = [], TorchBackend.inputs
 
-    def counting(model, features):
-        answered.append(sum(map(len, features)))
-        return logits(model, features)
+    def counting(backend, rows):
+        answered.append(sum(len(row) for row in rows if row.target is None))
+        return inputs(backend, rows)
 
-    monkeypatch.setattr(Predictor, "logits", counting)
+    monkeypatch.setattr(TorchBackend, "inputs", counting)
     key = "context" if task == "qa" else "text"
     pool = [
         row | {key: " ".join([row[key]] * times_as_long)} for row in toys.rows(task, 200, seed=4)
     ]
     settings = {"epochs": 6, "max_length": 64, "holdout": 0, "label_names": False}
+    settings["self_training"] = True
     train(task=task, train=toys.rows(task, 48), unlabelled=pool, **settings)
     first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
     assert 1.5 < (sum(later) + 0.4 * sum(answered)) / first < 2.1
@@ -224,3 +227,45 @@ def test_masking_hides_only_the_text_and_only_in_a_copy(build):
     expected = np.where(tokenizer.is_special(before), before, tokenizer.mask_id)
     assert masked.frame.ids.tolist() == expected.tolist() != before.tolist()
     assert row.frame.ids.tolist() == before.tolist()
+
+
+@pytest.mark.parametrize("task", ["multilabel", "regress", "nli", "qa", "classify"])
+def test_with_no_reason_to_expect_a_gain_the_model_is_as_without_a_pool(train, caplog, task):
+    rows, draw = toys.rows(task, 40), random.Random(0)
+    if task == "classify":
+        rows = [row | {"label": draw.choice("abc")} for row in rows]
+    options = {"task": task, "train": rows, "method": "plain"}
+    with caplog.at_level("INFO"):
+        models = [train("a", **options), train("b", unlabelled=toys.rows(task, 30, 4), **options)]
+    weights = [model.backend.network.state_dict() for model in models]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert "does not learn from the unlabelled rows" in caplog.text
+
+
+def test_adapting_judges_by_the_scores_that_the_model_was_saved_with(trained, tmp_path):
+    for task, learns in (("classify", True), ("nli", False)):
+        model, folder = trained(task)
+        rows = toys.rows(task, 30, seed=4)
+        adapted = cosy.adapt(folder, unlabelled=rows, out=tmp_path / task, quiet=True)
+        assert ("unlabelled" in adapted.training) == learns
+        weights = (each.backend.network.head.linear.weight for each in (model, adapted))
+        assert torch.equal(*weights) != learns
+
+
+def test_a_pool_that_lacks_a_label_is_not_learnt_from(train, caplog):
+    with caplog.at_level("INFO"):
+        assert "unlabelled" not in train(unlabelled=POOL[::2], method="plain").training
+    assert "too few rows of 'vehicle'" in caplog.text
+
+
+def test_a_row_learns_from_its_neighbours_in_any_language():
+    random = np.random.default_rng(0)
+    labels, langs = np.arange(120) % 2, ["de"] * 60 + ["sw"] * 60
+    embeddings = random.normal(size=(120, 8)) + 6 * np.eye(8)[labels]
+    embeddings[60:, 7] += 50
+    guesses = np.where(np.arange(120) < 60, labels, 0)
+    probabilities = np.where(np.eye(2)[guesses], 1, 0) * 0.98 + 0.01
+    probabilities[60:] = [0.55, 0.45]
+    assert (smoothed(probabilities, embeddings, langs).argmax(axis=1) == labels).mean() > 0.95
+    few = probabilities[:10]
+    assert smoothed(few, embeddings[:10], langs[:10]) is few

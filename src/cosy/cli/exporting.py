@@ -26,6 +26,7 @@ def export(
     ] = None,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     parser: options.ParserName = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -42,6 +43,7 @@ def export(
         int8=int8,
         vocabulary=options.files(vocabulary),
         format=format,
+        encoding=encoding,
         overwrite=overwrite,
         **reading,
     )
@@ -60,7 +62,9 @@ def serve(
     device: options.Device = "auto",
     precision: options.Precision = None,
 ) -> None:
-    """Answer POST /predict with a model or an export. COSY_API_KEY sets a key.
+    """Answer POST /predict with a model or an export.
+
+    COSY_API_KEY sets a key, and COSY_ALLOWED_HOSTS lists more host names.
 
     \b
     cosy serve model --port 8000

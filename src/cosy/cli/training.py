@@ -49,17 +49,31 @@ def train(
     out: _Out,
     encoder: Annotated[
         str | None,
-        Option(metavar="NAME", help="A Hub name or folder. Default: FacebookAI/xlm-roberta-base."),
+        Option(
+            metavar="NAME",
+            help="labse, mpnet, minilm, xlm-r, labse+mpnet, a Hub name or a folder. "
+            "Default: chosen from the rows and the languages.",
+        ),
+    ] = None,
+    languages: Annotated[
+        str | None,
+        Option(
+            metavar="CODES",
+            help="Those to be served, as de,sw. Default: those of the other data, or else any.",
+        ),
     ] = None,
     method: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="cosy (the default), cosy-plus, plain, naive, san, gate, red, blue or norm.",
+            help="auto (the default), cosy, cosy-plus, plain, naive, san, gate, red, blue or norm.",
         ),
     ] = None,
     parser: options.ParserName = None,
-    init: Annotated[str | None, Option(metavar="MODEL", help="Start from a saved model.")] = None,
+    init: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Start from a saved model or a transformers checkpoint."),
+    ] = None,
     epochs: Annotated[
         int | None, Option(metavar="N", help="Default: chosen from the size of the data.")
     ] = None,
@@ -69,6 +83,7 @@ def train(
     lang: options.Lang = None,
     columns: options.Columns = None,
     labels: options.LabelMap = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
     resume: options.Resume = False,
@@ -84,12 +99,13 @@ def train(
     model = cosy.train(
         task=task,
         train=train,
-        unlabelled=unlabelled or None,
+        unlabelled=options.files(unlabelled),
         dev=dev or None,
         test=test or None,
-        phrases=phrases or None,
+        phrases=options.files(phrases),
         out=out,
         encoder=encoder,
+        languages=languages,
         method=method,
         parser=parser,
         init=init,
@@ -100,6 +116,7 @@ def train(
         lang=lang,
         column=options.column_names(columns),
         map_label=options.label_map(labels),
+        encoding=encoding,
         config=config,
         set=parse_assignments(assignments or []),
         resume=resume,
@@ -135,6 +152,7 @@ def adapt(
     lang: options.Lang = None,
     columns: options.Columns = None,
     labels: options.LabelMap = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
     resume: options.Resume = False,
@@ -150,7 +168,7 @@ def adapt(
     adapted = cosy.adapt(
         model,
         train=train or None,
-        unlabelled=unlabelled or None,
+        unlabelled=options.files(unlabelled),
         dev=dev or None,
         test=test or None,
         out=out,
@@ -164,6 +182,7 @@ def adapt(
         lang=lang,
         column=options.column_names(columns),
         map_label=options.label_map(labels),
+        encoding=encoding,
         config=config,
         set=parse_assignments(assignments or []),
         resume=resume,
@@ -192,6 +211,7 @@ def distil(
     lang: options.Lang = None,
     columns: options.Columns = None,
     labels: options.LabelMap = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
     resume: options.Resume = False,
@@ -207,7 +227,7 @@ def distil(
     student = cosy.distil(
         model,
         train=train,
-        unlabelled=unlabelled or None,
+        unlabelled=options.files(unlabelled),
         dev=dev or None,
         test=test or None,
         out=out,
@@ -219,6 +239,7 @@ def distil(
         lang=lang,
         column=options.column_names(columns),
         map_label=options.label_map(labels),
+        encoding=encoding,
         config=config,
         set=parse_assignments(assignments or []),
         resume=resume,

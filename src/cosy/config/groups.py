@@ -17,12 +17,19 @@ from pydantic import (
     PositiveInt,
 )
 
-DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
-SMALL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from cosy.config.encoders import AUTO, XLM_R
 
 
 def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _as_codes(value: object) -> object:
+    """From `de,sw`, or from a list, in which YAML reads Norwegian's `no` as false."""
+    if not isinstance(values := as_list(value), list | tuple | set):
+        return value
+    names = ",".join("no" if name is False else str(name) for name in values)
+    return [name.strip() for name in names.split(",") if name.strip()]
 
 
 def _as_weights(value: object) -> object:
@@ -51,12 +58,13 @@ class ModelSettings(Group):
     """What a model is. These and its task's own are all that its saved format depends on."""
 
     task: str
-    method: str = "cosy"
-    encoder: Name = DEFAULT_ENCODER
+    method: str = AUTO
+    encoder: Name = AUTO
+    second_encoder: Name | None = None
     parser: Name = "builtin"
     max_length: Annotated[int, Field(ge=8)] | None = None
     text_prefix: str | None = None
-    pooling: Literal["mean", "first"] = "mean"
+    pooling: Literal["mean", "first", "published"] | None = None
     syntax: bool = True
     syntax_width: PositiveInt = 100
     gate: bool = False
@@ -72,6 +80,7 @@ class DataSettings(Group):
     shots: PositiveInt | None = None
     holdout: Share | None = None
     label_names: bool | None = None
+    languages: Annotated[list[str], BeforeValidator(_as_codes)] | None = None
 
 
 class TrainingSettings(Group):
@@ -97,6 +106,7 @@ class TrainingSettings(Group):
     dropout: Share = 0.1
     dev_metric: str | None = None
     calibrate: bool = True
+    self_training: bool | None = None
 
 
 class LossSettings(Group):
@@ -119,7 +129,7 @@ class LossSettings(Group):
     meta: bool = False
     inner_rate: PositiveFloat = 1e-4
     first_order: bool = False
-    phrase_weight: NonNegativeFloat = 1.0
+    phrase_weight: NonNegativeFloat = 0.02
     phrase_share: Share = 0.15
 
 
@@ -140,7 +150,7 @@ class ParserSettings(Group):
     seed: Seed = 0
     device: str = "auto"
     precision: Precision = "auto"
-    trunk: Name = DEFAULT_ENCODER
+    trunk: Name = XLM_R
     layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (3, 5, 7)
     words_per_language: PositiveInt = 60_000
     holdout: Share = 0.02

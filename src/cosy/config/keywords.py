@@ -13,7 +13,8 @@ Location = str | os.PathLike[str]
 class MoreSettings(TypedDict, total=False):
     max_length: int | None
     text_prefix: str | None
-    pooling: Literal["mean", "first"]
+    second_encoder: Location | None
+    pooling: Literal["mean", "first", "published"] | None
     syntax: bool
     syntax_width: int
     gate: bool
@@ -36,6 +37,7 @@ class MoreSettings(TypedDict, total=False):
     dropout: float
     dev_metric: str | None
     calibrate: bool
+    self_training: bool | None
     label_smoothing: float | None
     class_weights: Mapping[str, float] | Literal["balanced"] | None
     red_branch: bool

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
+from cosy.config.encoders import AUTO
 from cosy.config.groups import (
     DataSettings,
     Group,
@@ -15,7 +16,7 @@ from cosy.config.groups import (
     ModelSettings,
     TrainingSettings,
 )
-from cosy.config.methods import METHODS
+from cosy.config.methods import METHODS, automatic_method
 from cosy.errors import CosyError, listed
 
 Kind = TypeVar("Kind", bound=Group)
@@ -75,10 +76,11 @@ class Settings:
 
 def with_method(chosen: Mapping[str, object]) -> dict[str, object]:
     """What was chosen, over what its method sets."""
-    method = str(chosen.get("method", ModelSettings.model_fields["method"].default))
+    if (method := str(chosen.get("method", AUTO))) == AUTO:
+        method = automatic_method(chosen)
     if method not in METHODS:
-        raise CosyError(f"There is no method {method!r}. Choose from {listed(METHODS)}.")
-    return {**METHODS[method], **chosen}
+        raise CosyError(f"There is no method {method!r}. Choose from {listed([AUTO, *METHODS])}.")
+    return {**METHODS[method], **chosen, "method": method}
 
 
 def members(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,7 @@ from cosy.nn.edits import Edit
 from cosy.nn.packing import Packing
 from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
 from cosy.nn.profiles import profile_of
+from cosy.nn.published import published_pooling, write_pooling
 from cosy.text.tokens import Tokenizer, read_tokenizer
 from cosy.text.vocabulary import Vocabulary
 
@@ -36,7 +38,7 @@ class Encoder(nn.Module):
         """With `depth`, only that many of the lowest layers are loaded."""
         super().__init__()
         self.transformer, self._tokenizer_files = load_pretrained(folder, name, depth)
-        self._text_prefix = text_prefix
+        self.text_prefix = text_prefix
         self.tokenizer = read_tokenizer(
             self.tokenizer_definition, folder / "tokenizer.json", text_prefix
         )
@@ -47,6 +49,8 @@ class Encoder(nn.Module):
         self.pad_id: int = config.pad_token_id or 0
         self._first_position = self.profile.first_position(self.transformer)
         self.max_tokens: int = config.max_position_embeddings - self._first_position
+        prompt_tokens = self.tokenizer.frame(np.zeros(0, int)).offsets[0] if text_prefix else 0
+        self.pooling = published_pooling(folder, width=self.width, prompt_tokens=prompt_tokens)
         self.is_packed = False
         self.reads_apart = False  # each text of a pair, as if it were alone
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
@@ -66,7 +70,7 @@ class Encoder(nn.Module):
         smaller = nn.Embedding(len(vocabulary.kept), table.shape[1], _weight=table[vocabulary.kept])
         self.transformer.set_input_embeddings(smaller)
         self._tokenizer_files = {"tokenizer.json": vocabulary.definition}
-        self.tokenizer = Tokenizer(vocabulary.definition.decode(), self._text_prefix)
+        self.tokenizer = Tokenizer(vocabulary.definition.decode(), self.text_prefix)
 
     def share_lowest(self, other: Self) -> int:
         """Use the other's embeddings and lowest layers where they equal ours. Returns how many.
@@ -196,6 +200,13 @@ class Encoder(nn.Module):
         types = {"token_type_ids": type_ids} if self._has_token_types else {}
         return {"input_ids": ids, **types}
 
+    def sentence_embeddings(self, ids: Tensor, mask: Tensor, packing: Packing | None) -> Tensor:
+        """`[batch, tokens]` to `[batch, pooling.width]`, by the encoder's published pooling."""
+        states = self(ids, torch.zeros_like(ids), mask, packing)
+        with torch.autocast(states.device.type, enabled=False):
+            embeddings: Tensor = self.pooling(states.float(), mask)
+        return embeddings
+
     def layer_states(self, ids: Tensor, mask: Tensor, layers: tuple[int, ...]) -> Tensor:
         """`[batch, tokens]` to `[batch, tokens, layers, width]`. The lowest layer is 1."""
         output = self.transformer(input_ids=ids, attention_mask=mask, output_hidden_states=True)
@@ -205,6 +216,8 @@ class Encoder(nn.Module):
         save_pretrained(self.transformer, folder)
         for name, content in self._tokenizer_files.items():
             (folder / name).write_bytes(content)
+        if not self.pooling.is_mean:
+            write_pooling(self.pooling, folder)
 
     def save_tokenizer(self, path: Path) -> None:
         path.write_bytes(self.tokenizer_definition)

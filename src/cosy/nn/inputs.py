@@ -11,6 +11,14 @@ from cosy.nn.matching import Words
 from cosy.nn.packing import Packing
 
 
+class SecondInputs(NamedTuple):
+    """The same rows in the tokens of a second encoder."""
+
+    ids: Tensor
+    mask: Tensor
+    packing: Packing
+
+
 class Inputs(NamedTuple):
     """A batch. Its tensors are `[batch, tokens]`."""
 
@@ -23,6 +31,7 @@ class Inputs(NamedTuple):
     words: Words | None = None
     packing: Packing | None = None
     lower: LowerStates | None = None
+    second: SecondInputs | None = None
 
     @classmethod
     def named(cls, tensors: Mapping[str, Tensor], packing: Packing | None = None) -> Self:
@@ -30,6 +39,10 @@ class Inputs(NamedTuple):
         graph, words = (
             [tensors[name] for name in kind._fields if name in tensors] for kind in (Graph, Words)
         )
+        second = None
+        if (mask := tensors.get("second_mask")) is not None:
+            places = tensors["second_places"]
+            second = SecondInputs(tensors["second_ids"], mask, Packing.in_graph(mask, places))
         return cls(
             tensors["ids"],
             tensors["type_ids"],
@@ -39,4 +52,5 @@ class Inputs(NamedTuple):
             Graph(*graph) if graph else None,
             Words(*words) if words else None,
             packing,
+            second=second,
         )

@@ -16,6 +16,7 @@ from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.head import Head
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Matching
+from cosy.nn.pooling import Pooling, WithSecondEncoder
 
 
 class Parts(NamedTuple):
@@ -31,7 +32,13 @@ class Network(nn.Module):
     """Encoder, graph attention, fusion and head. With `syntax` off, encoder and head alone."""
 
     def __init__(
-        self, *, encoder: Encoder, head: Head[Any], settings: ModelSettings, dropout: float
+        self,
+        *,
+        encoder: Encoder,
+        head: Head[Any],
+        settings: ModelSettings,
+        dropout: float,
+        second_encoder: Encoder | None = None,
     ) -> None:
         super().__init__()
         self.settings = settings
@@ -39,14 +46,19 @@ class Network(nn.Module):
         encoder.skip_padding()
         encoder.reads_apart = bool(settings.pairs_apart)
         self.head = head
-        width = encoder.width
+        self.second_encoder = second_encoder
+        if second_encoder:
+            second_encoder.skip_padding()
+            second_encoder.freeze(second_encoder.depth)
+            second_encoder.requires_grad_(False)
+        width = pooling_for(settings, encoder, second_encoder).input_width
         if settings.syntax:
             self.graph_attention = GraphAttention(
                 width=width, syntax_width=settings.syntax_width, dropout=dropout
             )
             self.fusion = Fusion(width=width, syntax_width=settings.syntax_width)
         self.gate = Gate(width=width) if settings.syntax and settings.gate else None
-        self.matching = Matching(width=width) if settings.matching else None
+        self.matching = Matching(width=encoder.width) if settings.matching else None
         self._matching_layer = encoder.depth // 3  # by default, the lowest that is trained
         if self.matching:
             encoder.allow_edits(self._matching_layer)
@@ -59,12 +71,16 @@ class Network(nn.Module):
             return self.head.for_predicting(features.float(), inputs.choices)
 
     def encode(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
-        """H, `[batch, tokens, width]`."""
+        """H, `[batch, tokens, width]`. A second encoder adds its embedding to every token."""
         if self.matching:
             edits = [*edits, Edit(self._matching_layer, partial(self.matching, words=inputs.words))]
         hidden: Tensor = self.encoder(
             inputs.ids, inputs.type_ids, inputs.mask, inputs.packing, edits, inputs.lower
         )
+        if self.second_encoder and inputs.second:
+            embeddings = self.second_encoder.sentence_embeddings(*inputs.second)
+            repeated = embeddings[:, None].expand(-1, hidden.shape[1], -1)
+            return torch.cat([hidden.float(), repeated], dim=2)
         return hidden
 
     def features(self, hidden: Tensor, inputs: Inputs) -> tuple[Tensor, Parts | None]:
@@ -95,6 +111,19 @@ class Network(nn.Module):
         return logits
 
     def own_weights(self) -> dict[str, Tensor]:
-        """Everything but the encoder."""
-        weights = self.state_dict().items()
-        return {name: weight for name, weight in weights if not name.startswith("encoder.")}
+        """Everything but the encoders."""
+        weights, others = self.state_dict().items(), ("encoder.", "second_encoder.")
+        return {name: weight for name, weight in weights if not name.startswith(others)}
+
+
+def pooling_for(settings: ModelSettings, encoder: Encoder, second: Encoder | None) -> Pooling:
+    """Return how a head makes one vector of a row's features."""
+    pooling = encoder.pooling
+    if settings.pooling != "published":
+        modes = ["cls" if settings.pooling == "first" else "mean"]
+        pooling = Pooling(width=encoder.width, modes=modes)
+    if second is None:
+        return pooling
+    if pooling.is_mean:
+        return Pooling(width=encoder.width + second.pooling.width)
+    return WithSecondEncoder(pooling, second.pooling.width)

@@ -20,9 +20,10 @@ from cosy.nn.packing import Packing
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}
+_SIZES |= {"second_tokens": 6, "second_real": 8}
 _PAGE, _LINE = 4096, 64  # bytes; large weights start on a page, to be mapped into memory
 _OLDEST_TORCH = "2.9"  # from which `torch.onnx.export` traces with `torch.export`
-_MASKS = {"mask", "choices", "letter_mask"}
+_MASKS = {"mask", "choices", "letter_mask", "second_mask"}
 
 Axes = tuple[str | int, ...]
 
@@ -44,6 +45,9 @@ def write_network(network: Network, path: Path) -> None:
         inputs |= dict.fromkeys(Words._fields, by_token)
     if network.encoder.is_packed:
         inputs["places"] = ("real",)
+    if network.second_encoder:
+        inputs |= dict.fromkeys(("second_ids", "second_mask"), ("batch", "second_tokens"))
+        inputs["second_places"] = ("second_real",)
 
     def logits(*tensors: Tensor) -> Any:
         named = dict(zip(inputs, tensors, strict=True))

@@ -1,10 +1,11 @@
 """Loading and saving with `transformers`: the only module that touches it."""
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForMaskedLM,
+    AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
     AutoTokenizer,
@@ -26,12 +28,20 @@ from transformers.utils import logging as transformers_logging
 from cosy.arrays import Floats
 from cosy.errors import CosyError, first_line, listed
 from cosy.nn.packing import packed_attention
-from cosy.nn.profiles import profile_of
+from cosy.nn.pooling import Dense, Pooling
+from cosy.nn.profiles import CLASSIFIER_LAYERS, profile_of
 
 PACKED_ATTENTION = "cosy_packed"
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
+_OF_PATHS = ("name_or_path", "_file")
 _LOADING_FAULTS = (OSError, ValueError, RuntimeError, SafetensorError)
+
+_FINE_TUNED = {
+    "ForSequenceClassification": ("text-classification", AutoModelForSequenceClassification),
+    "ForTokenClassification": ("token-classification", AutoModelForTokenClassification),
+    "ForQuestionAnswering": ("question-answering", AutoModelForQuestionAnswering),
+}
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)
 
@@ -70,6 +80,47 @@ def load_classifier(folder: Path, *, by_token: bool) -> Callable[[list[int], lis
         return np.asarray(model(torch.tensor([ids]), token_type_ids=types).logits[0])
 
     return logits
+
+
+class FineTunedHead(NamedTuple):
+    task: str  # as the Hub names it
+    labels: list[str]
+    weight: Tensor  # [labels, width]
+    bias: Tensor
+    pooling: Pooling | None  # of a sequence classifier
+
+
+def load_fine_tuned_head(folder: Path) -> FineTunedHead | None:
+    """Return the head of the checkpoint in that folder, if it has one of a kind that we know."""
+    try:
+        with _quiet():
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            for suffix, (task, kind) in _FINE_TUNED.items():
+                if any(name.endswith(suffix) for name in config.architectures or ()):
+                    whole = kind.from_pretrained(folder, trust_remote_code=False)
+                    return _head_of(whole, task)
+    except _LOADING_FAULTS as error:
+        raise CosyError(
+            f"The checkpoint in {folder} cannot be read ({first_line(error)}). Copy it again."
+        ) from None
+    return None
+
+
+def _head_of(whole: Any, task: str) -> FineTunedHead | None:
+    config, pooling = whole.config, None
+    if task != "text-classification":
+        layers = [p for p in whole.children() if p is not whole.base_model and [*p.parameters()]]
+        if len(layers) != 1 or not isinstance(output := layers[0], nn.Linear):
+            return None
+    elif config.model_type in CLASSIFIER_LAYERS:
+        first, activation, last = CLASSIFIER_LAYERS[config.model_type]
+        hidden, output = whole.get_submodule(first), whole.get_submodule(last)
+        dense = Dense(hidden.weight, hidden.bias, activation)
+        pooling = Pooling(width=config.hidden_size, modes=["cls"], dense=[dense])
+    else:
+        return None
+    labels = [str(config.id2label[index]) for index in range(len(output.weight))]
+    return FineTunedHead(task, labels, output.weight.detach(), output.bias.detach(), pooling)
 
 
 def load_vocabulary_head(folder: Path, transformer: Any) -> nn.Module:
@@ -139,7 +190,11 @@ def _tokenizer_files(folder: Path) -> dict[str, bytes]:
     """The tokenizer as published. Rebuilding it from its options can lose case and accents."""
     if (folder / "tokenizer.json").is_file():
         paths = [folder / name for name in _TOKENIZER_FILES]
-        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
+        if options := files.get("tokenizer_config.json"):  # which may say where it was saved
+            kept = {k: v for k, v in json.loads(options).items() if not k.endswith(_OF_PATHS)}
+            files["tokenizer_config.json"] = json.dumps(kept, indent=2).encode()
+        return files
     # With no vocabulary, `transformers` would make up an empty tokenizer.
     if any(folder.glob("vocab.*")) or any(folder.glob("*.model")):
         with tempfile.TemporaryDirectory() as converted:

@@ -52,6 +52,18 @@ _BY_MODEL_TYPE = {
     "rembert": Profile("encoder.layer", with_embeddings=("encoder.embedding_hidden_mapping_in",)),
     "xlm-roberta": Profile("encoder.layer", packs=True),
 }
+# A sequence classifier's dense layer on the first token, its activation, and its output layer.
+_ROBERTA_CLASSIFIER = "classifier.dense", "Tanh", "classifier.out_proj"
+CLASSIFIER_LAYERS = {
+    "bert": ("bert.pooler.dense", "Tanh", "classifier"),
+    "camembert": _ROBERTA_CLASSIFIER,
+    "deberta-v2": ("pooler.dense", "GELU", "classifier"),
+    "distilbert": ("pre_classifier", "ReLU", "classifier"),
+    "electra": ("classifier.dense", "GELU", "classifier.out_proj"),
+    "rembert": ("rembert.pooler.dense", "Tanh", "classifier"),
+    "roberta": _ROBERTA_CLASSIFIER,
+    "xlm-roberta": _ROBERTA_CLASSIFIER,
+}
 # Nothing in these encoders' files says that they were trained with a prefix.
 _PREFIX_BY_NAME = {r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?": "query: "}
 

@@ -15,6 +15,11 @@ class Parser(ABC):
     def identity(self) -> str:
         """Changes whenever the parses could."""
 
+    @property
+    def saved_identity(self) -> str:
+        """That of the copy which `save` writes."""
+        return self.identity
+
     @abstractmethod
     def parse(self, texts: Sequence[str]) -> list[Parse]: ...
 

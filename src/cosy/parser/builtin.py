@@ -60,8 +60,12 @@ class BuiltinParser(Parser):
     def identity(self) -> str:
         return self._files.identity
 
+    @property
+    def saved_identity(self) -> str:
+        return self._files.public.identity
+
     def save(self, folder: Path) -> None:
-        self._files.write(folder)
+        self._files.public.write(folder)
 
     @property
     def scorer(self) -> Scorer:

@@ -1,25 +1,39 @@
 """The files of a built-in parser: `parser.json` and the head's weights."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from cosy.config.groups import SMALL_ENCODER
+from cosy.config.encoders import MINILM
 from cosy.errors import CosyError
+from cosy.io.write.local_paths import public_name
 
 DESCRIPTION_FILE = "parser.json"
 WEIGHTS_FILE = "head.safetensors"
+CARD_FILE = "README.md"
+TRUNK_FOLDER, TRUNK_DIFFERENCES = "trunk", "trunk.safetensors"  # a saved model has one of them
 IDENTITY_PREFIX = "builtin-"
 SHIPPED = Path(__file__).parent / "shipped"
+# Every head that a release has shipped.
+_SHIPPED_IDENTITIES = {
+    "builtin-d1ec34036a6659ba",
+    "builtin-cebbee183e09f9ef",
+    "builtin-f570a2a3b995bd0d",
+}
 
 
 def shipped_for(encoder: str) -> Path:
     """The head on that encoder's own lowest layers, which then run once; else that on XLM-R."""
-    return SHIPPED / "minilm" if encoder == SMALL_ENCODER else SHIPPED
+    return SHIPPED / "minilm" if encoder == MINILM else SHIPPED
+
+
+def is_shipped(identity: str) -> bool:
+    """The shipped heads are under CC BY-SA, so their licence and credit go with any copy."""
+    return any(shipped in identity for shipped in _SHIPPED_IDENTITIES)
 
 
 class Description(BaseModel):
@@ -65,6 +79,14 @@ class ParserFiles:
         description = self.description.model_dump_json() + "\n"
         (folder / DESCRIPTION_FILE).write_text(description, encoding="utf-8")
         (folder / WEIGHTS_FILE).write_bytes(self.weights)
+        if is_shipped(self.identity):
+            (folder / CARD_FILE).write_bytes((SHIPPED / CARD_FILE).read_bytes())
+
+    @cached_property
+    def public(self) -> Self:
+        """The same files with no local path, for a model that holds the trunk itself."""
+        trunk = public_name(self.description.trunk)
+        return replace(self, description=self.description.model_copy(update={"trunk": trunk}))
 
     @cached_property
     def identity(self) -> str:

@@ -1,7 +1,6 @@
 """The built-in parser's trunk and head together, taking and giving arrays."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import safetensors.torch
 import torch
@@ -24,18 +23,16 @@ class ParserNetwork:
     def __init__(
         self,
         *,
-        trunk: Path,
-        trunk_name: str,
+        trunk: Encoder,
         layers: tuple[int, ...],
         alphabet_size: int,
         weights: bytes,
         hardware: Hardware,
     ) -> None:
         self.hardware = hardware
-        self.layers = layers
+        self.trunk, self.layers = trunk, layers
         # Loading draws throwaway weights, which must not disturb a seeded run.
         with torch.random.fork_rng(devices=[]):
-            self.trunk = Encoder(trunk, name=trunk_name, depth=max(layers))
             self.head = ParserHead(
                 trunk_layers=len(layers), trunk_width=self.trunk.width, alphabet_size=alphabet_size
             )

@@ -1,5 +1,6 @@
 """Text to parses."""
 
+from functools import cache
 from pathlib import Path
 
 from cosy import progress
@@ -8,7 +9,13 @@ from cosy.hub import encoder_folder
 from cosy.parser.base import Parser
 from cosy.parser.builtin import BuiltinParser
 from cosy.parser.decoding import Scorer
-from cosy.parser.description import IDENTITY_PREFIX, SHIPPED, ParserFiles
+from cosy.parser.description import (
+    IDENTITY_PREFIX,
+    SHIPPED,
+    TRUNK_DIFFERENCES,
+    TRUNK_FOLDER,
+    ParserFiles,
+)
 from cosy.parser.from_file import FileParser
 from cosy.parser.stanza import StanzaParser
 
@@ -56,19 +63,32 @@ def reopen_parser(name: str, identity: str, copy: Path, device: str, precision: 
 
 def _open_folder(folder: Path, device: str, precision: str) -> Parser:
     files = ParserFiles.read(folder)
+    described, depth = files.description, max(files.description.layers)
+    has_trunk = (folder / TRUNK_FOLDER).is_dir() or (folder / TRUNK_DIFFERENCES).is_file()
 
+    @cache
     def load_scorer() -> Scorer:
+        import torch
+
+        from cosy.nn.encoder import Encoder
         from cosy.nn.hardware import Hardware
         from cosy.parser.network import ParserNetwork
+        from cosy.parser.trunk_copy import load_trunk
 
-        described = files.description
+        with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded run
+            if has_trunk:
+                trunk = load_trunk(folder, folder.parent / "encoder", depth)
+            else:
+                source = encoder_folder(described.trunk, described.revision)
+                trunk = Encoder(source, name=described.trunk, depth=depth)
         return ParserNetwork(
-            trunk=encoder_folder(described.trunk, described.revision),
-            trunk_name=described.trunk,
+            trunk=trunk,
             layers=described.layers,
             alphabet_size=len(described.letters) + 1,
             weights=files.weights,
             hardware=Hardware.choose(device, precision),
         )
 
+    if has_trunk:  # now, as the model's folder may be replaced or gone by its first use
+        load_scorer()
     return BuiltinParser(files, load_scorer)

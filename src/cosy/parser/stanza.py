@@ -39,6 +39,10 @@ class StanzaParser(Parser):
     def identity(self) -> str:
         return f"stanza-{self._version}+{self._fallback.identity}"
 
+    @property
+    def saved_identity(self) -> str:
+        return f"stanza-{self._version}+{self._fallback.saved_identity}"
+
     def save(self, folder: Path) -> None:
         self._fallback.save(folder)
 

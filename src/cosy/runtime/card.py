@@ -4,12 +4,15 @@ import re
 
 import yaml
 
+from cosy.config.encoders import KNOWN_ENCODERS
 from cosy.io.read.languages import UNDETERMINED, base_language
+from cosy.io.write.local_paths import HUB_NAME, public_name
 from cosy.io.write.markup import markdown_table, markdown_text
+from cosy.parser.description import is_shipped
+from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import language_table, pool_table, what_was_scored
 from cosy.runtime.storage.manifest import Export
-from cosy.runtime.storage.remote import HUB_NAME
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
 
@@ -19,16 +22,17 @@ def model_card(model: Predictor, export: Export | None) -> str:
     facts = {
         "Task": settings.task,
         "Method": settings.method,
-        "Encoder": settings.encoder,
-        "Parser": model.parsing.parser.identity if model.parsing else "none",
-        "Training language": model.train_language,
+        "Encoder": public_name(settings.encoder),
+        "Parser": model.parsing.parser.saved_identity if model.parsing else "none",
+        "Second encoder": public_name(settings.second_encoder or ""),
+        "Training languages": ", ".join(_training_languages(model)),
         "Training rows": model.training.get("rows"),
         "Unlabelled rows": model.training.get("unlabelled", {}).get("rows"),
         "Distilled from": model.training.get("teacher", {}).get("name"),
         "Labels": ", ".join(model.labels),
         "Settings": ", ".join(f"{key}={model.trained_with.get(key)}" for key in _SETTINGS_SHOWN),
     }
-    lines = ["---", yaml.safe_dump(_metadata(model, export)) + "---", "", "# A cosy model", ""]
+    lines = ["# A cosy model", ""]
     lines += [f"- {name}: {markdown_text(str(value))}" for name, value in facts.items() if value]
     lines += ["", "Use it with `cosy predict MODEL FILE`, or `cosy.load(MODEL).predict(rows)`."]
     lines += ["All its settings and its training record are in `cosy.json`."]
@@ -42,7 +46,26 @@ def model_card(model: Predictor, export: Export | None) -> str:
     if record := model.training.get("unlabelled"):
         lines += ["", "## The unlabelled rows", "", markdown_table(pool_table(record)), ""]
         lines += ["Agreement is with the teacher. Where rows named no language, it was guessed."]
-    return "\n".join(lines) + "\n"
+    lines += ["", LICENCES, "", *_licences(model)]
+    text = "\n".join(lines).encode("utf-8", "replace").decode().replace("\r", " ") + "\n"
+    return marked(f"---\n{yaml.safe_dump(_metadata(model, export))}---\n", text)
+
+
+def _licences(model: Predictor) -> list[str]:
+    settings, lines = model.task.settings.model, []
+    for name in map(public_name, filter(None, [settings.encoder, settings.second_encoder])):
+        licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else "its own licence"
+        lines.append(f"- The encoder comes from {markdown_text(name)}, under {licence}.")
+    if model.parsing and is_shipped(model.parsing.parser.saved_identity):
+        lines.append(
+            "- The parser's head is under CC BY-SA 4.0. [Its card](parser/README.md) credits the "
+            "Universal Dependencies treebanks that it learnt from, and the encoder that it reads."
+        )
+    return lines
+
+
+def _training_languages(model: Predictor) -> list[str]:
+    return list(dict.fromkeys([model.train_language, *model.training.get("languages", ())]))
 
 
 def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
@@ -50,13 +73,15 @@ def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
     settings = model.task.settings.model
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
     scored += model.training.get("unlabelled", {}).get("languages", ())
-    codes = {base_language(lang) for lang in (model.train_language, *scored)} - {UNDETERMINED}
+    codes = {base_language(lang) for lang in (*_training_languages(model), *scored)} - {
+        UNDETERMINED
+    }
     metadata: dict[str, object] = {
         "library_name": "cosy",
         "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],
         "pipeline_tag": model.task.hub_tag,
         "tags": ["cosy", "cross-lingual", *["onnx"] * bool(export)],
     }
-    if HUB_NAME.fullmatch(settings.encoder):
-        metadata["base_model"] = settings.encoder
+    if HUB_NAME.fullmatch(name := public_name(settings.encoder)):
+        metadata["base_model"] = name
     return metadata

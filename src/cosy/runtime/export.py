@@ -1,7 +1,9 @@
 """`cosy.export`: a model and its parser as ONNX, checked against the original."""
 
+import gc
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +13,7 @@ from cosy import progress
 from cosy.errors import CosyError, first_line
 from cosy.io.read.languages import UNDETERMINED
 from cosy.io.read.sources import Data, Reader, Source
+from cosy.io.write.files import copy_permissions
 from cosy.nn.encoder import Encoder
 from cosy.nn.int8 import quantize
 from cosy.nn.onnx_graphs import pool_weights, require_exporter, write_network
@@ -30,6 +33,7 @@ from cosy.runtime.storage.folder import (
     GRAPH_WEIGHTS,
     MANIFEST,
     PARSER,
+    SECOND_ENCODER,
     TOKENIZER,
     TRUNK_GRAPH,
     transaction,
@@ -67,6 +71,7 @@ def export(
     parser: str | Path | None = None,
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, float]:
     """Write the model saved in that folder to `out`, where it runs without torch or the Hub.
@@ -79,10 +84,11 @@ def export(
     source, target = model_folder(model), Path(out).expanduser()
     keep_apart(target, source)
     Manifest.read_original(source)
+    reader_of = partial(reader_for, lang=lang, column=column, encoding=encoding)
     if format != "onnx":
         if format != "transformers" or int8 or vocabulary is not None:
             raise CosyError("The format is onnx, or with no --int8 or --vocabulary, transformers.")
-        return _export_stock(source, target, check, lang, column, overwrite=overwrite)
+        return _export_stock(source, target, check, reader_of, overwrite=overwrite)
     if not (find_spec("onnxscript") and find_spec("onnxruntime")):
         raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
     require_exporter()
@@ -96,7 +102,7 @@ def export(
                 f"The parser {original.task.settings.model.parser!r} cannot be exported. "
                 "Pass --parser builtin, and score the result with `cosy evaluate`."
             )
-        reader = reader_for(original, lang, column)
+        reader = reader_of(original)
         examples = _examples(original, check, reader)
         whole = expected = Answers(original, examples)
         if vocabulary is not None:
@@ -105,14 +111,19 @@ def export(
         progress.note("Writing the graphs.")
         with transaction(target) as staging:
             written = _write_graphs(original, staging, int8=int8)
-            describe(
-                original, staging, written.model_copy(update={"is_cut": vocabulary is not None})
-            )
-            exported = open_model(staging)
-            agreement = expected.agreement(exported)
-            if whole is not expected:
-                agreement["unchanged"] = whole.share_unchanged(exported)
+            written = written.model_copy(update={"is_cut": vocabulary is not None})
+            describe(original, staging, target, written)
+            agreement = _agreement(staging, expected, whole)
+            gc.collect()  # Windows cannot rename files that ONNX Runtime still has mapped
             _judge(agreement, int8=int8)
+    return agreement
+
+
+def _agreement(folder: Path, expected: Answers, uncut: Answers) -> dict[str, float]:
+    exported = open_model(folder)
+    agreement = expected.agreement(exported)
+    if uncut is not expected:
+        agreement["unchanged"] = uncut.share_unchanged(exported)
     return agreement
 
 
@@ -120,8 +131,7 @@ def _export_stock(
     source: Path,
     target: Path,
     check: Data | None,
-    lang: str | None,
-    column: Mapping[str, str] | None,
+    reader_of: Callable[[Predictor], Reader],
     *,
     overwrite: bool,
 ) -> dict[str, float]:
@@ -129,20 +139,22 @@ def _export_stock(
         if (target / MANIFEST).exists():
             raise CosyError(f"{target} holds a cosy model. Choose another --out.")
         original = open_model(source, device="cpu", precision="fp32")
-        expected = Answers(original, _examples(original, check, reader_for(original, lang, column)))
+        expected = Answers(original, _examples(original, check, reader_of(original)))
         with TemporaryDirectory(dir=target) as name:
             write_stock_folder(original, staging := Path(name))
             agreement = stock_agreement(original, expected, staging)
             _judge(agreement, int8=False)
             for file in FILES:
+                copy_permissions(target / file, staging / file)
                 (staging / file).replace(target / file)
     return agreement
 
 
 def _encoders(model: Predictor) -> list[Encoder]:
     """The model's own, and any parser's trunk."""
-    parser = _parser_network(model)
-    return [torch_backend(model).network.encoder, *([parser.trunk] if parser else [])]
+    network, parser = torch_backend(model).network, _parser_network(model)
+    encoders = network.encoder, network.second_encoder, parser.trunk if parser else None
+    return [encoder for encoder in encoders if encoder]
 
 
 def _parser_network(model: Predictor) -> ParserNetwork | None:
@@ -186,6 +198,9 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
             "Train on a BERT, DistilBERT or XLM-R encoder."
         ) from error
     network.encoder.save_tokenizer(folder / TOKENIZER)
+    if network.second_encoder:
+        (folder / SECOND_ENCODER).mkdir()
+        network.second_encoder.save_tokenizer(folder / SECOND_ENCODER / TOKENIZER)
     if model.parsing and parser:
         model.parsing.parser.save(folder / PARSER)
         graphs.append(folder / TRUNK_GRAPH)

@@ -12,10 +12,11 @@ from cosy.parser.builtin import BuiltinParser
 from cosy.parser.description import shipped_for
 from cosy.parser.opening import open_parser, reopen_parser
 from cosy.parser.service import ParsingService
+from cosy.runtime.card_edits import read_card
 from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
 from cosy.runtime.predictor import Backend, Predictor
 from cosy.runtime.storage.checksums import verify
-from cosy.runtime.storage.folder import MANIFEST, PARSER, SCORES
+from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES
 from cosy.runtime.storage.manifest import Manifest
 from cosy.tasks.base import Task
 from cosy.tasks.registry import make_task, resolve
@@ -63,7 +64,9 @@ def open_model(
         columns=manifest.columns,
         trained_with=manifest.settings,
         training=manifest.training,
-        scores=_saved_scores(folder),
+        scores=saved_scores(folder),
+        card=read_card(folder / CARD),
+        folder=folder.absolute(),
     )
 
 
@@ -98,17 +101,18 @@ def _saved_backend(
     import torch
 
     from cosy.nn.hardware import Hardware
-    from cosy.runtime.storage.weights import load_own_weights, saved_encoder
+    from cosy.runtime.storage.weights import load_own_weights, saved_encoder, saved_second_encoder
     from cosy.runtime.torch_backend import TorchBackend
 
     with torch.random.fork_rng(devices=[]):
         hardware = Hardware.choose(machine.device, machine.precision)
-        backend = TorchBackend.build(task, saved_encoder(folder, manifest), hardware)
+        encoder, second = saved_encoder(folder, manifest), saved_second_encoder(folder, manifest)
+        backend = TorchBackend.build(task, encoder, hardware, second)
     load_own_weights(backend.network.eval(), folder, manifest)
     return backend
 
 
-def _saved_scores(folder: Path) -> dict[str, Any]:
+def saved_scores(folder: Path) -> dict[str, Any]:
     """Scores are a record only, so a model without them still opens."""
     try:
         return dict(json.loads((folder / SCORES).read_bytes()))

@@ -13,7 +13,15 @@ from cosy.errors import CosyError, first_line
 from cosy.parser.builtin import BuiltinParser
 from cosy.parser.description import ParserFiles
 from cosy.parser.letters import LetterBatch
-from cosy.runtime.storage.folder import GRAPH, PARSER, TOKENIZER, TRUNK_GRAPH, owned_files
+from cosy.runtime.storage.folder import (
+    GRAPH,
+    MANIFEST,
+    PARSER,
+    SECOND_ENCODER,
+    TOKENIZER,
+    TRUNK_GRAPH,
+    owned_files,
+)
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.text.batch import collate
 from cosy.text.features import Features
@@ -38,13 +46,15 @@ class OnnxBackend:
 
     def __init__(self, folder: Path, manifest: Manifest, export: Export) -> None:
         self._folder, self._manifest = folder.absolute(), manifest
-        self._pad_id = export.pad_id
+        self.export = export
         self._graph = _Graph(folder / GRAPH)
         self.tokenizer = _tokenizer(folder, manifest.model.text_prefix or "")
+        has_second = manifest.model.second_encoder is not None
+        self.second_tokenizer = _tokenizer(folder / SECOND_ENCODER) if has_second else None
 
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
         with_words = self._manifest.model.matching
-        arrays = collate(rows, self.tokenizer, self._pad_id, with_words=with_words)
+        arrays = collate(rows, self.tokenizer, self.export.pad_id, with_words=with_words)
         arrays["places"] = np.flatnonzero(arrays["mask"])
         return list(self._graph(*(arrays[name] for name in self._graph.input_names))[0])
 
@@ -52,7 +62,7 @@ class OnnxBackend:
         """A running graph cannot be written out again, so its files must still be there."""
         if Manifest.read(self._folder) != self._manifest:
             raise CosyError(f"{self._folder} now holds another model. Export this one again.")
-        for name in owned_files(self._folder):
+        for name in owned_files(self._folder) - {MANIFEST}:
             (target / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(self._folder / name, target / name)
 

@@ -1,8 +1,9 @@
 """Parser, network and task together: examples in, predictions and scores out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from cosy import progress
@@ -25,6 +26,9 @@ class Backend(Protocol):
     def tokenizer(self) -> Tokenizer: ...
 
     @property
+    def second_tokenizer(self) -> Tokenizer | None: ...
+
+    @property
     def tokens_per_pass(self) -> int: ...
 
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
@@ -33,7 +37,7 @@ class Backend(Protocol):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Predictor:
-    """It reads no file and writes none. The last three fields are records, which change nothing."""
+    """It reads no file and writes none. The fields from `trained_with` on are only records."""
 
     task: Task[Any]
     backend: Backend
@@ -43,6 +47,8 @@ class Predictor:
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)
+    card: str | None = None  # as it was when the model was opened
+    folder: Path | None = None  # where its user may since have edited that
 
     @property
     def labels(self) -> list[str]:
@@ -65,20 +71,23 @@ class Predictor:
         return build_report(self.task, examples, predictions, self.train_language, per_label)
 
     def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
-        """With only the two best scores of each, so that many labels take no more memory."""
+        """Each has only the scores that its confidence needs, so many labels take little memory."""
         predictions = []
         with progress.bar("Predicting", len(examples)) as advance, progress.hidden():
-            for prediction in self.stream(examples, 2, store=True):
+            for prediction in self.stream(examples, self.task.scores_for_confidence, store=True):
                 predictions.append(prediction)
                 advance(1)
         return predictions
 
     def featurizer(self, *, store: bool) -> Featurizer:
         """`store` says whether new parses go into the cache."""
+        plain = Featurizer(
+            self.backend.tokenizer, None, second_tokenizer=self.backend.second_tokenizer
+        )
         if self.parsing is None:
-            return Featurizer(self.backend.tokenizer, None)
+            return plain
         parse = partial(self.parsing.parse, store=store)
-        return Featurizer(self.backend.tokenizer, parse, self.parsing.parser.needs_whole_texts)
+        return replace(plain, parse=parse, parses_whole_texts=self.parsing.parser.needs_whole_texts)
 
     def predictions(
         self,

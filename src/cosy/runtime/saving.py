@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from cosy.io.write.json_text import json_text
+from cosy.io.write.local_paths import without_paths
 from cosy.runtime.card import model_card
+from cosy.runtime.card_edits import is_edited, read_card, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.storage.checksums import checksums_of
@@ -20,27 +22,34 @@ def save(model: Predictor, folder: Path) -> None:
     ):
         if isinstance(backend, OnnxBackend):
             backend.copy_model(staging)
-            return
-        # Late, since an exported model does without torch.
-        from cosy.runtime.storage.weights import save_network
-        from cosy.runtime.torch_backend import torch_backend
-
-        save_network(torch_backend(model).network, staging)
         if model.parsing:
             model.parsing.parser.save(staging / PARSER)
-        describe(model, staging)
+        if isinstance(backend, OnnxBackend):
+            describe(model, staging, folder, backend.export)
+        else:
+            # Late, since an exported model does without torch.
+            from cosy.runtime.storage.weights import save_network
+            from cosy.runtime.torch_backend import torch_backend
+
+            parser = model.parsing.parser if model.parsing else None
+            save_network(torch_backend(model).network, parser, staging)
+            describe(model, staging, folder)
+    model.folder = model.folder or folder.absolute()
 
 
-def describe(model: Predictor, folder: Path, export: Export | None = None) -> None:
-    """Write the card, the scores and, last since it lists every file, the manifest."""
-    _write_scores(model, folder, export)
+def describe(model: Predictor, folder: Path, target: Path, export: Export | None = None) -> None:
+    """Write the card, the scores and, last since it lists every file, the manifest.
+
+    `target` is where the files of `folder` will go.
+    """
+    _write_scores(model, folder, target, export)
     settings, own = model.task.settings, model.task.own_settings
     manifest = Manifest(
         model=settings.model,
         task_settings=settings.group(own).model_dump(mode="json") if own else {},
         labels=model.labels,
         task_state=model.task.state(),
-        parser=model.parsing.parser.identity if model.parsing else None,
+        parser=model.parsing.parser.saved_identity if model.parsing else None,
         train_language=model.train_language,
         columns=model.columns,
         export=export,
@@ -49,17 +58,28 @@ def describe(model: Predictor, folder: Path, export: Export | None = None) -> No
         settings=model.trained_with,
         training=model.training,
     )
-    _write_json(manifest.model_dump(mode="json"), folder / MANIFEST)
+    _write_json(without_paths(manifest.model_dump(mode="json")), folder / MANIFEST)
 
 
 def save_scores(model: Predictor, folder: Path) -> None:
     with transaction(folder) as staging:
-        _write_scores(model, staging, None)
+        _write_scores(model, staging, folder, None)
 
 
-def _write_scores(model: Predictor, folder: Path, export: Export | None) -> None:
+def _write_scores(model: Predictor, folder: Path, target: Path, export: Export | None) -> None:
     _write_json(model.scores, folder / SCORES)
-    (folder / CARD).write_text(model_card(model, export), encoding="utf-8", errors="replace")
+    card = model_card(model, export)
+    if edited := _edited_card(model, target):
+        card = with_edits(card, edited)
+    (folder / CARD).write_text(card, encoding="utf-8", errors="surrogateescape")
+
+
+def _edited_card(model: Predictor, target: Path) -> str | None:
+    """Return the model's own card if it was edited, or else the one that it would replace."""
+    own = (read_card(model.folder / CARD) if model.folder else None) or model.card
+    return next(
+        (card for card in (own, read_card(target / CARD)) if card and is_edited(card)), None
+    )
 
 
 def _write_json(value: object, path: Path) -> None:

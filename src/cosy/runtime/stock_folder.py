@@ -9,6 +9,8 @@ import safetensors.torch
 import torch
 
 from cosy.errors import CosyError
+from cosy.nn.network import pooling_for
+from cosy.nn.pooling import Pooling
 from cosy.nn.pretrained import load_classifier
 from cosy.nn.stock_classifier import Weights, averaging_layer, first_token_head
 from cosy.runtime.agreement import Answers
@@ -36,6 +38,9 @@ def write_stock_folder(model: Predictor, folder: Path) -> None:
             "`transformers` has no syntax layers, word matching or text prefix. Train with "
             "--method plain, or use `cosy distil`."
         )
+    pooling = pooling_for(settings, encoder, None)
+    if settings.second_encoder or not (pooling.is_mean or _is_first_token(pooling)):
+        raise CosyError("`transformers` has no second encoder, nor this pooling. Use ONNX.")
     if config["model_type"] not in _KINDS or not isinstance(task, Classify | Multilabel | Tag):
         raise CosyError(
             "Only labels and tags, on a BERT, MiniLM or XLM-R encoder, have a stock form. Use ONNX."
@@ -45,8 +50,11 @@ def write_stock_folder(model: Predictor, folder: Path) -> None:
     weights, (weight, bias) = _under(body, own), _calibrated(task, network.head.state_dict())
     if isinstance(task, Tag):
         weights |= _under("classifier", {"weight": weight, "bias": bias})
+    elif pooling.dense:
+        dense = dict(pooling.dense[0].named_buffers())
+        weights |= _under(before, dense) | _under(after, {"weight": weight, "bias": bias})
     else:
-        if settings.pooling == "mean":
+        if pooling.is_mean:
             like = {
                 k.removeprefix("encoder.layer.0."): v
                 for k, v in own.items()
@@ -83,6 +91,13 @@ def write_stock_folder(model: Predictor, folder: Path) -> None:
     )
     encoder.save_tokenizer(folder / FILES[2])
     (folder / FILES[3]).write_text(json.dumps(reading, indent=2))
+
+
+def _is_first_token(pooling: Pooling) -> bool:
+    """A stock classifier has one square layer after the first token, with a `tanh`."""
+    layers = [type(layer.activation) for layer in pooling.dense]
+    is_square = pooling.width == pooling.input_width
+    return pooling.modes == ("cls",) and is_square and layers in ([], [torch.nn.Tanh])
 
 
 def _under(prefix: str, weights: Weights) -> Weights:

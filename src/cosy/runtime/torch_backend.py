@@ -14,10 +14,12 @@ from cosy.batching import map_within_budget
 from cosy.errors import CosyError
 from cosy.nn.encoder import Encoder, LowerStates
 from cosy.nn.hardware import Hardware
+from cosy.nn.head import FittableHead
 from cosy.nn.inputs import Inputs
-from cosy.nn.network import Network
+from cosy.nn.network import Network, pooling_for
 from cosy.nn.packing import Packing
 from cosy.parser.network import ParserNetwork
+from cosy.processes import current_group
 from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.base import Task
@@ -35,19 +37,27 @@ class TorchBackend:
     shared_layers: int = 0  # with the parser's trunk
 
     @classmethod
-    def build(cls, task: Task[Any], encoder: Encoder, hardware: Hardware) -> Self:
+    def build(
+        cls, task: Task[Any], encoder: Encoder, hardware: Hardware, second: Encoder | None = None
+    ) -> Self:
+        pooling = pooling_for(task.settings.model, encoder, second)
         network = Network(
             encoder=encoder,
             # The head is drawn first, so that all methods of one seed start from the same one.
-            head=task.make_head(encoder.width),
+            head=task.make_head(pooling),
             settings=task.settings.model,
             dropout=task.settings.training.dropout,
+            second_encoder=second,
         )
         return cls(network.to(hardware.device), hardware)
 
     @property
     def tokenizer(self) -> Tokenizer:
         return self.network.encoder.tokenizer
+
+    @property
+    def second_tokenizer(self) -> Tokenizer | None:
+        return self.network.second_encoder.tokenizer if self.network.second_encoder else None
 
     @property
     def tokens_per_pass(self) -> int:
@@ -109,6 +119,21 @@ class TorchBackend:
     def predict(self, rows: Sequence[Features]) -> list[Floats]:
         with self.hardware.autocast():
             return list(self.network(self.inputs(rows)).cpu().numpy())
+
+    def pooled_features(self, rows: Sequence[Features]) -> Floats:
+        """Return the `[rows, width]` vectors that a head for whole rows reads."""
+        each = partial(
+            map_within_budget, self._pooled, budget=self.tokens_per_pass, title="Encoding"
+        )
+        return np.stack(current_group().split_work(each, rows))
+
+    @torch.no_grad()
+    def _pooled(self, rows: Sequence[Features]) -> list[Floats]:
+        network, inputs = self.network, self.inputs(rows)
+        assert isinstance(network.head, FittableHead)
+        with self.hardware.autocast():
+            features, _ = network.features(network.encode(inputs), inputs)
+        return list(network.head.pooled(features.float(), inputs.choices).cpu().numpy())
 
     def mean_features(self, rows: Sequence[Features]) -> Floats:
         """`[rows, width]`."""

@@ -17,6 +17,7 @@ from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
     from cosy.nn.head import Head
+    from cosy.nn.pooling import Pooling
 
 Prediction: TypeAlias = dict[str, Any]
 
@@ -54,9 +55,10 @@ class Task(Reading[Gold]):
     labels_whole_rows: ClassVar[bool] = False
     may_read_apart: ClassVar[bool] = False  # its head compares the two texts of a pair
     calibration_changes_answers: ClassVar[bool] = False
-    own_guesses_did_harm: ClassVar[bool] = False  # when learnt, in the scoreboard's runs
+    gains_from_self_training: ClassVar[bool] = False  # as measured; see docs/results.md
     # The part of `state` that fits one network alone.
     uncalibrated: ClassVar[Mapping[str, Any]] = {}
+    scores_for_confidence: ClassVar[int | None] = 2  # the best so many; None is all
     default_epoch_factor: ClassVar[float] = 1.0
     default_max_length: ClassVar[int] = 256
     default_label_smoothing: ClassVar[float] = 0.0
@@ -83,8 +85,11 @@ class Task(Reading[Gold]):
     # Training
 
     @abstractmethod
-    def make_head(self, width: int) -> "Head[Any]":
-        """Its module is imported here and no sooner, since an export runs without torch."""
+    def make_head(self, pooling: "Pooling") -> "Head[Any]":
+        """`pooling` has the width of the features, and makes one vector of them if that is wanted.
+
+        The head's module is imported here and no sooner, since an export runs without torch.
+        """
 
     def output_names(self, labels: Sequence[str]) -> list[str]:
         """Of the rows of `head.linear`, so that a model with other labels can keep some."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cosy.arrays import Bools, Ints, length_mask, padded
 from cosy.text.features import Features
 from cosy.text.graph import relation_graph
@@ -25,6 +27,10 @@ def collate(
     if syntaxes := [row.syntax for row in rows if row.syntax is not None]:
         arrays["tags"] = padded([syntax.tags for syntax in syntaxes], NO_TAG)
         arrays |= relation_graph(syntaxes)._asdict()
+    if seconds := [row.second_ids for row in rows if row.second_ids is not None]:
+        arrays["second_ids"] = padded(seconds)  # its padding is masked, so any id serves
+        arrays["second_mask"] = length_mask(list(map(len, seconds)))
+        arrays["second_places"] = np.flatnonzero(arrays["second_mask"])
     if with_words:
         arrays |= pair_words(rows, tokenizer)._asdict()
     return arrays

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from cosy.arrays import Bools
+from cosy.arrays import Bools, Ints
 from cosy.text.alignment import TokenSyntax, align, framed
 from cosy.text.parse import Parse
 from cosy.text.tokens import Frame, Tokenizer, Tokens
@@ -49,6 +49,7 @@ class Features:
     target: Any = None  # in training; its type is the task's own
     weight: float = 1.0
     choices: Bools | None = None  # the tokens that a span may point at
+    second_ids: Ints | None = None  # the same texts, framed for a second encoder
 
     def __len__(self) -> int:
         return len(self.frame.ids)
@@ -67,6 +68,7 @@ class Featurizer:
     parses_whole_texts: bool = False
     losses: Counter[str] = field(default_factory=Counter)
     frames_apart: bool = False
+    second_tokenizer: Tokenizer | None = None
 
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
         distinct = list(dict.fromkeys(texts))
@@ -117,7 +119,13 @@ class Featurizer:
             truncated |= list(wholes[index]) != rows[index]
             self.losses[f"Rows cut to max_length={max_length}"] += truncated
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
-        return inputs
+        if self.second_tokenizer is None:
+            return inputs
+        seconds = Featurizer(self.second_tokenizer, None).whole_inputs(wholes, langs, max_length)
+        return [
+            replace(row, second_ids=second.frame.ids)
+            for row, second in zip(inputs, seconds, strict=True)
+        ]
 
     def _special_count(self, texts: int) -> int:
         count = self.tokenizer.special_count

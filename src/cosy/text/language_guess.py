@@ -1,7 +1,10 @@
 """The languages of texts that do not name theirs."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from cosy.io.read.languages import UNDETERMINED
 
@@ -9,21 +12,27 @@ _CHARACTERS_READ = 400
 _LEAST_SHARE = 0.02
 
 
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def guessed(texts: Sequence[str], among: Sequence[str] | None = None) -> list[str]:
+    """Return each text's likeliest language."""
+    if not texts:
+        return []
+    identifier = copy.copy(_identifier())
+    identifier.set_languages(among)
+    return [identifier.classify(text[:_CHARACTERS_READ])[0] for text in texts]
+
+
 def filled_in(langs: Sequence[str], texts: Sequence[str]) -> list[str]:
     """A short text is often taken for a rare neighbour of its language. So a first pass finds
     the languages that the texts hold much of, and a second chooses among those."""
-    unnamed = {
-        at: texts[at][:_CHARACTERS_READ] for at, lang in enumerate(langs) if lang == UNDETERMINED
-    }
-    if not unnamed:
-        return list(langs)
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    counts = Counter(identifier.classify(text)[0] for text in unnamed.values())
-    least = min(_LEAST_SHARE * len(unnamed), max(counts.values()))
-    identifier.set_languages([lang for lang, count in counts.items() if count >= least])
-    return [
-        identifier.classify(unnamed[at])[0] if at in unnamed else lang
-        for at, lang in enumerate(langs)
-    ]
+    unnamed = [text for text, lang in zip(texts, langs, strict=True) if lang == UNDETERMINED]
+    counts = Counter(guessed(unnamed))
+    least = min(_LEAST_SHARE * len(unnamed), max(counts.values(), default=0))
+    guesses = iter(guessed(unnamed, [lang for lang, count in counts.items() if count >= least]))
+    return [next(guesses) if lang == UNDETERMINED else lang for lang in langs]

@@ -57,6 +57,7 @@ def adapt(
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
     map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     config: Location | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -97,7 +98,9 @@ def adapt(
         )
     task = make_task(starting_settings(chosen))
     restore_task(task, folder, earlier)
-    reader = make_reader(lang, column, map_label).for_columns(task.columns, earlier.columns)
+    reader = make_reader(lang, column, map_label, encoding).for_columns(
+        task.columns, earlier.columns
+    )
     data = DataNames(reader, train, dev, test, unlabelled=unlabelled)
     options: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(task, data, Path(out).expanduser(), earlier.train_language, **options)

@@ -18,7 +18,7 @@ from cosy.runtime.storage.folder import CHECKPOINT
 
 SECONDS_BETWEEN_CHECKPOINTS = 300
 
-_LAYOUT = 2  # of the saved state
+_LAYOUT = 3  # of the saved state
 # On a tiny set, a checkpoint at each epoch could take longer than the epochs.
 _WORK_PER_SECOND_OF_SAVING = 5
 
@@ -31,6 +31,7 @@ class Checkpoints:
         self._path = out / CHECKPOINT / "state.pt"
         self.recipe = dict(recipe)
         self.precisions: list[str] = []  # each that the run has used, in order
+        self.encoder: str | None = None  # as it was chosen, which a resumed run must not do anew
         self._last_saved = time.monotonic()
         self._seconds_to_save = 0.0
 
@@ -55,6 +56,7 @@ class Checkpoints:
             "layout": _LAYOUT,
             "recipe": self.recipe,
             "precisions": self.precisions,
+            "encoder": self.encoder,
             "state": state,
         }
         try:
@@ -85,7 +87,7 @@ class Checkpoints:
     def check(self) -> None:
         """Refuse another run's checkpoint before any time is spent on parsing."""
         if self.exists():
-            self._read(mapped=True)
+            self.encoder = self._read(mapped=True)["encoder"]
 
     def _read(self, *, mapped: bool) -> Any:
         try:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from cosy import progress
+from cosy.io.write.local_paths import public_name
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.tasks.base import Prediction
@@ -24,7 +25,7 @@ def compared(
         agreed[lang].append(student.task.agree(one, other))
     settings = teacher.task.settings.model
     return {
-        "name": f"{settings.method} on {settings.encoder}",
+        "name": f"{settings.method} on {public_name(settings.encoder)}",
         "teacher": of_teacher,
         "student": of_student,
         "languages": {

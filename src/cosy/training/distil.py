@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Unpack
 
-from cosy.config.groups import SMALL_ENCODER, Precision
+from cosy.config.encoders import MINILM
+from cosy.config.groups import Precision
 from cosy.config.keywords import Location, MoreTrainingSettings
 from cosy.config.sources import gathered
 from cosy.io.read.sources import Data
@@ -38,6 +39,7 @@ def distil(
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
     map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     config: Location | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -67,10 +69,10 @@ def distil(
     teacher = load(folder, device=given.get("device", "auto"), precision=given.get("precision"))
     own = teacher.task.own_settings
     inherited = teacher.task.settings.group(own).model_dump() if own else {}
-    usual = {"method": "plain", "encoder": SMALL_ENCODER, **inherited}
+    usual = {"method": "plain", "encoder": MINILM, **inherited}
     task = make_task(starting_settings(usual | given | {"task": teacher.task.name}))
     task.answer_as(teacher.task)
-    reader = reader_for(teacher, lang, column, map_label)
+    reader = reader_for(teacher, lang, column, map_label, encoding)
     data = DataNames(reader, train, dev, test, unlabelled=unlabelled)
     options = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(

@@ -15,15 +15,18 @@ from cosy.tasks.classify.head import LabelHead
 from cosy.tasks.classify.task import Classify
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
-from cosy.training.objectives.supervised import Supervised
+from cosy.training.objectives.token_masking import TokenMasking
 
 _ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
 _FEWEST_HELD_OUT = 20
+# Shares of tokens to mask, so that English rows lie as far out as those that will be served. The
+# fewer rows a label has, the more the encoder has memorised them.
+_AS_IF_TRANSLATED, _AS_IF_NEW, _MEMORISED, _MOST_MASKED = 0.1, 0.15, 1.8, 0.5
 
 
 @torch.no_grad()
 def learn_familiarity(
-    model: Predictor, supervised: Supervised, rows: Sequence[Features], held_out: Sequence[Features]
+    model: Predictor, rows: Sequence[Features], held_out: Sequence[Features]
 ) -> None:
     """An adapted model keeps what it has, since a few new rows say less than all the old ones."""
     task, backend = model.task, torch_backend(model)
@@ -34,27 +37,36 @@ def learn_familiarity(
     ):
         return
 
-    def pooled(some: Sequence[Features], *, masked: bool = False) -> Tensor:
+    settings = task.settings.training
+
+    def pooled(some: Sequence[Features], masked: float = 0) -> Tensor:
+        layer, masking = settings.frozen_layers or 0, None
+        if masked and layer in backend.network.encoder.edited_layers:
+            masking = TokenMasking(backend, share=masked, layer=layer)
+
         def work(own: Sequence[Features]) -> list[Tensor]:
             network, inputs = backend.network, backend.inputs(own)
             with backend.hardware.autocast():
-                hidden = network.encode(inputs, supervised.noise(own) if masked else ())
+                hidden = network.encode(inputs, [masking.draw(own)] if masking else ())
                 features, _ = network.features(hidden, inputs)
             return list(head.pooled(features.float(), inputs.choices) - head.centre)
 
-        return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))
+        with backend.hardware.seeded(settings.seed):
+            return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))
 
     rows = fixed_sample(rows, max(_ROWS, _ROWS_PER_LABEL * len(task.labels)))
     states, targets = pooled(rows), [row.target for row in rows]
     labels, distance = backend.hardware.tensor(np.array(targets)), head.add_distance()
     if len(held_out) >= _FEWEST_HELD_OUT or len(rows) < FOLDS:
         distance.fit(states, labels)
-        distances = distance(pooled(fixed_sample(held_out or rows, _MOST_HELD_OUT)))
+        distances = distance(
+            pooled(fixed_sample(held_out or rows, _MOST_HELD_OUT), _AS_IF_TRANSLATED)
+        )
     else:
         # The encoder has seen every row. With some tokens hidden, one lies as far as a new one.
         chosen = fixed_sample(range(len(rows)), _MOST_HELD_OUT)
-        with backend.hardware.seeded(task.settings.training.seed):
-            as_if_new = pooled([rows[at] for at in chosen], masked=True)
+        masked = _AS_IF_TRANSLATED + _AS_IF_NEW + _MEMORISED * len(task.labels) / len(rows)
+        as_if_new = pooled([rows[at] for at in chosen], min(masked, _MOST_MASKED))
         fold = backend.hardware.tensor(np.array(folds(range(len(rows)), targets, FOLDS)))
         distances = torch.zeros_like(as_if_new[:, 0])
         for left_out in range(FOLDS):

@@ -11,7 +11,6 @@ from torch import Tensor
 from cosy.arrays import Floats
 from cosy.batching import map_within_budget
 from cosy.nn.head import FittableHead
-from cosy.processes import current_group
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.sampling import fixed_sample
 from cosy.text.features import Features
@@ -50,20 +49,11 @@ class LinearStart:
     def __init__(
         self, backend: TorchBackend, head: FittableHead[Any], rows: Sequence[Features]
     ) -> None:
-        self._backend, self._head = backend, head
+        self._head = head
         self._targets = [row.target for row in rows]
         backend.network.eval()
-        pooled = current_group().split_work(
-            lambda own: map_within_budget(self._pool, own, backend.tokens_per_pass, "Fitting"), rows
-        )
-        self._pooled = backend.hardware.tensor(np.stack(pooled))
-
-    @torch.no_grad()
-    def _pool(self, rows: Sequence[Features]) -> list[Floats]:
-        network, inputs = self._backend.network, self._backend.inputs(rows)
-        with self._backend.hardware.autocast():
-            features, _ = network.features(network.encode(inputs), inputs)
-        return list(self._head.pooled(features.float(), inputs.choices).cpu().numpy())
+        self.embeddings = backend.pooled_features(rows)
+        self._pooled = backend.hardware.tensor(self.embeddings)
 
     def fit(self, kept: Sequence[int]) -> None:
         """The network's own head, but for the outputs in `kept`."""

@@ -1,7 +1,7 @@
 """Everything that a run needs before its first step."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -22,19 +22,24 @@ from cosy.sampling import fixed_sample, folds
 from cosy.tasks.base import Task
 from cosy.text.features import Features
 from cosy.training.baselines import meta_stage, with_phrase_masking
-from cosy.training.defaults import MOST_FITTED_ROWS, with_defaults
+from cosy.training.defaults import MOST_FITTED_ROWS, reads_single_texts, with_defaults
+from cosy.training.duplicates import groups_by_meaning
 from cosy.training.familiarity import learn_familiarity
+from cosy.training.fine_tuned import copy_head, matching_head
 from cosy.training.fitting import MakeStage, trained_weights
 from cosy.training.linear_start import FOLDS, LinearStart, start_fusion_at_identity
 from cosy.training.objectives.extra_loss import import_loss
 from cosy.training.objectives.supervised import Supervised
 from cosy.training.schedule import Schedule
+from cosy.training.self_training import pool_covers_the_labels, self_training_is_safe
 from cosy.training.splits import Splits
 from cosy.training.stage import Stage
 from cosy.training.start import (
+    earlier_scores,
     has_new_syntax_layers,
     inherit_weights,
-    starting_encoder,
+    starting_checkpoint,
+    starting_encoders,
     starting_parser,
 )
 from cosy.training.student import Student
@@ -42,6 +47,7 @@ from cosy.training.validation import CrossValidation, OnDevRows, Validation
 from cosy.training.workload import workload
 
 _ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
+_POOL_ROWS_TO_SURVEY = 600
 
 
 class Start(NamedTuple):
@@ -72,17 +78,11 @@ class Plan:
         hardware = Hardware.choose(machine.device, machine.precision, machine.tokens_per_pass)
         if splits.pool and (given.loss.meta or splits.passages):
             raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
-        if splits.pool and not teacher and task.own_guesses_did_harm:
-            progress.warn(
-                f"In cosy's benchmarks, unlabelled text made {task.name} models worse. Leave out "
-                "--unlabelled, unless a run without it scores less on labelled rows abroad."
-            )
         if given.loss.meta:
             _check_meta(given, hardware, splits)
         extra_loss = import_loss(given.loss.extra_loss) if given.loss.extra_loss else None
         parsing = starting_parser(given)
-        backend = _starting_backend(task, splits, hardware)
-        kept = inherit_weights(backend.network, task)
+        backend, kept = _starting_backend(task, splits, hardware)
         model = Model(task=task, backend=backend, parsing=parsing, train_language=language)
         supervised = Supervised(backend, task.settings, extra_loss)
 
@@ -117,34 +117,67 @@ class Plan:
         validation, start = _fit_head(model, backend, splits, features, kept, dev)
         stages: list[MakeStage] = [lambda: stage] if features and not teacher else []
         student = None
-        if splits.pool:
+        scores = (validation.start_scores if validation else None) or earlier_scores(given)
+        model.training["start_scores"] = scores
+        if splits.pool and (teacher or _self_trains(model, splits, scores)):
             is_new = bool(stages) and not given.training.init
             work = workload(task, stage, splits.pool, backend.tokenizer, has_first_stage=is_new)
-            student = Student(model, stage, splits.pool, work, teacher=teacher)
+            student = Student(
+                model, stage, splits.pool, work, labelled_rows=splits.train, teacher=teacher
+            )
             stages += student.stages()
         known = (
             [row for row in dev.features if splits.dev[row.example].gold in task.labels]
             if dev
             else []
         )
-        finish = partial(learn_familiarity, model, supervised, features, known)
+        finish = partial(learn_familiarity, model, features, known)
         return cls(
             model, backend, stage, validation, start, +featurizer.losses, student, stages, finish
         )
 
 
-def _starting_backend(task: Task[Any], splits: Splits, hardware: Hardware) -> TorchBackend:
-    encoder = starting_encoder(task.settings)
-    task.settings = with_defaults(
-        task, encoder, splits.train or (splits.pool.examples if splits.pool else [])
-    )
+def _starting_backend(
+    task: Task[Any], splits: Splits, hardware: Hardware
+) -> tuple[TorchBackend, list[int] | None]:
+    """Also return the outputs that the head already knows, or None for a new head."""
+    rows = splits.train or (splits.pool.examples if splits.pool else [])
+    if task.settings.model.second_encoder and not reads_single_texts(task, rows):
+        raise CosyError(
+            "Two encoders are for the labels or score of a single text. Give --encoder one name."
+        )
+    encoder, second = starting_encoders(task.settings)
+    encoder.max_tokens = min(encoder.max_tokens, (second or encoder).max_tokens)
+    checkpoint = starting_checkpoint(task.settings)
+    kept_head = matching_head(task, checkpoint) if checkpoint else None
+    if kept_head and kept_head.head.pooling:
+        encoder.pooling = kept_head.head.pooling
+        task.settings = task.settings.changed(pooling="published")
+    task.settings = with_defaults(task, encoder, rows, hardware)
     settings = task.settings.training
     encoder.freeze(settings.frozen_layers or 0, embeddings=settings.frozen_embeddings)
     torch.manual_seed(settings.seed)
-    backend = TorchBackend.build(task, encoder, hardware)
+    backend = TorchBackend.build(task, encoder, hardware, second)
     if task.settings.machine.gradient_checkpointing:
         encoder.recompute_activations()
-    return backend
+    if kept_head:
+        return backend, copy_head(kept_head, backend.network, task)
+    return backend, inherit_weights(backend.network, task)
+
+
+def _self_trains(model: Model, splits: Splits, scores: Mapping[str, float] | None) -> bool:
+    """`scores` are those of the model that the run starts from, on held-out rows."""
+    task = model.task
+    if (chosen := task.settings.training.self_training) is not None:
+        return chosen
+    if not self_training_is_safe(task, scores):
+        return False
+    if not task.has_classes:
+        return True
+    assert splits.pool
+    predictions = model.predict_examples(splits.pool.examples[:_POOL_ROWS_TO_SURVEY])
+    trained = Counter(map(str, [row.gold for row in splits.train] or task.labels))
+    return pool_covers_the_labels(trained, Counter(found["label"] for found in predictions))
 
 
 def _fit_head(
@@ -168,9 +201,13 @@ def _fit_head(
     if has_new_labels:
         linear.fit(kept or ())
     if splits.cross_validates:
-        rows = splits.train
-        chosen = folds([row.group for row in rows], [task.stratum(row) for row in rows], FOLDS)
-        if len(set(chosen)) > 1:
+        rows, strata = splits.train, [task.stratum(row) for row in splits.train]
+        chosen = folds(
+            groups_by_meaning(rows, strata, linear.embeddings[: len(rows)]), strata, FOLDS
+        )
+        if not _can_cross_validate(chosen, strata, by_label=task.has_classes):
+            progress.note("There are too few rows of each label to estimate a score. Give --dev.")
+        else:
             validation = CrossValidation(
                 model, rows, features[: len(rows)], *linear.cross_fit(chosen)
             )
@@ -179,6 +216,13 @@ def _fit_head(
     if validation is None or loss.extra_loss or isinstance(loss.class_weights, dict):
         return validation, None
     return validation, Start(validation.start_score(), trained_weights(backend.network))
+
+
+def _can_cross_validate(folds: list[int], strata: list[str], *, by_label: bool) -> bool:
+    """Tell whether most rows have another of their label in another fold, to be learnt from."""
+    labels = strata if by_label else [""] * len(strata)
+    spread = Counter(label for label, _ in set(zip(labels, folds, strict=True)))
+    return 2 * sum(spread[label] > 1 for label in labels) > len(labels)
 
 
 def _check_meta(settings: Settings, hardware: Hardware, splits: Splits) -> None:

@@ -9,8 +9,11 @@ from typing import Any
 import torch
 
 from cosy import progress
+from cosy.config.encoders import AUTO, KNOWN_ENCODERS, short_name
 from cosy.config.groups import MachineSettings
 from cosy.errors import CosyError
+from cosy.io.write.local_paths import without_paths
+from cosy.nn.hardware import Hardware
 from cosy.processes import current_group
 from cosy.runtime.launch import launched_group
 from cosy.runtime.model import Model, load
@@ -23,10 +26,12 @@ from cosy.runtime.storage.manifest import Manifest
 from cosy.tasks.base import Task
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.comparison import compared
+from cosy.training.encoder_choice import Choice, choose_encoder, warn_of_unknown_languages
 from cosy.training.fitting import fit
 from cosy.training.plan import Plan
+from cosy.training.served_languages import served_languages
 from cosy.training.splits import DataNames, Splits
-from cosy.training.stage import best_epoch
+from cosy.training.stage import Epoch, best_epoch
 from cosy.training.trackers import check_trackers, tracking
 from cosy.training.validation import Validation
 
@@ -58,8 +63,6 @@ def run(
                 claimed_for_model(folder, resume=resume, overwrite=overwrite)
             )
         )
-        if resume and task.settings.data.holdout is None and _is_of_an_earlier_format(folder):
-            task.settings = task.settings.changed(holdout=0.1)  # its default then
         splits = Splits.read(task, data)
         if teacher:
             splits = splits.for_distilling()
@@ -73,11 +76,13 @@ def run(
         if any(other != view for other in group.gather(view)):
             raise CosyError("The processes see different data or folders. Share them among all.")
         if is_finished:
+            checkpoints.recipe = without_paths(recipe)  # as the manifest has it
             checkpoints.require_same(Manifest.read(folder).training.get("recipe", {}))
             progress.note(f"The run in {folder} has already finished.")
             precision = None if machine.precision == "auto" else machine.precision
             model = load(folder, device=machine.device, precision=precision)
         else:
+            _settle_encoder(task, splits, checkpoints)
             plan = Plan.make(
                 task, splits, train_language or commonest_language(splits.train), teacher
             )
@@ -90,8 +95,25 @@ def run(
     return model
 
 
-def _is_of_an_earlier_format(folder: Path) -> bool:
-    return bool(owned_files(folder)) and Manifest.read(folder).format_version < 3
+def _settle_encoder(task: Task[Any], splits: Splits, checkpoints: Checkpoints) -> None:
+    """Choose the encoder if the user did not, and say which and why."""
+    settings, group = task.settings, current_group()
+    if settings.model.encoder not in {AUTO, *KNOWN_ENCODERS} and not settings.data.languages:
+        return
+    served = served_languages(settings, splits)
+    if settings.model.encoder == AUTO:
+
+        def choose() -> Choice:
+            if checkpoints.encoder:
+                return Choice(checkpoints.encoder, "the run started with it")
+            hardware = Hardware.choose(settings.machine.device, settings.machine.precision)
+            return choose_encoder(task, splits, served, hardware)
+
+        encoder, reason = group.each(lambda: choose() if group.is_main else Choice("", ""))[0]
+        progress.note(f"The encoder is {short_name(encoder)}: {reason}.")
+        task.settings, checkpoints.encoder = settings.changed(encoder=encoder), encoder
+    for name in filter(None, [task.settings.model.encoder, settings.model.second_encoder]):
+        warn_of_unknown_languages(name, served)
 
 
 def _train_and_save(
@@ -108,7 +130,9 @@ def _train_and_save(
     amounts += [f"{len(plan.student.pool.examples):,} unlabelled"] if plan.student else []
     steps = "batches" if plan.student else f"{plan.stage.steps:,} steps"
     progress.note(
-        f"Training {settings.model.method} on {' and '.join(amounts)}: "
+        "There is nothing to learn from, so the model is saved as it was."
+        if not plan.stages
+        else f"Training {settings.model.method} on {' and '.join(amounts)}: "
         f"{steps} of {settings.training.batch_size}, "
         f"rate {schedule.learning_rate:g}, {hardware.device.type}, {hardware.precision}."
     )
@@ -118,12 +142,15 @@ def _train_and_save(
     with tracking(settings, folder) as log:
         stages, network = plan.stages, plan.backend.network
         notes = plan.student.notes if plan.student else None
-        *_, history = fit(
+        histories = fit(
             stages, network, hardware, checkpoints, log=log, seed=schedule.seed, notes=notes
         )
+    history = histories[-1] if histories else []
+    kept = best_epoch(history or [Epoch(0, 0, 0.0, None)])
     model.trained_with = settings.flat()
     model.training |= {
         "rows": len(splits.train),
+        "languages": sorted({example.lang for example in splits.train}),
         "dev_languages": sorted({example.lang for example in splits.dev}),
         "losses": dict(plan.losses),
         "device": hardware.device.type,
@@ -131,11 +158,11 @@ def _train_and_save(
         "precision": " then ".join(checkpoints.precisions),
         "seconds": round(time.monotonic() - started, 1),
         "epochs": [epoch._asdict() for epoch in history],
-        "kept_epoch": best_epoch(history).number,
+        "kept_epoch": kept.number,
         "recipe": checkpoints.recipe,
     }
     if plan.validation:
-        _validate(plan, plan.validation, best_epoch(history).dev_score)
+        _validate(plan, plan.validation, kept.dev_score)
     if plan.student:
         labels = Counter(label for row in splits.train for label in model.task.labels_of(row))
         model.training["unlabelled"] = plan.student.record(labels, len(splits.train))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from cosy.sampling import fixed_sample, held_out
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
 from cosy.training.defaults import HELD_OUT_SHARE, has_few_rows
+from cosy.training.duplicates import groups_by_position
 from cosy.training.objectives.passages import Passage, read_passages
 from cosy.training.pool import Pool
 
@@ -74,7 +75,8 @@ class Splits:
         cross_validates = is_open and is_linear and has_few_rows(task, training)
         share = HELD_OUT_SHARE if is_open else settings.holdout
         if names.dev is None and share and training and not cross_validates:
-            training, dev = _hold_out(task, training, share)
+            strata = [[task.stratum(row) for row in rows] for rows in by_source]
+            training, dev = _hold_out(task, training, share, groups_by_position(by_source, strata))
         passages = []
         if names.phrases is not None:
             sources = reader.sources(names.phrases, "train", plain_text=True)
@@ -129,9 +131,11 @@ def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
     return [examples[index] for index in sorted(chosen)]
 
 
-def _hold_out(task: Task[Any], examples: Examples, share: float) -> tuple[Examples, Examples]:
+def _hold_out(
+    task: Task[Any], examples: Examples, share: float, originals: Mapping[str, str]
+) -> tuple[Examples, Examples]:
     chosen = held_out(
-        [example.group for example in examples],
+        [originals.get(example.group, example.group) for example in examples],
         [task.stratum(example) for example in examples],
         share,
     )

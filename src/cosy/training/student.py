@@ -10,20 +10,27 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
+from cosy.arrays import Floats, softmax
+from cosy.nn.head import FittableHead
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import torch_backend
 from cosy.tasks.base import outcomes
+from cosy.tasks.classify.neighbours import smoothed
 from cosy.text.features import Features
+from cosy.training.co_teacher import CoTeacher
 from cosy.training.fitting import MakeStage
 from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
 from cosy.training.pool_report import by_language, warn_of_lost_languages
+from cosy.training.splits import Examples
 from cosy.training.stage import Stage
 from cosy.training.workload import ROUNDS, Workload
 
 TEMPERATURE = 0.5
 MASKED_SHARE = 0.15
+_CLASSIFIER_RATE = 0.4  # of the first stage's; at the full rate it grows overconfident
 _MOST_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labelled rows
 
 
@@ -35,6 +42,7 @@ class Student:
         pool: Pool,
         work: Workload,
         *,
+        labelled_rows: Examples,
         teacher: Predictor | None = None,
     ) -> None:
         self._model, self._labelled, self._teacher = model, labelled, teacher or model
@@ -43,6 +51,10 @@ class Student:
         self._rows_a_round = max(2, work.rows // self._rounds)
         self.pool = pool.parted(work.pool_rows)[0]
         self._features = self._featurized(model)
+        hardware = torch_backend(model).hardware
+        self._co_teacher = (
+            None if teacher else CoTeacher.of(model.task, labelled_rows, self.pool, hardware)
+        )
         self.notes: dict[str, Any] = {}  # what a resumed run could not work out again
 
     def stages(self) -> list[MakeStage]:
@@ -62,12 +74,15 @@ class Student:
         items = labelled + [
             with_mask_tokens(row, tokenizer, MASKED_SHARE, random) for row in unlabelled
         ]
+        rate = stage.schedule.learning_rate
+        if self._teacher is self._model and self._model.task.has_classes:
+            rate *= _CLASSIFIER_RATE
         return replace(
             stage,
             items=items,
             lengths=[len(row) for row in items],
             labels=["labelled"] * len(labelled) + ["unlabelled"] * len(unlabelled),
-            schedule=replace(stage.schedule, epochs=1, max_steps=None),
+            schedule=replace(stage.schedule, epochs=1, max_steps=None, learning_rate=rate),
             dev_score=None,  # dev rows in English would pick weights that have learnt least abroad
         )
 
@@ -76,11 +91,13 @@ class Student:
         is_own = teacher is self._model
         torch_backend(self._model).network.eval()
         features = self._features if is_own else self._featurized(teacher)
-        logits = teacher.logits(features)
+        if is_own and task.has_classes:
+            first, logits = self._own_and_improved_logits()
+        else:
+            first = logits = teacher.logits(features)
         if "first_predictions" not in self.notes:
-            self.notes["first_predictions"] = teacher.predictions(
-                examples, features, logits, top_k=1
-            )
+            answered = teacher.predictions(examples, features, first, top_k=1)
+            self.notes["first_predictions"] = answered
         answers = outcomes(examples, features, logits)
         labels = [teacher.task.pseudo_label(answer, TEMPERATURE) for answer in answers]
         own_logits = logits if is_own else [np.zeros(0)] * len(self._features)
@@ -92,6 +109,17 @@ class Student:
         if is_own:
             return task.trusted(taught, self.pool.langs)
         return [row for own in taught for row in own.features]
+
+    @torch.no_grad()
+    def _own_and_improved_logits(self) -> tuple[list[Floats], list[Floats]]:
+        """Improve a classifier's logits by the co-teacher's, and by each row's neighbours."""
+        backend = torch_backend(self._model)
+        head, embeddings = backend.network.head, backend.pooled_features(self._features)
+        assert isinstance(head, FittableHead)
+        own = head.from_pooled(backend.hardware.tensor(embeddings)).cpu().numpy()
+        probabilities = softmax(self._co_teacher.mixed_with(own) if self._co_teacher else own)
+        improved = smoothed(probabilities, embeddings, self.pool.langs)
+        return list(own), list(np.log(improved + 1e-12))
 
     def record(self, trained_on: Counter[str], rows: int) -> dict[str, Any]:
         """All that can be seen with no labels abroad. `trained_on` counts the labels of `rows`."""

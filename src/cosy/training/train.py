@@ -1,6 +1,6 @@
 """`cosy.train`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -25,6 +25,7 @@ def train(
     unlabelled: Data | None = None,
     phrases: Data | None = None,
     encoder: Location | None = None,
+    languages: Sequence[str] | str | None = None,
     method: str | None = None,
     init: Location | None = None,
     parser: Location | None = None,
@@ -39,6 +40,7 @@ def train(
     lang: str | None = None,
     column: Mapping[str, str] | None = None,
     map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     config: Location | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -56,9 +58,11 @@ def train(
         test: Rows to score at the end.
         unlabelled: Texts in the languages to be served, to learn from too.
         phrases: Passages whose phrases are masked beside the task (LAKM).
-        encoder: A Hub name or a folder. By default, XLM-R base.
-        method: `cosy` by default. `plain` is the same with no syntax.
-        init: A saved model to start from.
+        encoder: `labse`, `mpnet`, `minilm`, `xlm-r`, `labse+mpnet`, a Hub name or a folder.
+            By default it is chosen from the rows and the languages.
+        languages: Those that the model must serve. By default, those of the other data.
+        method: By default `cosy` for NLI, `cosy-plus` for QA, and else `plain`.
+        init: A saved model, or a fine-tuned `transformers` checkpoint, to start from.
         parser: `builtin`, `stanza`, a trained parser's folder, or a CoNLL-U file.
         epochs: By default chosen from the data, as `learning_rate` and `batch_size` are.
         seed: 0 by default.
@@ -68,6 +72,7 @@ def train(
         lang: The language of rows that do not give their own.
         column: Our names for columns to the data's own, such as `{"text": "message"}`.
         map_label: Labels to read as others, such as `{"e": "entailment"}`.
+        encoding: That of the text files. By default it is detected.
         config: A YAML file of settings. `set` beats it, and a keyword beats both.
         set: Any settings, as a mapping.
         resume: Go on with the run in `out`.
@@ -78,6 +83,7 @@ def train(
     named = {
         "task": task,
         "encoder": encoder,
+        "languages": languages,
         "method": method,
         "init": init,
         "parser": parser,
@@ -91,6 +97,8 @@ def train(
         "precision": precision,
     }
     chosen = starting_settings(gathered(config, {**named, **settings, "set": set}))
-    data = DataNames(make_reader(lang, column, map_label), train, dev, test, phrases, unlabelled)
+    data = DataNames(
+        make_reader(lang, column, map_label, encoding), train, dev, test, phrases, unlabelled
+    )
     options: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "quiet": quiet}
     return run(make_task(chosen), data, Path(out).expanduser(), None, **options)

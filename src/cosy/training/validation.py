@@ -30,15 +30,21 @@ class Validation(ABC):
     def __init__(self, model: Predictor, examples: Examples, features: Sequence[Features]) -> None:
         self._model, self._examples, self.features = model, examples, features
         self._logits_by_score: dict[float, list[Floats]] = {}
+        self.start_scores: dict[str, float] | None = None
 
     def __call__(self) -> float:
         logits = self._model.logits(self.features)
         self._logits_by_score[score := self._score(logits)] = logits
         return score
 
-    @abstractmethod
     def start_score(self) -> float:
-        """That of the linear model, before the encoder is trained."""
+        """Score the linear model, before the encoder is trained."""
+        # Its logits are not kept, or they could pass for those of an epoch with the same score.
+        self.start_scores = self._averages(self._start_logits())
+        return self.start_scores[self._model.task.dev_metric]
+
+    @abstractmethod
+    def _start_logits(self) -> Sequence[Floats]: ...
 
     @abstractmethod
     def report(self, score: float) -> Report:
@@ -48,10 +54,13 @@ class Validation(ABC):
         return self._logits_by_score.get(score) or self._model.logits(self.features)
 
     def _score(self, logits: Sequence[Floats]) -> float:
+        return self._averages(logits)[self._model.task.dev_metric]
+
+    def _averages(self, logits: Sequence[Floats]) -> dict[str, float]:
         """As the model would answer if it were saved now."""
         task = self._model.task
         with self._calibrated(logits) if task.calibration_changes_answers else nullcontext():
-            return float(self._scored(logits)[0]["average"][task.dev_metric])
+            return dict(self._scored(logits)[0]["average"])
 
     @contextmanager
     def _calibrated(self, logits: Sequence[Floats]) -> Iterator[None]:
@@ -94,8 +103,8 @@ class OnDevRows(Validation):
         super().__init__(model, examples, features)
         self.noise = 50 / math.sqrt(len(examples))  # the largest standard error of a percentage
 
-    def start_score(self) -> float:
-        return self()
+    def _start_logits(self) -> Sequence[Floats]:
+        return self._model.logits(self.features)
 
     def report(self, score: float) -> Report:
         logits = self._logits_at(score)
@@ -126,8 +135,8 @@ class CrossValidation(Validation):
         super().__init__(model, examples, features)
         self._unseen, self._seen = unseen, seen
 
-    def start_score(self) -> float:
-        return self._score(list(self._unseen))
+    def _start_logits(self) -> Sequence[Floats]:
+        return list(self._unseen)
 
     def report(self, score: float) -> Report:
         # Training makes the logits grow. We take those of new rows to grow as the known ones' do.

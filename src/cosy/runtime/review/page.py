@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosy.io.write.json_text import as_text
+from cosy.io.write.local_paths import without_paths
 from cosy.io.write.pages import direction, render
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import build_report, label_table, language_table
@@ -49,7 +50,7 @@ def report_page(
     return render(
         __package__,
         "page.html",
-        settings=task.settings.model,
+        settings=without_paths(task.settings.model.model_dump()),
         rows=len(examples),
         wrong=len(mistakes),
         languages=language_table(report),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from cosy.io.read.columns import column_key
@@ -69,7 +69,11 @@ def write_mistakes(path: Path, model: Predictor, mistakes: Sequence[Mistake]) ->
     def ours(example: Example[Any], found: Prediction) -> dict[str, object]:
         guessed = task.gold_cells(replace(example, gold=task.as_gold(found)))
         sure = {} if task.error_metrics else {"confidence": round(task.confidence(found), 4)}
-        return {"predicted": next(iter(guessed.values())), **sure, "place": example.place}
+        return {
+            "predicted": next(iter(guessed.values())),
+            **sure,
+            "place": PurePath(example.place).name,
+        }
 
     rows = ((example_cells(model, example), ours(example, found)) for example, found in mistakes)
     write_sheet(path, rows, ["predicted"])

@@ -14,6 +14,7 @@ from cosy.runtime.storage.folder import (
     LOCK,
     PARSER,
     SAVED_ENTRIES,
+    SECOND_ENCODER,
     WORKING_ENTRIES,
     finish_save,
     link_error,
@@ -31,7 +32,7 @@ def claimed_for_model(
     out: Path, *, overwrite: bool, resume: bool | None = None, exported: bool = False
 ) -> Iterator[None]:
     with claimed(out, resume=resume, overwrite=overwrite):
-        for name in (ENCODER, PARSER):
+        for name in (ENCODER, SECOND_ENCODER, PARSER):
             if (out / name).is_symlink():
                 raise link_error(out / name)
         ours = {name.partition("/")[0] for name in owned_files(out)}

@@ -15,9 +15,11 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from cosy.errors import CosyError, first_line
+from cosy.io.write.files import copy_permissions
 
 MANIFEST = "cosy.json"
 ENCODER = "encoder"
+SECOND_ENCODER = "second_encoder"
 PARSER = "parser"
 WEIGHTS = "weights.safetensors"
 SCORES = "scores.json"
@@ -26,8 +28,9 @@ GRAPH = "network.onnx"
 GRAPH_WEIGHTS = "network.onnx.data"
 TRUNK_GRAPH = "trunk.onnx"  # the parser's first graph, beside the weights that it shares
 TOKENIZER = "tokenizer.json"
-SAVED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, ENCODER, WEIGHTS)
-EXPORTED_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, GRAPH, GRAPH_WEIGHTS, TRUNK_GRAPH, TOKENIZER)
+_COMMON_ENTRIES = (MANIFEST, PARSER, SCORES, CARD, SECOND_ENCODER)
+SAVED_ENTRIES = (*_COMMON_ENTRIES, ENCODER, WEIGHTS)
+EXPORTED_ENTRIES = (*_COMMON_ENTRIES, GRAPH, GRAPH_WEIGHTS, TRUNK_GRAPH, TOKENIZER)
 
 CHECKPOINT = ".checkpoint"
 LOCK = ".lock"
@@ -52,6 +55,7 @@ def transaction(folder: Path) -> Iterator[Path]:
                 (staging / name).chmod(usual_mode)
             with (staging / name).open("rb+") as file:
                 os.fsync(file.fileno())
+            copy_permissions(folder / name, staging / name)
         staging.rename(folder / _COMMITTED)
         finish_save(folder)
     except (OSError, SafetensorError) as error:
@@ -72,9 +76,9 @@ def finish_save(folder: Path) -> None:
     if kept := owned_files(committed):
         for name in owned_files(folder) - kept:
             (folder / name).unlink(missing_ok=True)
-            if (folder / name).parent != folder:
-                with suppress(OSError):
-                    (folder / name).parent.rmdir()
+            with suppress(OSError):
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()
     for name in sorted(files_in(committed), key=lambda name: name == MANIFEST):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):  # another process is finishing the same save

@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from cosy.config.groups import ModelSettings
 from cosy.config.settings import members
 from cosy.errors import CosyError, first_line
+from cosy.io.write.local_paths import public_name
 from cosy.runtime.storage.folder import MANIFEST
 from cosy.text.inventory import RELATIONS, TAGS
 from cosy.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _QA_SETTINGS_BEFORE_3 = ("stride", "max_question_length", "max_answer_length", "scorer")
 
@@ -64,6 +65,9 @@ class Manifest(BaseModel):
             raise CosyError(
                 f"{path} cannot be read ({first_line(error)}). Copy it again."
             ) from None
+        if version < 4 and (teacher := manifest.training.get("teacher")):
+            method, _, encoder = teacher["name"].partition(" on ")  # which may be a local path
+            teacher["name"] = f"{method} on {public_name(encoder)}"
         if (manifest.tags, manifest.relations) != (TAGS, RELATIONS):
             raise CosyError(f"{path} lists other tags or relations than its format has.")
         for name in (*manifest.files, *manifest.checksums):
@@ -84,7 +88,7 @@ def _migrated(values: dict[str, Any]) -> dict[str, Any]:
     settings = values["settings"]
     own = _QA_SETTINGS_BEFORE_3 if settings["task"] == "qa" else ()
     return values | {
-        "model": members(ModelSettings, settings),
+        "model": {"pooling": "mean"} | members(ModelSettings, settings),
         "task_settings": {name: settings[name] for name in own if name in settings},
         "checksums": {},
     }

@@ -9,12 +9,20 @@ from safetensors import SafetensorError
 from cosy.errors import CosyError, first_line, listed
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
-from cosy.runtime.storage.folder import ENCODER, WEIGHTS
+from cosy.parser.base import Parser
+from cosy.parser.builtin import BuiltinParser
+from cosy.parser.network import ParserNetwork
+from cosy.parser.trunk_copy import save_trunk
+from cosy.runtime.storage.folder import ENCODER, PARSER, SECOND_ENCODER, WEIGHTS
 from cosy.runtime.storage.manifest import Manifest
 
 
-def save_network(network: Network, folder: Path) -> None:
+def save_network(network: Network, parser: Parser | None, folder: Path) -> None:
     network.encoder.save(folder / ENCODER)
+    if isinstance(parser, BuiltinParser) and isinstance(parser.scorer, ParserNetwork):
+        save_trunk(parser.scorer.trunk, network.encoder, folder / PARSER)
+    if network.second_encoder:
+        network.second_encoder.save(folder / SECOND_ENCODER)
     weights = {name: weight.cpu() for name, weight in network.own_weights().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
 
@@ -29,6 +37,11 @@ def load_own_weights(network: Network, folder: Path, manifest: Manifest) -> None
 def saved_encoder(folder: Path, manifest: Manifest) -> Encoder:
     prefix = manifest.model.text_prefix or ""
     return Encoder(folder / ENCODER, name=str(folder / ENCODER), text_prefix=prefix)
+
+
+def saved_second_encoder(folder: Path, manifest: Manifest) -> Encoder | None:
+    path = folder / SECOND_ENCODER
+    return Encoder(path, name=str(path)) if manifest.model.second_encoder else None
 
 
 def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:

@@ -10,26 +10,27 @@ from torch import Tensor, nn
 from cosy.arrays import Floats
 from cosy.config.settings import Settings
 from cosy.nn.head import FittableHead, cross_entropy, output_layer
+from cosy.nn.pooling import Pooling
 from cosy.tasks.classify.distance import Distance
-from cosy.tasks.classify.linear import fit_labels, fit_more_labels
+from cosy.tasks.classify.linear import balanced_centre, fit_labels, fit_more_labels
 
 LabelTarget = int | Floats  # a label's index, or a probability for each label
 
 
 class LabelHead(FittableHead[LabelTarget]):
-    """`[batch, labels]`, by default from the mean of the tokens.
+    """`[batch, labels]`, from a row's pooled features.
 
-    The paper reads the first token; but that has no tag and only a self-loop, so syntax
-    could never reach the logits.
+    With syntax, that is the mean of the tokens. The paper reads the first token; but that has no
+    tag and only a self-loop, so syntax could never reach the logits.
     """
 
-    def __init__(self, *, width: int, labels: int, settings: Settings) -> None:
+    def __init__(self, *, pooling: Pooling, labels: int, settings: Settings) -> None:
         super().__init__()
-        self.linear = output_layer(width, labels)
+        self.linear = output_layer(pooling.width, labels)
         # Of the training rows. Dropout on their common part would drown what tells them apart.
-        self.centre = nn.Buffer(torch.zeros(width))
+        self.centre = nn.Buffer(torch.zeros(pooling.width))
         self.dropout = nn.Dropout(settings.training.dropout)
-        self._tokens_read = slice(1 if settings.model.pooling == "first" else None)
+        self.pooling = pooling
         self._smoothing = settings.loss.label_smoothing or 0.0
         self.distance: Distance | None = None
 
@@ -45,8 +46,8 @@ class LabelHead(FittableHead[LabelTarget]):
         return torch.cat([logits, self.distance(pooled - self.centre)[:, None]], dim=1)
 
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
-        features, choices = features[:, self._tokens_read], choices[:, self._tokens_read]
-        return (features * choices[..., None]).sum(dim=1) / choices.sum(1, keepdim=True)
+        pooled: Tensor = self.pooling(features, choices)
+        return pooled
 
     def from_pooled(self, pooled: Tensor) -> Tensor:
         logits: Tensor = self.linear(self.dropout(pooled - self.centre))
@@ -61,7 +62,7 @@ class LabelHead(FittableHead[LabelTarget]):
             centred = pooled - self.centre
             weight[new], bias[new] = fit_more_labels(centred, wanted, self.linear(centred), new)
         else:
-            self.centre.copy_(pooled.mean(dim=0))
+            self.centre.copy_(balanced_centre(pooled, wanted))
             weight.copy_(fit_labels(pooled - self.centre, wanted))
             bias.zero_()
 

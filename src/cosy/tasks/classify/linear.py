@@ -21,6 +21,15 @@ _LOSS_LEFT = 0.5
 _LONGEST_WEIGHTS = 1.2
 
 
+def balanced_centre(inputs: Tensor, wanted: Tensor) -> Tensor:
+    """Return the mean of the labels' means.
+
+    With no bias, a centre among the rows of a common label would cut that label in half.
+    """
+    counts = wanted.sum(dim=0)
+    return ((wanted.T @ inputs)[counts > 0] / counts[counts > 0, None]).mean(dim=0)
+
+
 def fit_labels(centred: Tensor, wanted: Tensor) -> Tensor:
     """`[rows, width]` inputs and `[rows, labels]` probabilities to `[labels, width]` weights."""
     whitening = _whitening(centred, wanted)

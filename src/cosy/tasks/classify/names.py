@@ -6,6 +6,7 @@ import regex
 
 _NEW_WORD = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
+_DIGIT = regex.compile(r"\d")
 _TELLING = regex.compile(r"[\p{L}\p{M}]{3}|\p{Han}")
 
 
@@ -13,6 +14,10 @@ def names_as_texts(labels: Sequence[str]) -> dict[str, str]:
     """`card_lost` and `CardLost` are "card lost". A code such as `3` or `LABEL_0` has none."""
     texts = {label: " ".join(_WORD.findall(_NEW_WORD.sub(" ", label))).lower() for label in labels}
     spellings = list(texts.values())
+    # Where only a number tells labels apart, as in `1 star` and `2 stars`, the words mislead.
+    numbered = [label for label in labels if _DIGIT.search(label)]
+    if len({texts[label].removesuffix("s") for label in numbered}) < len(numbered):
+        texts = {label: text for label, text in texts.items() if label not in numbered}
     return {
         label: text
         for label, text in texts.items()

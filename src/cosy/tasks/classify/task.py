@@ -21,6 +21,7 @@ from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
+    from cosy.nn.pooling import Pooling
     from cosy.tasks.classify.head import LabelHead
 
 
@@ -36,6 +37,7 @@ class Classify(ClassifyReading, Task[str]):
     main_metric = "accuracy"
     answer_keys = ("label",)
     has_classes = True
+    gains_from_self_training = True
     labels_whole_rows = True
     uncalibrated: ClassVar = {"temperature": 1.0, "usual_distances": []}
 
@@ -55,10 +57,10 @@ class Classify(ClassifyReading, Task[str]):
         self.needs_pair, self.temperature = saved.needs_pair, saved.temperature
         self.usual_distances = saved.usual_distances
 
-    def make_head(self, width: int) -> "LabelHead":
+    def make_head(self, pooling: "Pooling") -> "LabelHead":
         from cosy.tasks.classify.head import LabelHead
 
-        head = LabelHead(width=width, labels=len(self.labels), settings=self.settings)
+        head = LabelHead(pooling=pooling, labels=len(self.labels), settings=self.settings)
         if self.usual_distances:
             head.add_distance()
         return head

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from cosy.config.settings import Settings
+from cosy.nn.pooling import Pooling
 from cosy.tasks.classify.head import LabelHead, LabelTarget
 from cosy.tasks.classify.linear import fit_each_label
 
@@ -15,9 +16,9 @@ _MOST_EMPHASIS = 50
 class EachLabelHead(LabelHead):
     """Its targets are a probability for each label, which need not add up to 1."""
 
-    def __init__(self, *, width: int, shares: Sequence[float], settings: Settings) -> None:
+    def __init__(self, *, pooling: Pooling, shares: Sequence[float], settings: Settings) -> None:
         """`shares` of the training rows have each label."""
-        super().__init__(width=width, labels=len(shares), settings=settings)
+        super().__init__(pooling=pooling, labels=len(shares), settings=settings)
         odds = 1 / torch.tensor(shares).clamp(min=1e-6) - 1
         self.emphasis = nn.Buffer(odds.clamp(1, _MOST_EMPHASIS), persistent=False)
 

@@ -20,6 +20,7 @@ from cosy.tasks.platt import Platt
 from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
+    from cosy.nn.pooling import Pooling
     from cosy.tasks.multilabel.head import EachLabelHead
 
 
@@ -36,6 +37,7 @@ class Multilabel(MultilabelReading, Task[Labels]):
     answer_keys = ("labels",)
     labels_whole_rows = True
     calibration_changes_answers = True
+    scores_for_confidence = None
 
     decisions: Sequence[Decision] = ()
     _shares: Sequence[float] = ()  # of the training rows, for each label
@@ -61,11 +63,11 @@ class Multilabel(MultilabelReading, Task[Labels]):
     def answer_as(self, teacher: Self) -> None:
         self.labels, self.needs_pair = teacher.labels, teacher.needs_pair
 
-    def make_head(self, width: int) -> "EachLabelHead":
+    def make_head(self, pooling: "Pooling") -> "EachLabelHead":
         from cosy.tasks.multilabel.head import EachLabelHead
 
         shares = self._shares or [0.5] * len(self.labels)
-        return EachLabelHead(width=width, shares=shares, settings=self.settings)
+        return EachLabelHead(pooling=pooling, shares=shares, settings=self.settings)
 
     def name_examples(self, lang: str) -> list[Example[Labels]]:
         names = {} if self.needs_pair else names_as_texts(self.labels)

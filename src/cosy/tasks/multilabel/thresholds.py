@@ -9,6 +9,7 @@ from cosy.tasks.platt import Platt
 
 _PULL_TO_ALL_LABELS = 4.0
 _LOWEST_THRESHOLD = 0.05
+_F1_GIVEN_UP = 0.05  # as a share of the best
 
 
 class Decision(NamedTuple):
@@ -35,10 +36,14 @@ def _threshold(probabilities: Floats) -> float:
     """The best for F1 is half of the best F1 (Lipton et al. 2014).
 
     That F1 is the one to expect from the probabilities, which is far steadier than the one that
-    a few rows happen to get. It would give a common label to rows that make it less likely than
-    usual, which does harm in a language where the label is rarer. So its share is a floor.
+    a few rows happen to get. But it leans on the label's share in English, and gives too many
+    labels in a language where that is lower. So it is raised until a row must double the label's
+    odds, as far as that costs little F1 here. It is never below the share itself.
     """
-    right = np.sort(probabilities)[::-1].cumsum()
+    ranked = np.sort(probabilities)[::-1]
+    right = ranked.cumsum()
     expected = 2 * right / (np.arange(1, len(right) + 1) + right[-1])
-    share = min(0.5, float(probabilities.mean()))
-    return max(_LOWEST_THRESHOLD, share, float(expected.max()) / 2)
+    share, best = float(probabilities.mean()), float(expected.max())
+    affordable = float(ranked[np.argmax(expected >= (1 - _F1_GIVEN_UP) * best)])
+    doubled_odds = 2 * share / (1 + share)
+    return max(_LOWEST_THRESHOLD, min(0.5, share), best / 2, min(doubled_odds, affordable))

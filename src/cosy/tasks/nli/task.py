@@ -35,7 +35,7 @@ class Nli(Classify):
         texts=(("premise", "hypothesis"),),
     )
     default_max_length = 128
-    own_guesses_did_harm = True
+    gains_from_self_training = False
 
     labels: tuple[str, ...] = THREE_WAY
     needs_pair = True

@@ -18,6 +18,7 @@ from cosy.text.features import Features, Featurizer, Opening, Segment
 from cosy.text.windows import covering, windows
 
 if TYPE_CHECKING:
+    from cosy.nn.pooling import Pooling
     from cosy.tasks.qa.head import SpanHead
 
 
@@ -40,10 +41,12 @@ class Qa(QaReading, Task[Answers]):
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.unanswerable = bool(state["unanswerable"])
 
-    def make_head(self, width: int) -> "SpanHead":
+    def make_head(self, pooling: "Pooling") -> "SpanHead":
         from cosy.tasks.qa.head import SpanHead
 
-        return SpanHead(width=width, smoothing=self.settings.loss.label_smoothing or 0.0)
+        return SpanHead(
+            width=pooling.input_width, smoothing=self.settings.loss.label_smoothing or 0.0
+        )
 
     def blind_score(self, examples: Sequence[Example[Answers]]) -> float:
         """Of no answer, or of the whole passage, as F1 gives credit for any shared word."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from cosy.arrays import Floats
 from cosy.config.settings import Settings
 from cosy.nn.head import FittableHead, output_layer
+from cosy.nn.pooling import Pooling
 
 _RIDGE = 1.0  # for each row, on inputs of variance 1
 
@@ -16,23 +17,29 @@ _RIDGE = 1.0  # for each row, on inputs of variance 1
 class NumberHead(FittableHead[float]):
     """`[batch, 1]`, in standard deviations from the mean of the training rows.
 
-    It reads the mean of the tokens, and for a pair also the cosine of its two texts' means.
+    It reads the pooled tokens, and for a pair also the cosine of its two texts.
     """
 
-    def __init__(self, *, width: int, settings: Settings) -> None:
+    def __init__(self, *, pooling: Pooling, settings: Settings) -> None:
         super().__init__()
-        self.linear = output_layer(width + 1, 1)
-        self.centre = nn.Buffer(torch.zeros(width + 1))
-        self._reads_first = settings.model.pooling == "first"
+        self.linear = output_layer(pooling.width + 1, 1)
+        self.centre = nn.Buffer(torch.zeros(pooling.width + 1))
+        self.pooling, self._reads_apart = pooling, bool(settings.model.pairs_apart)
 
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
         """`choices` are the tokens of the texts, so a gap between them starts the second."""
-        if self._reads_first:
-            return nn.functional.pad(features[:, 0], (0, 1))
-        opens = choices & ~nn.functional.pad(choices, (1, 0))[:, :-1]
+        pad = nn.functional.pad
+        opens = choices & ~pad(choices, (1, 0))[:, :-1]
         text = opens.long().cumsum(dim=1) * choices
-        first, second = ((features * (text == at)[..., None]).sum(dim=1) for at in (1, 2))
-        mean = (first + second) / choices.sum(dim=1, keepdim=True).clamp(min=1)
+        if self.pooling.is_mean:
+            first, second = ((features * (text == at)[..., None]).sum(dim=1) for at in (1, 2))
+            mean = (first + second) / choices.sum(dim=1, keepdim=True).clamp(min=1)
+        elif self._reads_apart:
+            first, second = (self.pooling(features, _framed(text == at)) for at in (1, 2))
+            mean = (first + second) / 2
+        else:
+            whole = pad(_framed(choices)[:, 1:], (1, 0), value=True)
+            return pad(self.pooling(features, whole), (0, 1))
         cosine = nn.functional.cosine_similarity(first, second, dim=1)
         return torch.cat([mean, cosine[:, None]], dim=1)
 
@@ -59,3 +66,9 @@ class NumberHead(FittableHead[float]):
 
     def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
         return (logits[:, 0] - targets).square()
+
+
+def _framed(text: Tensor) -> Tensor:
+    """Widen a `[batch, tokens]` mask to the special token at each end of its text."""
+    wider = nn.functional.pad(text, (1, 1))
+    return wider[:, :-2] | text | wider[:, 2:]

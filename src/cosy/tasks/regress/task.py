@@ -15,6 +15,7 @@ from cosy.tasks.regress.scores import pearson, spearman, spearman_by_row
 from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
+    from cosy.nn.pooling import Pooling
     from cosy.tasks.regress.head import NumberHead
 
 
@@ -54,10 +55,10 @@ class Regress(RegressReading, Task[float]):
     def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
         self.needs_pair, self.scale = bool(state["needs_pair"]), Scale.model_validate(state)
 
-    def make_head(self, width: int) -> "NumberHead":
+    def make_head(self, pooling: "Pooling") -> "NumberHead":
         from cosy.tasks.regress.head import NumberHead
 
-        return NumberHead(width=width, settings=self.settings)
+        return NumberHead(pooling=pooling, settings=self.settings)
 
     def guess(self, examples: Sequence[Example[float]]) -> Prediction:
         return {"value": self.scale.mean}

@@ -23,6 +23,7 @@ from cosy.tasks.tag.words import Words, find_words
 from cosy.text.features import Features, Featurizer, Opening
 
 if TYPE_CHECKING:
+    from cosy.nn.pooling import Pooling
     from cosy.tasks.tag.head import TagHead
 
 
@@ -37,6 +38,7 @@ class Tag(TagReading, Task[Spans]):
     main_metric = "f1"
     answer_keys = ("spans",)
     uncalibrated: ClassVar = {"calibration": Platt()}
+    gains_from_self_training = True
     default_epoch_factor = 2.0
 
     calibration = Platt()
@@ -54,10 +56,12 @@ class Tag(TagReading, Task[Spans]):
         self.labels, self.habits = tuple(labels), saved.habits
         self.calibration = Platt(*saved.calibration)
 
-    def make_head(self, width: int) -> "TagHead":
+    def make_head(self, pooling: "Pooling") -> "TagHead":
         from cosy.tasks.tag.head import TagHead
 
-        return TagHead(width=width, tags=len(tag_names(self.labels)), settings=self.settings)
+        return TagHead(
+            width=pooling.input_width, tags=len(tag_names(self.labels)), settings=self.settings
+        )
 
     def output_names(self, labels: Sequence[str]) -> list[str]:
         return tag_names(labels)

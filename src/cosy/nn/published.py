@@ -1,0 +1,130 @@
+"""The files in which a sentence encoder publishes its pooling, dense layers and prompts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from cosy import progress
+from cosy.errors import CosyError, first_line
+from cosy.nn.pooling import ACTIVATIONS, MODES, Dense, Pooling
+
+_MODULES, _PROMPTS = "modules.json", "config_sentence_transformers.json"
+_PACKAGE = "sentence_transformers.models"
+# The older form has a flag for each mode, and joins them in this order.
+_MODE_FLAGS = {
+    "cls": "pooling_mode_cls_token",
+    "max": "pooling_mode_max_tokens",
+    "mean": "pooling_mode_mean_tokens",
+    "mean_sqrt_len_tokens": "pooling_mode_mean_sqrt_len_tokens",
+    "weightedmean": "pooling_mode_weightedmean_tokens",
+    "lasttoken": "pooling_mode_lasttoken",
+}
+
+
+class _Unsupported(Exception):
+    pass
+
+
+def published_prompt(folder: Path) -> str | None:
+    """Return the prompt that the encoder has for classification, or else its default one."""
+    if not (folder / _PROMPTS).is_file():
+        return None
+    config = _read(folder / _PROMPTS)
+    prompts = config.get("prompts") or {}
+    names = [name for name in prompts if name.lower() == "classification"]
+    prompt: str | None = prompts.get(next(iter(names), config.get("default_prompt_name")))
+    return prompt
+
+
+def published_pooling(folder: Path, *, width: int, prompt_tokens: int) -> Pooling:
+    """Return the encoder's own pooling. One that publishes none gets the mean of its tokens."""
+    try:
+        if (folder / _MODULES).is_file():
+            return _pooling(folder, width, prompt_tokens)
+    except _Unsupported as part:
+        progress.warn(f"cosy cannot run this encoder's {part}, so it takes the mean of the tokens.")
+    except (OSError, LookupError, TypeError, SafetensorError) as error:
+        raise CosyError(
+            f"The pooling that {folder / _MODULES} lists cannot be read ({first_line(error)}). "
+            "Copy the encoder again."
+        ) from None
+    return Pooling(width=width)
+
+
+def _pooling(folder: Path, width: int, prompt_tokens: int) -> Pooling:
+    config, dense = {}, []
+    for module in _read(folder / _MODULES):
+        kind, path = module["type"].rpartition(".")[2], folder / module["path"]
+        if kind == "Pooling":
+            config = _read(path / "config.json")
+        elif kind == "Dense":
+            dense.append(_dense(path))
+        elif kind not in {"Transformer", "Normalize", "Dropout"}:  # a head needs no unit length
+            raise _Unsupported(f"{kind} module")
+    flagged = [mode for mode, flag in _MODE_FLAGS.items() if config.get(flag)]
+    modes = config.get("pooling_mode") or flagged or "mean"
+    modes = [modes] if isinstance(modes, str) else modes
+    if unknown := set(modes) - set(MODES):
+        raise _Unsupported(f"{min(unknown)} pooling")
+    skipped = 0 if config.get("include_prompt", True) else prompt_tokens
+    return Pooling(width=width, modes=modes, dense=dense, prompt_tokens=skipped)
+
+
+def _dense(folder: Path) -> Dense:
+    config = _read(folder / "config.json")
+    activation = config["activation_function"].rpartition(".")[2]
+    if activation not in ACTIVATIONS or config.get("use_residual"):
+        raise _Unsupported("kind of dense layer")
+    if (folder / "pytorch_model.bin").is_file() and not (folder / "model.safetensors").is_file():
+        weights = torch.load(folder / "pytorch_model.bin", map_location="cpu", weights_only=True)
+    else:
+        weights = safetensors.torch.load_file(folder / "model.safetensors")
+    return Dense(weights["linear.weight"], weights.get("linear.bias"), activation)
+
+
+def write_pooling(pooling: Pooling, folder: Path) -> None:
+    """Write it beside the transformer, where `sentence_transformers` finds it too."""
+    flags = {flag: mode in pooling.modes for mode, flag in _MODE_FLAGS.items()}
+    is_in_order = list(pooling.modes) == [mode for mode in _MODE_FLAGS if mode in pooling.modes]
+    config = flags if is_in_order else {"pooling_mode": pooling.modes}
+    paths = {"": "Transformer", "1_Pooling": "Pooling"}
+    _write(
+        folder / "1_Pooling/config.json",
+        {"word_embedding_dimension": pooling.input_width, **config}
+        | {"include_prompt": not pooling.prompt_tokens},
+    )
+    for layer in pooling.dense:
+        assert isinstance(layer, Dense)
+        paths[name := f"{len(paths)}_Dense"] = "Dense"
+        outputs, inputs = layer.weight.shape
+        activation = type(layer.activation)
+        _write(
+            folder / name / "config.json",
+            {"in_features": inputs, "out_features": outputs, "bias": True}
+            | {"activation_function": f"{activation.__module__}.{activation.__name__}"},
+        )
+        weights = {"linear.weight": layer.weight.cpu(), "linear.bias": layer.bias.cpu()}
+        (folder / name / "model.safetensors").write_bytes(safetensors.torch.save(weights))
+    modules = [
+        {"idx": index, "name": str(index), "path": path, "type": f"{_PACKAGE}.{kind}"}
+        for index, (path, kind) in enumerate(paths.items())
+    ]
+    _write(folder / _MODULES, modules)
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise CosyError(
+            f"{path} cannot be read ({first_line(error)}). Copy the encoder again."
+        ) from None
+
+
+def _write(path: Path, value: object) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(value, indent=2))

@@ -1,0 +1,69 @@
+"""Keeps what a user has written in a model card when the card is written again.
+
+The generated text stands between two comments. The first has a checksum of that text and one of the
+metadata, so each is replaced only while it is as we wrote it.
+"""
+
+import re
+from pathlib import Path
+
+import xxhash
+
+from cosy.io.write.local_paths import public_name
+from cosy.io.write.markup import markdown_text
+
+LICENCES = "## Licences"
+
+_FACT_WITH_A_PATH = re.compile(r"^(- Encoder: |- Distilled from: \S+ on )(.+)$", re.MULTILINE)
+_METADATA = re.compile(r"---\n.*?\n---\n", re.DOTALL)
+_GENERATED = re.compile(r"<!-- cosy (\w+) (\w+) -->\n(.*?)<!-- /cosy -->\n", re.DOTALL)
+
+
+def marked(metadata: str, text: str) -> str:
+    """Join a card's YAML header and its generated text."""
+    checksums = f"{_checksum(metadata)} {_checksum(text)}"
+    return f"{metadata}\n<!-- cosy {checksums} -->\n{text}<!-- /cosy -->\n"
+
+
+def read_card(path: Path) -> str | None:
+    try:
+        return path.read_text("utf-8-sig", "surrogateescape")
+    except FileNotFoundError:
+        return None
+
+
+def is_edited(card: str) -> bool:
+    header, generated = _METADATA.match(card), _GENERATED.search(card)
+    return not (header and generated and card == marked(header[0], generated[3]))
+
+
+def with_edits(fresh: str, edited: str) -> str:
+    """Return the edited card, with each part that the user left alone brought up to date."""
+    old, new, new_header = (
+        _GENERATED.search(edited),
+        _GENERATED.search(fresh),
+        _METADATA.match(fresh),
+    )
+    assert new and new_header
+    if not old and "# A cosy model\n" in edited:
+        return _from_before_format_4(edited, new[3])
+    if not old or _checksum(old[3]) != old[2]:
+        return edited
+    before, after = edited[: old.start()], edited[old.end() :]
+    if (header := _METADATA.match(before)) and _checksum(header[0]) == old[1]:
+        before = new_header[0] + before[header.end() :]
+    return before + new[0] + after
+
+
+def _from_before_format_4(card: str, fresh_text: str) -> str:
+    """Such a card may have been edited anywhere, so it only loses paths and gains the licences."""
+
+    def without_path(fact: re.Match[str]) -> str:
+        return fact[1] + markdown_text(public_name(re.sub(r"\\(.)", r"\1", fact[2])))
+
+    card = _FACT_WITH_A_PATH.sub(without_path, card)
+    return card if LICENCES in card else f"{card}\n{fresh_text[fresh_text.rindex(LICENCES) :]}"
+
+
+def _checksum(text: str) -> str:
+    return xxhash.xxh32_hexdigest(text.encode("utf-8", "replace"))

@@ -1,0 +1,61 @@
+"""A second, frozen encoder that helps a classifier to label its unlabelled rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from cosy import progress
+from cosy.arrays import Floats, Ints
+from cosy.config.encoders import LABSE, MPNET, short_name, unknown_languages
+from cosy.errors import CosyError
+from cosy.nn.hardware import Hardware
+from cosy.sampling import fixed_sample
+from cosy.tasks.base import Task
+from cosy.tasks.classify.calibration import fit_temperature
+from cosy.training.embeddings import embed
+from cosy.training.frozen_classifier import fit_classifier, out_of_fold_logits
+from cosy.training.pool import Pool
+from cosy.training.splits import Examples
+from cosy.training.start import open_encoder
+
+_PARTNERS = {LABSE: MPNET, MPNET: LABSE}
+_WEIGHT = 0.4  # of its logits, beside the model's own
+_MOST_ROWS, _MOST_ROWS_PER_LABEL = 2000, 20
+_FEWEST_UNLABELLED = 200  # for which another encoder is worth its download
+_HEADROOM = 10  # a starting head's logits are smaller than any temperature expects
+
+
+@dataclass(frozen=True)
+class CoTeacher:
+    rows: Ints  # of the pool, in the languages that it knows
+    logits: Floats
+
+    @classmethod
+    def of(cls, task: Task[Any], labelled: Examples, pool: Pool, hardware: Hardware) -> Self | None:
+        """Fit a linear classifier on the partner of the model's encoder, if it has one."""
+        name, count = _PARTNERS.get(task.settings.model.encoder), len(task.labels)
+        if not name or task.settings.model.second_encoder or not task.has_classes:
+            return None
+        unknown = set(unknown_languages(name, pool.langs))
+        rows = np.flatnonzero([lang not in unknown for lang in pool.langs])
+        sample = fixed_sample(labelled, max(_MOST_ROWS, _MOST_ROWS_PER_LABEL * count))
+        if len(rows) < _FEWEST_UNLABELLED or len({row.gold for row in sample}) < count:
+            return None
+        try:
+            encoder = open_encoder(name)
+        except CosyError as error:
+            progress.warn(f"The model teaches itself alone. {error}")
+            return None
+        progress.note(f"{short_name(name)} helps to label {len(rows):,} unlabelled rows.")
+        texts = [row.texts[0] for row in sample + [pool.examples[index] for index in rows]]
+        known, unlabelled = np.split(embed(encoder, texts, hardware), [len(sample)])
+        labels = np.array([task.labels.index(str(row.gold)) for row in sample])
+        held_out = out_of_fold_logits(known, labels, count, [row.group for row in sample])
+        scale = _HEADROOM / fit_temperature(_HEADROOM * held_out, labels.tolist())
+        return cls(rows, scale * fit_classifier(known, labels, count)(unlabelled))
+
+    def mixed_with(self, logits: Floats) -> Floats:
+        mixed = logits.copy()
+        mixed[self.rows] += _WEIGHT * (self.logits - logits[self.rows])
+        return mixed
