@@ -11,13 +11,22 @@ from pathlib import Path
 from statistics import fmean
 
 from measuring import RESULTS, record_missing
-from scoreboard.sets import SETS, Set
+from scoreboard.sets import Set, files
 from sklearn.metrics import roc_auc_score
 
 import cosy
-from cosy.config.groups import DEFAULT_ENCODER, SMALL_ENCODER
+from cosy.config.encoders import MINILM, XLM_R
 
 SEEDS = (0, 1, 2)
+_WHOLE = partial(Set, "", test_rows_each=None)
+SETS = {
+    "banking77": _WHOLE(*files("banking77", "train8.en.jsonl.gz")),
+    "clinc": _WHOLE(*files("clinc"), left_out="oos"),
+    "xsid-100": _WHOLE(*files("xsid"), rows=100),
+    "intents": _WHOLE(*files("xsid"), rows=1000, pool=("xsid/dev.*",)),
+    "topics": _WHOLE(*files("sib200", "train.en.jsonl"), rows=300, pool=("sib200/dev.*",)),
+    "slots": _WHOLE(*files("xsid"), "tag", rows=3000, pool=("xsid/dev.*",)),
+}
 LEFT_OUT = (
     ("PlayMusic", "reminder"),
     ("GetWeather", "weather", "RateBook"),
@@ -26,7 +35,7 @@ LEFT_OUT = (
 
 
 def trained(rows: list[dict], seed: int, folder: str | None = None, **options) -> cosy.Model:
-    options = {"task": "classify", "encoder": SMALL_ENCODER, **options}
+    options = {"task": "classify", "encoder": MINILM, **options}
     with tempfile.TemporaryDirectory() as name:
         return cosy.train(train=rows, seed=seed, out=folder or name, quiet=True, **options)
 
@@ -39,13 +48,13 @@ def abroad(model: cosy.Model, test: dict[str, list[dict]]) -> float:
 
 def familiarity(data: Path, seed: int) -> dict[str, object]:
     """AUROC of rows whose label was trained on against the rest, and what 0.05 turns away."""
-    clinc, xsid = SETS["clinc"], SETS["xsid-1000"]
-    english = Set("", xsid.train, ()).training_rows(data, seed)
+    clinc, xsid = SETS["clinc"], SETS["intents"]
+    english = _WHOLE(xsid.train, ()).training_rows(data, seed)
     known = [row for row in english if not row["label"].startswith(LEFT_OUT[seed])]
     runs = {
         "clinc": (
             clinc.training_rows(data, seed),
-            Set("", clinc.train, clinc.test).test_rows(data),
+            _WHOLE(clinc.train, clinc.test).test_rows(data),
         ),
         "xsid": (random.Random(seed).sample(known, 1000), xsid.test_rows(data)),
     }
@@ -76,8 +85,8 @@ def suggestions(data: Path, seed: int, name: str) -> dict[str, object]:
     """A model is trained again with more rows of a pool, whose labels were hidden."""
     chosen = SETS[name]
     rows, test = chosen.training_rows(data, seed), chosen.test_rows(data)
-    hidden = Set(
-        "", "", ("banking77/train.en.*" if name == "banking77" else "xsid/dev.*",)
+    hidden = _WHOLE(
+        "", ("banking77/train.en.*" if name == "banking77" else "xsid/dev.*",)
     ).test_rows(data)
     seen = {row["text"] for own in (rows, *test.values()) for row in own}
     pool = [
@@ -113,12 +122,12 @@ def odd_pools(data: Path, seed: int) -> dict[str, object]:
     )
     labels = {
         row["text"]: row["label"]
-        for own in Set("", "", chosen.pool).test_rows(data).values()
+        for own in _WHOLE("", chosen.pool).test_rows(data).values()
         for row in own
     }
     english = [
         {"text": row["text"]}
-        for row in Set("", chosen.train, (), rows=4000).training_rows(data, seed + 9)
+        for row in _WHOLE(chosen.train, (), rows=4000).training_rows(data, seed + 9)
     ]
     pools = {
         "skewed": [
@@ -142,7 +151,7 @@ def distilling(data: Path, seed: int, name: str) -> dict[str, object]:
         chosen.pool_rows(data),
     )
     with tempfile.TemporaryDirectory() as large, tempfile.TemporaryDirectory() as small:
-        teacher = trained(rows, seed, large, task=chosen.task, encoder=DEFAULT_ENCODER)
+        teacher = trained(rows, seed, large, task=chosen.task, encoder=XLM_R)
         student = cosy.distil(large, train=rows, unlabelled=pool, out=small, seed=seed, quiet=True)
         return {"teacher": abroad(teacher, test), "student": abroad(student, test)}
 

@@ -1,161 +1,85 @@
-"""`cosy` with no flags beside its peers, on the same encoder, rows and seeds.
+"""`cosy` with no flags beside its peers, each on its own best encoder, with the same rows.
 
 A finished run is a line of the result file, and is not run again.
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-from measuring import RESULTS, processor
+from measuring import RESULTS
 from scoreboard import results
-from scoreboard.results import Result, Run
-from scoreboard.sets import ENCODERS, SETS
+from scoreboard.measure import OURS, Bench
+from scoreboard.results import SEEDS, Run
+from scoreboard.sets import SETS
 from scoreboard.tables import report
 
-from cosy.hub import encoder_folder
-from cosy.nn.hardware import Hardware
-from cosy.tasks.classify.calibration import calibration
-from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.config.encoders import KNOWN_ENCODERS, LABSE, MINILM, MPNET, XLM_R, short_name
 
-HERE = Path(__file__).parent
-# To add an entrant, write its script in entrants/, and name it here and in its sets.
-OURS = {
-    "cosy": ["ours.py"],
-    "plain": ["ours.py", "--method", "plain"],
-    "unlabelled": ["ours.py", "--unlabelled"],
-    "longer": ["ours.py", "--longer"],
-}
-PEERS = {
-    "linear": ["linear.py"],
-    "linear-raw": ["linear.py", "--raw"],
-    "cosine": ["linear.py", "--cosine"],
-    "SetFit": ["set_fit.py"],
-    "Trainer": ["trainer.py"],
-}
-ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+TIMES_OUR_TRAINING = 5  # after which a peer is stopped
+# A peer that fine-tunes tries each encoder whose frozen dev score is this close to the best.
+CLOSE_WHEN_FROZEN = 3
 
 
-def all_runs() -> list[Run]:
-    """A seed's entrants follow each other, so that their times are from one machine."""
-    return [
-        Run(encoder, name, seed, entrant)
-        for encoder in ENCODERS
-        for seed in sorted({seed for data in SETS.values() for seed in data.seeds})
-        for name, data in SETS.items()
-        for entrant in data.entrants
-        if encoder in data.encoders and seed in data.seeds
-        if seed == data.seeds[0] or not data.runs_once(entrant)
-    ]
+def run_once(bench: Bench, path: Path, run: Run, encoder: str | None = None) -> results.Result:
+    if run not in (done := results.read(path)):
+        ours = done.get(run._replace(entrant="cosy", encoder=results.AUTO))
+        limit = TIMES_OUR_TRAINING * ours.seconds if ours else None
+        done[run] = bench.measure(run, encoder, limit)
+        results.append(path, run, done[run])
+        print(*run, f"{done[run].seconds} s", sep=", ", file=sys.stderr)
+    return done[run]
 
 
-def is_chosen(run: Run, wishes: list[str]) -> bool:
-    """Each wish is a list of alternatives, such as `cosy,plain`."""
-    names = {run.encoder, run.set, f"seed-{run.seed}", run.entrant}
-    return all(names & set(wish.split(",")) for wish in wishes)
+def dev_scores(bench: Bench, path: Path, name: str, peer: str) -> dict[str, float]:
+    """Return the peer's dev score with each encoder that may be its best, on the first seed."""
+    if peer == "linear":
+        candidates = list(KNOWN_ENCODERS)
+    elif "linear" in SETS[name].entrants:
+        frozen = dev_scores(bench, path, name, "linear")
+        candidates = [
+            own for own in frozen if frozen[own] >= max(frozen.values()) - CLOSE_WHEN_FROZEN
+        ]
+        # MiniLM is a smaller model from the same teacher as mpnet.
+        candidates = [own for own in candidates if own != MINILM or MPNET not in candidates]
+    else:
+        candidates = [LABSE, XLM_R]
+    runs = {encoder: Run(name, SEEDS[0], peer, short_name(encoder)) for encoder in candidates}
+    return {encoder: run_once(bench, path, run, encoder).dev_score for encoder, run in runs.items()}
 
 
-def launch(command: list, device: str) -> None:
-    variables = ONE_CORE | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {})
-    process = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    if process.returncode:
-        sys.exit(f"{command} failed:\n{process.stderr[-4000:]}")
-
-
-def measure(run: Run, data: Path, peer_python: str, device: str) -> dict[Run, Result]:
-    """An entrant may read one trained model in several ways, each of which is a result."""
-    chosen = SETS[run.set]
-    test = chosen.test_rows(data)
-    for name in ENCODERS.values():  # the parser needs XLM-R base, and no download is timed
-        encoder_folder(name)
-    job = {
-        "task": chosen.task,
-        "encoder": ENCODERS[run.encoder]
-        if run.entrant in OURS
-        else str(encoder_folder(ENCODERS[run.encoder])),
-        "seed": run.seed,
-        "device": device,
-        "precision": Hardware.choose("cpu").precision if device == "cpu" else "bf16",
-        "rows": chosen.training_rows(data, run.seed),
-        "pool": chosen.pool_rows(data) if chosen.pool else [],
-        "test_rows": [row for rows in test.values() for row in rows],
-    }
-    python = sys.executable if run.entrant in OURS else peer_python
-    script, *flags = (OURS | PEERS)[run.entrant]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "job.json").write_text(json.dumps(job))
-        started = time.time()
-        launch([python, HERE / "entrants" / script, folder, *flags], device)
-        outcome = json.loads(Path(folder, "outcome.json").read_bytes())
-    task = make_task(resolve({"task": chosen.task}))
-    task.read_training(make_reader().for_columns(task.columns).sources(job["rows"]))
-    examples = {
-        lang: task.read_source(
-            *make_reader(lang).for_columns(task.columns).sources(rows), training=False
-        )
-        for lang, rows in test.items()
-    }
-    hardware = f"{processor() if device == 'cpu' else outcome['device']}, {job['precision']}"
-    found = {}
-    for way, predictions in outcome["predictions"].items():
-        rest = iter(predictions)
-        counts = {
-            lang: task.counts_by_row(own, [next(rest) for _ in own])
-            for lang, own in examples.items()
-        }
-        claims = {}
-        if chosen.task == "classify" and "estimate" in outcome:
-            scores = [own["score"] for own in predictions]
-            claims = {
-                "estimate": outcome["estimate"],
-                "mean score": 100 * np.mean(scores),
-                "calibration error": calibration(
-                    scores, np.concatenate([*counts.values()])[:, 0] > 0
-                )["error"],
-            }
-        found[run._replace(entrant=way.format(run.entrant))] = Result(
-            seconds=round(outcome["trained_at"] - started, 1),
-            hardware=hardware,
-            counts=counts,
-            claims={name: round(value, 2) for name, value in claims.items()},
-        )
-    return found
+def run_row(bench: Bench, path: Path, name: str, seed: int, entrants: list[str]) -> None:
+    """Ours runs first, since its time limits that of the peers."""
+    for entrant in (own for own in SETS[name].entrants if own == "cosy" or own in entrants):
+        if entrant in OURS:
+            run_once(bench, path, Run(name, seed, entrant, results.AUTO))
+        else:
+            scores = dev_scores(bench, path, name, entrant)
+            best = max(scores, key=scores.__getitem__)
+            run_once(bench, path, Run(name, seed, entrant, short_name(best)), best)
 
 
 def main() -> None:
+    entrants = sorted({entrant for data in SETS.values() for entrant in data.entrants})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
     parser.add_argument("--peer-python", default=sys.executable)
     parser.add_argument("--results", type=Path, default=RESULTS / "scoreboard.jsonl")
-    parser.add_argument("--only", nargs="+", default=[], help="such as: MiniLM cosy,plain seed-0")
-    parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
+    parser.add_argument("--cache", type=Path, default=Path("runs/embeddings"))
+    parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
+    parser.add_argument("--entrants", nargs="+", default=entrants, choices=entrants)
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, choices=SEEDS)
+    parser.add_argument("--jobs", type=int, default=1, help="sets at once, each on one core")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--again", action="store_true", help="finished runs too, to time them here")
     parser.add_argument("--report", action="store_true", help="run nothing, and print the tables")
     options = parser.parse_args()
-    chosen = [run for run in all_runs() if is_chosen(run, options.only)]
-    if not chosen:
-        sys.exit("--only matches no run. It takes encoders, sets, entrants and seed-N.")
-
-    def finish(run: Run) -> None:
-        if options.again or run not in results.read(options.results):
-            for way, result in measure(
-                run, options.data, options.peer_python, options.device
-            ).items():
-                results.append(options.results, way, result)
-            print(*run, f"{result.seconds} s", sep=", ", file=sys.stderr)
-
-    with ThreadPoolExecutor(options.jobs) as pool:
-        list(pool.map(finish, [] if options.report else chosen))
-
-    print(report(results.read(options.results), results.read_seconds(options.results)))
+    bench = Bench(options.data, options.cache.absolute(), options.peer_python, options.device)
+    for seed in [] if options.report else options.seeds:
+        with ThreadPoolExecutor(options.jobs) as pool:
+            rows = [(bench, options.results, name, seed, options.entrants) for name in options.sets]
+            list(pool.map(lambda row: run_row(*row), rows))
+    print(report(results.read(options.results)))
 
 
 if __name__ == "__main__":

@@ -8,40 +8,32 @@ from typing import NamedTuple
 
 import numpy as np
 
+SEEDS = (0, 1, 2)
+AUTO = "auto"  # the encoder of our own runs
+
 
 class Run(NamedTuple):
-    encoder: str
     set: str
     seed: int
     entrant: str
+    encoder: str
 
 
 class Result(NamedTuple):
     seconds: float
     hardware: str
+    dev_score: float  # of a peer
     counts: dict[str, np.ndarray]  # for each language, `[test rows, the task's counts]`
-    claims: dict[str, float]
+    claims: dict[str, object]
 
 
 def read(path: Path) -> dict[Run, Result]:
-    """Of a run that was done again, the last result."""
-    return {
-        run: Result(
-            record["seconds"],
-            record["hardware"],
-            {lang: _unpacked(*packed) for lang, packed in record["counts"].items()},
-            record["claims"],
-        )
-        for run, record in _records(path)
-    }
-
-
-def read_seconds(path: Path) -> dict[str, dict[Run, float]]:
-    """By hardware, as only times on the same hardware compare."""
-    seconds: dict[str, dict[Run, float]] = {}
-    for run, record in _records(path):
-        seconds.setdefault(record["hardware"], {})[run] = record["seconds"]
-    return seconds
+    results = {}
+    for record in map(json.loads, path.read_text().splitlines() if path.exists() else []):
+        record["counts"] = {lang: _unpacked(*packed) for lang, packed in record["counts"].items()}
+        run, result = (kind(*(record[key] for key in kind._fields)) for kind in (Run, Result))
+        results[run] = result
+    return results
 
 
 def append(path: Path, run: Run, result: Result) -> None:
@@ -49,11 +41,6 @@ def append(path: Path, run: Run, result: Result) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         file.write(json.dumps(run._asdict() | result._asdict() | {"counts": counts}) + "\n")
-
-
-def _records(path: Path) -> list[tuple[Run, dict]]:
-    records = map(json.loads, path.read_text().splitlines()) if path.exists() else []
-    return [(Run(*(record[key] for key in Run._fields)), record) for record in records]
 
 
 def _packed(counts: np.ndarray) -> tuple[str, int, str]:

@@ -5,171 +5,138 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
-from scoreboard.results import Result, Run
-from scoreboard.sets import ENCODERS, LABELS, SETS, Set
+from scoreboard.measure import PEERS
+from scoreboard.results import SEEDS, Result, Run
+from scoreboard.sets import LOW_RESOURCE, SETS, Set
 
 from cosy.io.write.markup import markdown_table
 from cosy.research.intervals import Difference, paired_difference
 from cosy.tasks.registry import TASKS
 
-Seeds = dict[int, Result]
-
 NOT_RUN = "–"
-CLAIMS = ("estimate", "mean score", "calibration error")
-TAG_ARMS = ("plain, subwords", "plain", "plain, parser's words", "cosy", "cosy, subtrees")
+CLAIMS = ("estimate", "mean score", "calibration error", "unfamiliar")
+ENTRANTS = ("cosy", "unlabelled", *PEERS)
+GROUPS = {
+    "English": lambda lang: lang == "en",
+    "high-resource": lambda lang: lang != "en" and lang not in LOW_RESOURCE,
+    "low-resource": lambda lang: lang in LOW_RESOURCE,
+}
 
 
 @dataclass(frozen=True)
 class Row:
-    title: str
     data: Set
-    entrants: dict[str, Seeds]
+    entrants: dict[str, dict[int, Result]]  # by seed
+    encoders: dict[str, str]
 
-    def gain(
-        self, ours: str, theirs: str | None = None, *, at_home: bool = False
-    ) -> Difference | None:
-        """Over the seeds that both have. With no `theirs`, the score itself.
+    def gain(self, ours: str, theirs: str = "", group: str = "") -> Difference | None:
+        """Return the difference over the seeds that both have, or with no `theirs` the score.
 
-        English counts only `at_home`, or where there is no other language.
+        With no `group`, it is over the target languages, or in English if there are none.
         """
         sides = [self.entrants[name] for name in (ours, theirs or ours)]
         if not (shared := sorted(sides[0].keys() & sides[1].keys())):
             return None
-        languages = [lang for lang in sides[0][shared[0]].counts if (lang == "en") == at_home] or [
-            "en"
-        ]
+        scored = list(sides[0][shared[0]].counts)
+        targets = [lang for lang in scored if lang != "en"] or scored
+        if not (languages := list(filter(GROUPS[group], scored)) if group else targets):
+            return None
         first, second = (
             [np.stack([side[seed].counts[lang] for seed in shared]) for lang in languages]
             for side in sides
         )
         # Rows in one position are taken for translations, which errs on the safe side.
-        units = [np.arange(own.shape[1]) for own in first]
-        second = second if theirs else [0 * own for own in first]
+        units = [np.arange(counts.shape[1]) for counts in first]
+        second = second if theirs else [0 * counts for counts in first]
         return paired_difference(first, second, units, TASKS[self.data.task].score_of_counts)
 
-    def cell(self, ours: str, theirs: str | None = None, *, at_home: bool = False) -> str:
-        if (found := self.gain(ours, theirs, at_home=at_home)) is None:
+    def score(self, entrant: str, group: str = "") -> str:
+        found = self.gain(entrant, group=group)
+        return f"{found.mean:.1f}" if found else NOT_RUN
+
+    def with_encoder(self, entrant: str) -> str:
+        if not self.entrants[entrant]:
             return NOT_RUN
-        seeds = len(self.entrants[ours].keys() & self.entrants[theirs or ours].keys())
+        return f"{self.score(entrant)} {self.encoders[entrant]}"
+
+    def lead(self, ours: str, theirs: str) -> str:
+        if not theirs or (found := self.gain(ours, theirs)) is None:
+            return NOT_RUN
+        seeds = len(self.entrants[ours].keys() & self.entrants[theirs].keys())
         reach = "" if found.high is None else f" ± {found.high - found.mean:.1f}"
-        few = "" if seeds == len(self.data.seeds) else f", n={seeds}"
-        return f"{found.mean:{'+.1f' if theirs else '.1f'}}{reach}{few}"
+        return f"{found.mean:+.1f}{reach}" + ("" if seeds == len(SEEDS) else f", n={seeds}")
 
-    def best(self, start: str) -> str:
-        """Of the ways to read an entrant's model, the one that did best on these very rows."""
-        names = [name for name, seeds in self.entrants.items() if seeds and name.startswith(start)]
-        return max(names, key=lambda name: self.gain(name).mean, default=start)
+    @property
+    def best_peer(self) -> str:
+        """The one that comes closest to cosy on these very test rows."""
+        gains = {peer: gain.mean for peer in PEERS if (gain := self.gain("cosy", peer))}
+        return min(gains, key=gains.__getitem__, default="")
+
+    def seconds(self, entrant: str) -> str:
+        if not (runs := self.entrants[entrant].values()):
+            return NOT_RUN
+        is_stopped = any(run.claims.get("stopped") for run in runs)
+        return f"{np.mean([run.seconds for run in runs]):.0f}" + ", stopped" * is_stopped
 
 
-def report(results: Mapping[Run, Result], seconds: Mapping[str, Mapping[Run, float]]) -> str:
-    rows = []
-    for encoder in ENCODERS:
-        for name, data in SETS.items():
-            if encoder in data.encoders:
-                rows.append(row := Row(f"{data.title}; {encoder}", data, defaultdict(dict)))
-                for run, result in results.items():
-                    if (run.encoder, run.set) == (encoder, name):
-                        seeds = data.seeds if data.runs_once(run.entrant) else [run.seed]
-                        row.entrants[run.entrant] |= dict.fromkeys(seeds, result)
-    labelled = [row for row in rows if row.data.entrants == LABELS]
-    tagged = [row for row in rows if row.data.task == "tag"]
-    others = [row for row in rows if row.data.task in {"multilabel", "regress"}]
-    pooled = [row for row in rows if row.data.pool]
-    peers = ("linear", "cosine", "Trainer")
+def _row(name: str, results: Mapping[Run, Result]) -> Row:
+    """Each peer has the encoder that did best on dev with the first seed."""
+    row = Row(SETS[name], defaultdict(dict), {})
+    own = {run: result for run, result in results.items() if run.set == name}
+    for run in sorted(own, key=lambda run: -own[run].dev_score):
+        if run.seed == SEEDS[0]:
+            row.encoders.setdefault(run.entrant, run.encoder)
+    for run, result in own.items():
+        if run.encoder == row.encoders.get(run.entrant):
+            row.entrants[run.entrant][run.seed] = result
+    for entrant, runs in row.entrants.items():
+        chosen = {run.claims.get("encoder", row.encoders[entrant]) for run in runs.values()}
+        row.encoders[entrant] = ", ".join(sorted(chosen))
+    return row
+
+
+def report(results: Mapping[Run, Result]) -> str:
+    rows = [row for name in SETS if (row := _row(name, results)).entrants["cosy"]]
+    classifying = [row for row in rows if row.data.task == "classify"]
+    timed = [entrant for entrant in ENTRANTS if entrant != "linear"]  # its embeddings are cached
     return "\n\n".join(
         [
-            "Accuracy:",
-            _table(labelled, LABELS, lambda row: [row.cell(name) for name in LABELS]),
-            "cosy minus each of the others:",
-            _table(
-                labelled, LABELS[1:], lambda row: [row.cell("cosy", name) for name in LABELS[1:]]
-            ),
-            _goal(labelled),
-            "What cosy says of itself:",
-            _table(labelled, CLAIMS, _claims),
-            *(
-                f"Seconds to train, on one core of {hardware}:\n\n{table}"
-                for hardware, own in seconds.items()
-                if (table := _times(own)) and "NVIDIA" not in hardware  # which many runs share
-            ),
-            "Tags:",
-            _table(tagged, ["cosy", "Trainer", "cosy − Trainer"], _beside_trainer),
-            _table(tagged, [f"{arm} − plain" for arm in TAG_ARMS if arm != "plain"], _tag_arms),
-            "Several labels, and scores:",
-            _table(
-                others,
-                ["cosy", *(f"cosy − {name}" for name in peers)],
-                lambda row: [row.cell("cosy"), *(row.cell("cosy", name) for name in peers)],
-            ),
+            _table(rows, ["cosy", *PEERS, "cosy − best peer"], _beside_peers),
+            "By group of languages, cosy and then its best peer:",
+            _table(rows, GROUPS, _by_group),
             "With unlabelled text:",
             _table(
-                pooled, ["without", "with", "gain", "over as many steps", "in English"], _pooled
+                [row for row in rows if row.entrants["unlabelled"]],
+                ["target languages", "gain", "over the best peer", *GROUPS],
+                _with_a_pool,
             ),
+            "What cosy says of itself, beside its accuracy:",
+            _table(classifying, ["accuracy", *CLAIMS], _claims),
+            "Seconds to train:",
+            _table(rows, timed, lambda row: list(map(row.seconds, timed))),
             f"Hardware: {'; '.join(sorted({own.hardware for own in results.values()}))}.",
         ]
     )
 
 
 def _table(rows: Sequence[Row], titles: Sequence[str], cells: Callable[[Row], list[str]]) -> str:
-    return markdown_table([["", *titles], *([row.title, *cells(row)] for row in rows)])
+    return markdown_table([["", *titles], *([row.data.title, *cells(row)] for row in rows)])
 
 
-def _beside_trainer(row: Row) -> list[str]:
-    return [row.cell("cosy"), row.cell(best := row.best("Trainer")), row.cell("cosy", best)]
+def _beside_peers(row: Row) -> list[str]:
+    return [*map(row.with_encoder, ["cosy", *PEERS]), row.lead("cosy", row.best_peer)]
 
 
-def _tag_arms(row: Row) -> list[str]:
-    return [row.cell(arm, "plain") for arm in TAG_ARMS if arm != "plain"]
+def _by_group(row: Row) -> list[str]:
+    sides = "cosy", row.best_peer
+    return [" / ".join(row.score(side, group) for side in sides) for group in GROUPS]
 
 
-def _pooled(row: Row) -> list[str]:
-    gains = [row.cell("unlabelled", other) for other in ("cosy", "longer")]
-    return [
-        row.cell("cosy"),
-        row.cell("unlabelled"),
-        *gains,
-        row.cell("unlabelled", "cosy", at_home=True),
-    ]
+def _with_a_pool(row: Row) -> list[str]:
+    leads = [row.lead("unlabelled", other) for other in ("cosy", row.best_peer)]
+    return [row.score("unlabelled"), *leads, *(row.score("unlabelled", own) for own in GROUPS)]
 
 
 def _claims(row: Row) -> list[str]:
-    made = [own.claims for own in row.entrants["cosy"].values()]
-    return [f"{np.mean([own[name] for own in made]):.1f}" if made else NOT_RUN for name in CLAIMS]
-
-
-def _times(seconds: Mapping[Run, float]) -> str:
-    timed: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-    for run in sorted(seconds, key=lambda run: (run.encoder, list(SETS).index(run.set))):
-        if (data := SETS[run.set]).entrants == LABELS:
-            timed[f"{data.title}; {run.encoder}"][run.entrant][run.seed] = seconds[run]
-    lines = []
-    for title, entrants in timed.items():
-        ours, theirs = entrants["cosy"], entrants["SetFit"]
-        shares = [ours[seed] / theirs[seed] for seed in ours.keys() & theirs.keys()]
-        cells = [_logs(list(entrants[name].values()), ".0f") for name in LABELS]
-        lines.append([title, *cells, _logs(shares, ".2f")])
-    return markdown_table([["", *LABELS, "cosy ÷ SetFit"], *lines]) if lines else ""
-
-
-def _logs(values: Sequence[float], form: str) -> str:
-    """The geometric mean, since a machine's drift multiplies times."""
-    if not values:
-        return NOT_RUN
-    logs = np.log(values)
-    mean = f"{np.exp(logs.mean()):{form}}"
-    if len(values) < 2:
-        return mean
-    reach = stats.t.ppf(0.975, len(logs) - 1) * stats.sem(logs)
-    return f"{mean} ({np.exp(logs.mean() - reach):{form}} to {np.exp(logs.mean() + reach):{form}})"
-
-
-def _goal(rows: Sequence[Row]) -> str:
-    leads = [[row.gain("cosy", peer) for peer in LABELS[2:]] for row in rows]
-    least = [min(gain.mean for gain in gains) for gains in leads if None not in gains]
-    if not least:
-        return "No row has every peer yet."
-    return (
-        f"Over the best peer of each row, cosy averages {np.mean(least):+.1f}, "
-        f"on the {len(least)} of {len(rows)} rows where every peer has been run."
-    )
+    made = [run.claims for run in row.entrants["cosy"].values()]
+    return [row.score("cosy"), *(f"{np.mean([own[name] for own in made]):.1f}" for name in CLAIMS)]

@@ -9,23 +9,31 @@ from pathlib import Path
 
 import torch
 
-# From rows to predictions in the form that `cosy` gives, under "{}". Further ways to read the same
-# model have names such as "{}, subwords", in which the entrant's own is filled in.
+_STARTED = time.monotonic()
+
+# From rows to predictions in the form that `cosy` gives, for each way to read the model.
 Predict = Callable[[list[dict]], dict[str, list[dict]]]
 
 
 @dataclass(frozen=True)
 class Job:
     task: str
-    encoder: str
+    encoder: str | None
     seed: int
     device: str
     precision: str
+    most_seconds: float | None
+    cache: str
+    languages: list[str]
     rows: list[dict]
     pool: list[dict]
-    test_rows: list[dict]
+    scored: list[dict]
     folder: Path
-    claims: dict = field(default_factory=dict)  # what a model says of its own accuracy
+    claims: dict = field(default_factory=dict)  # what a run says of itself
+
+    def seconds(self) -> float:
+        """On one core this is the process's CPU time, which a busy machine changes least."""
+        return time.process_time() if self.device == "cpu" else time.monotonic() - _STARTED
 
     def column(self, name: str) -> list:
         return [row[name] for row in self.rows]
@@ -39,6 +47,6 @@ def enter(train: Callable[[Job], Predict]) -> None:
     folder = Path(sys.argv[1])
     job = Job(**json.loads((folder / "job.json").read_bytes()), folder=folder)
     predict = train(job)
-    outcome = {"trained_at": time.time(), "predictions": predict(job.test_rows)}
+    outcome = {"seconds": job.seconds(), "predictions": predict(job.scored), "claims": job.claims}
     outcome["device"] = torch.cuda.get_device_name() if job.device == "cuda" else None
-    (folder / "outcome.json").write_text(json.dumps(outcome | job.claims, default=float))
+    (folder / "outcome.json").write_text(json.dumps(outcome, default=float))

@@ -1,9 +1,9 @@
 """`transformers.Trainer` with its own defaults: 3 epochs, batches of 8, a rate of 5e-5."""
 
-from contextlib import nullcontext
-
+import numpy as np
 from job import Job, Predict, enter
 from seen_tokens import training_only
+from time_limit import TimeLimit
 from transformers import (
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
@@ -40,8 +40,8 @@ def trained(job: Job, model, tokenizer, rows: list[dict], collator=None) -> Trai
     )
     trainer = Trainer(model, arguments, collator, train_dataset=rows, processing_class=tokenizer)
     seen = {tokenizer.pad_token_id}.union(*(row["input_ids"] for row in rows))
-    is_timed = job.task == "classify"
-    with nullcontext() if is_timed else training_only(model, seen):
+    trainer.add_callback(TimeLimit(job))
+    with training_only(model, seen):
         trainer.train()
     trainer.save_model()
     return trainer
@@ -58,7 +58,8 @@ def train_on_rows(job: Job, tokenizer) -> Predict:
         targets = list(map(names.index, job.column("label")))
 
     def encoded(row: dict):
-        return tokenizer(row["text"], row.get("text_pair"), truncation=True)
+        names = ("premise", "hypothesis") if job.task == "nli" else ("text", "text_pair")
+        return tokenizer(*map(row.get, names), truncation=True)
 
     def answer(logits) -> dict:
         given = [name for name, logit in zip(names, logits, strict=True) if logit > 0]
@@ -67,9 +68,14 @@ def train_on_rows(job: Job, tokenizer) -> Predict:
     model = AutoModelForSequenceClassification.from_pretrained(job.encoder, num_labels=len(names))
     rows = [{**encoded(row), "labels": own} for row, own in zip(job.rows, targets, strict=True)]
     trainer = trained(job, model, tokenizer, rows)
-    return lambda rows: {
-        "{}": list(map(answer, trainer.predict([*map(encoded, rows)]).predictions))
-    }
+
+    def predict(rows: list[dict]) -> dict[str, list[dict]]:
+        inputs = list(map(encoded, rows))
+        order = np.argsort([len(own["input_ids"]) for own in inputs])  # for less padding
+        logits = trainer.predict([inputs[index] for index in order]).predictions
+        return {"default": list(map(answer, logits[np.argsort(order)]))}
+
+    return predict
 
 
 def train_on_tokens(job: Job, tokenizer) -> Predict:
@@ -109,9 +115,7 @@ def train_on_tokens(job: Job, tokenizer) -> Predict:
         texts = sorted({row["text"] for row in rows}, key=lambda text: (len(text), text))
         found = dict(zip(texts, tag(texts, batch_size=32), strict=True))
         return {
-            "{}" if way is AggregationStrategy.SIMPLE else f"{{}}, {way.value}": [
-                spans(row["text"], found[row["text"]][way]) for row in rows
-            ]
+            way.value: [spans(row["text"], found[row["text"]][way]) for row in rows]
             for way in AGGREGATIONS
         }
 
