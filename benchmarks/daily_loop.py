@@ -27,6 +27,7 @@ SETS = {
     "topics": _WHOLE(*files("sib200", "train.en.jsonl"), rows=300, pool=("sib200/dev.*",)),
     "slots": _WHOLE(*files("xsid"), "tag", rows=3000, pool=("xsid/dev.*",)),
 }
+NO_FLAGS = {"encoder": "auto", "method": "auto"}
 LEFT_OUT = (
     ("PlayMusic", "reminder"),
     ("GetWeather", "weather", "RateBook"),
@@ -35,7 +36,7 @@ LEFT_OUT = (
 
 
 def trained(rows: list[dict], seed: int, folder: str | None = None, **options) -> cosy.Model:
-    options = {"task": "classify", "encoder": MINILM, **options}
+    options = {"task": "classify", "encoder": MINILM, "method": "cosy", **options}
     with tempfile.TemporaryDirectory() as name:
         return cosy.train(train=rows, seed=seed, out=folder or name, quiet=True, **options)
 
@@ -60,7 +61,7 @@ def familiarity(data: Path, seed: int) -> dict[str, object]:
     }
     result = {}
     for name, (rows, test) in runs.items():
-        model = trained(rows, seed)
+        model = trained(rows, seed, **NO_FLAGS)
         for lang, own in test.items():
             found, is_known = (
                 model.predict(own, top_k=1),
@@ -138,8 +139,9 @@ def odd_pools(data: Path, seed: int) -> dict[str, object]:
         "mostly English": english + draw.sample(pool, 200),
         "20 lines": draw.sample(pool, 20),
     }
-    return {"none": abroad(trained(rows, seed), test)} | {
-        name: abroad(trained(rows, seed, unlabelled=own), test) for name, own in pools.items()
+    return {"none": abroad(trained(rows, seed, **NO_FLAGS), test)} | {
+        name: abroad(trained(rows, seed, unlabelled=own, **NO_FLAGS), test)
+        for name, own in pools.items()
     }
 
 

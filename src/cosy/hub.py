@@ -4,7 +4,7 @@ import errno
 from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub import hf_hub_download, metadata_load, snapshot_download
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
@@ -13,6 +13,7 @@ from huggingface_hub.errors import (
     RemoteEntryNotFoundError,
     RevisionNotFoundError,
 )
+from yaml import YAMLError
 
 from cosy import progress
 from cosy.errors import CosyError, first_line
@@ -24,6 +25,7 @@ _DESCRIPTION = [
     "special_tokens_map.json",
     "vocab.txt",
     "*.model",
+    "README.md",
     "modules.json",
     "config_sentence_transformers.json",
     "*_Pooling/config.json",
@@ -47,6 +49,14 @@ def encoder_folder(name: str, revision: str | None = None) -> Path:
         return folder
     except HFValidationError:
         raise CosyError(f"The encoder {name!r} is neither a folder nor a Hub name.") from None
+
+
+def published_licence(folder: Path) -> str | None:
+    """Return the licence that the card in an encoder's folder names."""
+    with suppress(OSError, ValueError, YAMLError):
+        if licence := (metadata_load(folder / "README.md") or {}).get("license"):
+            return str(licence)
+    return None
 
 
 def _on_disk(name: str, revision: str | None) -> Path | None:

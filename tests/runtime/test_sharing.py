@@ -84,6 +84,18 @@ def test_a_card_whose_generated_text_was_changed_is_left_alone(train, tmp_path, 
     assert card_in(tmp_path / "model") == card
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_replacing_an_older_model_keeps_only_the_users_part_of_its_card(train, tmp_path, is_edited):
+    shutil.copytree(FIXTURES / "format-3/tag", tmp_path / "model")
+    if is_edited:
+        edit_card(tmp_path / "model")
+    train(method="plain", overwrite=True)
+    train(method="plain", out=tmp_path / "fresh")
+    card = card_in(tmp_path / "model")
+    assert (LICENCE in card and NOTE in card) == is_edited
+    assert card.replace(LICENCE, "").replace(NOTE, "") == card_in(tmp_path / "fresh")
+
+
 def test_a_private_file_in_a_model_stays_private(train, tmp_path):
     model, weights = train(method="plain"), tmp_path / "model/weights.safetensors"
     weights.chmod(0o600)
@@ -163,6 +175,14 @@ def test_the_card_names_the_licences_of_the_encoder_and_the_head(tmp_path):
     options = {"encoder": "minilm", "method": "cosy", "max_steps": 1, "quiet": True}
     cosy.train(task="classify", train=ROWS[:6], out=tmp_path, **options)
     assert "under Apache-2.0" in card_in(tmp_path) and "under CC BY-SA 4.0" in card_in(tmp_path)
+
+
+def test_the_card_names_the_licence_of_a_users_own_encoder(train, quick, tmp_path):
+    encoder = shutil.copytree(quick["encoder"], tmp_path / "encoder")
+    (encoder / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
+    train(encoder=encoder, method="plain")
+    cosy.adapt(tmp_path / "model", train=ROWS, out=tmp_path / "adapted", quiet=True)
+    assert all("under cc-by-nc-4.0" in card_in(tmp_path / own) for own in ("model", "adapted"))
 
 
 def test_a_lost_connection_is_one_clear_line(trained, hub):

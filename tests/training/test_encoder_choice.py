@@ -186,7 +186,7 @@ def test_a_second_encoder_teaches_only_its_own_languages_and_is_not_saved(
     langs = ["de", "sw"] * 4
     pool = [{"text": f"The dog {index}", "lang": lang} for index, lang in enumerate(langs)]
     train(unlabelled=pool, self_training=True)
-    assert opened == [LABSE, MPNET] and not (tmp_path / "model/second_encoder").exists()
+    assert set(opened) == {LABSE, MPNET} and not (tmp_path / "model/second_encoder").exists()
     assert changed[0] in ([True, False] * 4, [False, True] * 4)
 
 

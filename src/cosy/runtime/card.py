@@ -54,7 +54,9 @@ def model_card(model: Predictor, export: Export | None) -> str:
 def _licences(model: Predictor) -> list[str]:
     settings, lines = model.task.settings.model, []
     for name in map(public_name, filter(None, [settings.encoder, settings.second_encoder])):
-        licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else "its own licence"
+        published = model.training.get("encoder_licence") if not lines else None
+        licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else published
+        licence = markdown_text(licence or "a licence that its files do not name")
         lines.append(f"- The encoder comes from {markdown_text(name)}, under {licence}.")
     if model.parsing and is_shipped(model.parsing.parser.saved_identity):
         lines.append(

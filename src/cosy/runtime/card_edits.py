@@ -15,6 +15,19 @@ from cosy.io.write.markup import markdown_text
 LICENCES = "## Licences"
 
 _FACT_WITH_A_PATH = re.compile(r"^(- Encoder: |- Distilled from: \S+ on )(.+)$", re.MULTILINE)
+_TITLE = "# A cosy model\n"
+_OLD_METADATA = re.compile(
+    r"^(base_model|language|library_name|pipeline_tag|tags):.*\n(\s*- .*\n)*", re.MULTILINE
+)
+_OLD_TEXT = re.compile(
+    r"""^( \#\ A\ cosy\ model
+        | -\ (Task|Method|Encoder|Parser|Labels|Settings|Distilled\ from):.*
+        | -\ (Training|Unlabelled)\ (language|rows):.*
+        | (Use\ it\ with\ `cosy|All\ its\ settings|This\ is\ an\ ONNX|Scorer:|Agreement\ is).*
+        | \#\#\ (Scores\ on\ the|An\ estimate,\ by|The\ unlabelled\ rows).*\n(\n\|.*)+
+    )\n+""",
+    re.MULTILINE | re.VERBOSE,
+)
 _METADATA = re.compile(r"---\n.*?\n---\n", re.DOTALL)
 _GENERATED = re.compile(r"<!-- cosy (\w+) (\w+) -->\n(.*?)<!-- /cosy -->\n", re.DOTALL)
 
@@ -45,7 +58,7 @@ def with_edits(fresh: str, edited: str) -> str:
         _METADATA.match(fresh),
     )
     assert new and new_header
-    if not old and "# A cosy model\n" in edited:
+    if not old and _TITLE in edited:
         return _from_before_format_4(edited, new[3])
     if not old or _checksum(old[3]) != old[2]:
         return edited
@@ -53,6 +66,21 @@ def with_edits(fresh: str, edited: str) -> str:
     if (header := _METADATA.match(before)) and _checksum(header[0]) == old[1]:
         before = new_header[0] + before[header.end() :]
     return before + new[0] + after
+
+
+def users_part(card: str, fresh: str) -> str:
+    """Take the card of a model that is being replaced, and drop what describes that model.
+
+    Only a card from before format 4 needs this, as nothing marks its generated text.
+    """
+    if _GENERATED.search(card) or _TITLE not in card or not (header := _METADATA.match(card)):
+        return card
+    new_header = _METADATA.match(fresh)
+    assert new_header
+    metadata = _OLD_METADATA.sub("", header[0].removeprefix("---\n"))
+    text = _OLD_TEXT.sub("", card[header.end() :]).strip()
+    ours = new_header[0].removesuffix("---\n")
+    return ours + metadata + fresh[new_header.end() :] + f"\n{text}\n" * bool(text)
 
 
 def _from_before_format_4(card: str, fresh_text: str) -> str:

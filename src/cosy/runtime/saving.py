@@ -5,7 +5,7 @@ from pathlib import Path
 from cosy.io.write.json_text import json_text
 from cosy.io.write.local_paths import without_paths
 from cosy.runtime.card import model_card
-from cosy.runtime.card_edits import is_edited, read_card, with_edits
+from cosy.runtime.card_edits import is_edited, read_card, users_part, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.storage.checksums import checksums_of
@@ -69,17 +69,12 @@ def save_scores(model: Predictor, folder: Path) -> None:
 def _write_scores(model: Predictor, folder: Path, target: Path, export: Export | None) -> None:
     _write_json(model.scores, folder / SCORES)
     card = model_card(model, export)
-    if edited := _edited_card(model, target):
-        card = with_edits(card, edited)
-    (folder / CARD).write_text(card, encoding="utf-8", errors="surrogateescape")
-
-
-def _edited_card(model: Predictor, target: Path) -> str | None:
-    """Return the model's own card if it was edited, or else the one that it would replace."""
     own = (read_card(model.folder / CARD) if model.folder else None) or model.card
-    return next(
-        (card for card in (own, read_card(target / CARD)) if card and is_edited(card)), None
-    )
+    if own and is_edited(own):
+        card = with_edits(card, own)
+    elif (replaced := read_card(target / CARD)) and is_edited(replaced):
+        card = with_edits(card, users_part(replaced, card))
+    (folder / CARD).write_text(card, encoding="utf-8", errors="surrogateescape")
 
 
 def _write_json(value: object, path: Path) -> None:

@@ -20,7 +20,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 300
 
 _LAYOUT = 3  # of the saved state
 # On a tiny set, a checkpoint at each epoch could take longer than the epochs.
-_WORK_PER_SECOND_OF_SAVING = 5
+_WORK_PER_SECOND_OF_SAVING = 30
 
 
 class Checkpoints:

@@ -32,6 +32,7 @@ from cosy.training.plan import Plan
 from cosy.training.served_languages import served_languages
 from cosy.training.splits import DataNames, Splits
 from cosy.training.stage import Epoch, best_epoch
+from cosy.training.start import encoder_licence
 from cosy.training.trackers import check_trackers, tracking
 from cosy.training.validation import Validation
 
@@ -149,6 +150,7 @@ def _train_and_save(
     kept = best_epoch(history or [Epoch(0, 0, 0.0, None)])
     model.trained_with = settings.flat()
     model.training |= {
+        "encoder_licence": encoder_licence(settings),
         "rows": len(splits.train),
         "languages": sorted({example.lang for example in splits.train}),
         "dev_languages": sorted({example.lang for example in splits.dev}),

@@ -10,7 +10,7 @@ from cosy.config.encoders import AUTO, full_names
 from cosy.config.methods import OF_A_METHOD, PAPERS_TRAINING, automatic_method
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
-from cosy.hub import encoder_folder
+from cosy.hub import encoder_folder, published_licence
 from cosy.io.write.local_paths import public_name
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
@@ -104,6 +104,13 @@ def earlier_scores(settings: Settings) -> dict[str, float] | None:
         return None
     scores: dict[str, float] | None = saved_scores(folder).get("dev", {}).get("average")
     return scores or manifest.training.get("start_scores")  # an adapted model holds out no rows
+
+
+def encoder_licence(settings: Settings) -> str | None:
+    if folder := _saved_model(settings):
+        licence: str | None = Manifest.read(folder).training.get("encoder_licence")
+        return licence
+    return published_licence(encoder_folder(settings.training.init or settings.model.encoder))
 
 
 def starting_checkpoint(settings: Settings) -> Path | None:

@@ -30,7 +30,10 @@ def tracking(settings: Settings, out: Path) -> Iterator[Log]:
         yield lambda values, step: None
         return
     values = {k: v for k, v in settings.flat().items() if v is not None and k != "trackers"}
-    flat = {key: str(value) if isinstance(value, dict) else value for key, value in values.items()}
+    flat = {
+        key: str(value) if isinstance(value, dict | list) else value
+        for key, value in values.items()
+    }
     trackers = []
     for kind in (LOGGER_TYPE_TO_CLASS[name] for name in settings.machine.trackers):
         trackers.append(kind("cosy", *[out / _FOLDER] * kind.requires_logging_directory))

@@ -31,6 +31,6 @@ def _public_value(key: str, value: Any) -> Any:
     # A file of parses is read again at prediction, so it keeps its place in the project.
     if key == "parser" and Path(value).suffix and ".." not in Path(value).parts:
         path, here = Path(value).expanduser().absolute(), Path.cwd()
-        if path.is_relative_to(here) and not Path.home().is_relative_to(here):
+        if path.is_relative_to(here) and here not in Path.home().parents:
             return path.relative_to(here).as_posix()
     return public_name(value)
