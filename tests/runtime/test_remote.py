@@ -70,18 +70,11 @@ def test_saving_spares_a_readme_that_is_not_a_card(trained, tmp_path):
         trained("classify").model.save_pretrained(tmp_path)
 
 
-def test_what_is_pushed_is_a_whole_model_with_a_card_for_the_hub(trained, tmp_path, monkeypatch):
-    client = create_autospec(huggingface_hub.HfApi)
-    api = client.return_value
-    api.create_repo.return_value = huggingface_hub.RepoUrl("owner/toy")
-    api.upload_folder.side_effect = lambda folder_path, **_: shutil.copytree(
-        folder_path, tmp_path / "pushed"
-    )
-    monkeypatch.setattr(remote, "HfApi", client)
+def test_what_is_pushed_is_a_whole_model_with_a_card_for_the_hub(trained, tmp_path, hub):
     model = trained("classify").model
     assert model.push_to_hub("toy", private=True).endswith("owner/toy")
-    assert api.create_repo.call_args.kwargs["private"] is True
-    assert api.upload_folder.call_args.kwargs["repo_id"] == "owner/toy"
+    assert hub.create_repo.call_args.kwargs["private"] is True
+    assert hub.upload_folder.call_args.kwargs["repo_id"] == "owner/toy"
     assert cosy.load(tmp_path / "pushed", device="cpu").predict(ROWS) == model.predict(ROWS)
     card = huggingface_hub.ModelCard.load(tmp_path / "pushed/README.md")
     assert (card.data.language, card.data.base_model) == (["multilingual", "en"], None)

@@ -4,15 +4,12 @@ import gc
 import json
 import shutil
 from pathlib import Path
-from unittest.mock import create_autospec
 
 import httpx2
-import huggingface_hub
 import pytest
 
 import cosy
 from cosy.parser.description import SHIPPED, ParserFiles
-from cosy.runtime.storage import remote
 from tests import toys
 
 ROWS = toys.rows("classify", 40)
@@ -24,18 +21,6 @@ LICENCE, NOTE = "license: mit\n", "\nMade for the help desk.\n"
 def train(quick, tmp_path):
     usual = quick | {"task": "classify", "train": ROWS, "out": tmp_path / "model", "lang": "en"}
     return lambda **options: cosy.train(**usual | options)
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    client = create_autospec(huggingface_hub.HfApi)
-    api = client.return_value
-    api.create_repo.return_value = huggingface_hub.RepoUrl("owner/toy")
-    api.upload_folder.side_effect = lambda folder_path, **_: shutil.copytree(
-        folder_path, tmp_path / "pushed"
-    )
-    monkeypatch.setattr(remote, "HfApi", client)
-    return api
 
 
 def card_in(folder):

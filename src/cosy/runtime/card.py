@@ -52,7 +52,7 @@ def model_card(model: Predictor, export: Export | None) -> str:
 
 
 def _licences(model: Predictor) -> list[str]:
-    settings, lines = model.task.settings.model, []
+    settings, lines = model.task.settings.model, list[str]()
     for name in map(public_name, filter(None, [settings.encoder, settings.second_encoder])):
         published = model.training.get("encoder_licence") if not lines else None
         licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else published
