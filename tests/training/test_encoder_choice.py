@@ -85,10 +85,11 @@ def test_the_encoder_knows_every_language_and_no_other_is_opened(
 
 
 def test_mpnet_needs_a_clear_lead_and_the_run_says_why(train, mpnet_leads, caplog):
-    mpnet_leads(2)
+    mpnet_leads(9)
     with caplog.at_level("INFO"):
         assert train(languages="de").trained_with["encoder"] == LABSE
-    assert "The encoder is labse: frozen, mpnet scores 72" in caplog.text
+    assert "The encoder is labse: frozen, mpnet scores 79" in caplog.text
+    assert train(languages="en", overwrite=True).trained_with["encoder"] == MPNET
 
 
 @pytest.mark.parametrize("task", ["classify", "multilabel", "regress"])

@@ -1,5 +1,6 @@
 """Chooses the encoder from the task, the training rows and the languages to be served."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def choose_encoder(task: Task[Any], splits: Splits, served: Served, hardware: Ha
         return Choice(LABSE, "it knows the most languages, and --languages names none")
     has_embeddings = isinstance(task, Regress) or reads_single_texts(task, rows)
     if has_embeddings and _serves(MPNET, served):
-        return _better_on_the_rows(task, rows, hardware)
+        return _better_on_the_rows(task, rows, served, hardware)
     rival = XLM_R if reason else MPNET
     if (reason or has_embeddings) and (lacking := unknown_languages(rival, served.named)):
         return Choice(LABSE, f"{short_name(rival)} does not know {listed(lacking, 5)}")
@@ -87,16 +88,20 @@ def _reason_for_xlm_r(task: Task[Any], rows: Examples, served: Served) -> str | 
     return None
 
 
-def _better_on_the_rows(task: Task[Any], rows: Examples, hardware: Hardware) -> Choice:
+def _better_on_the_rows(
+    task: Task[Any], rows: Examples, served: Served, hardware: Hardware
+) -> Choice:
     if len(rows) < max(_FEWEST_ROWS_TO_COMPARE, 2 * len(task.labels)):
         return Choice(LABSE, "it carries over best, and the rows are too few to compare encoders")
     count = max(_ROWS_TO_COMPARE, _ROWS_TO_COMPARE_PER_LABEL * len(task.labels))
     sample = fixed_sample(rows, min(count, _MOST_ROWS_TO_COMPARE))
     labse, mpnet = (_frozen_score(name, task, sample, hardware) for name in (LABSE, MPNET))
     scores = f"frozen, mpnet scores {mpnet:.0f} on the training rows and labse {labse:.0f}"
-    if mpnet - labse >= _LEAD_NEEDED:
+    noise = 50 / math.sqrt(len(sample))  # the largest standard error of a percentage
+    is_monolingual = len({*map(base_language, served.named + served.guessed)}) == 1
+    if mpnet - labse >= (0 if is_monolingual else _LEAD_NEEDED + noise):
         return Choice(MPNET, f"{scores}, and both know these languages")
-    return Choice(LABSE, f"{scores}, which carries over better to other languages")
+    return Choice(LABSE, f"{scores}, and mpnet needs a clear lead")
 
 
 def _frozen_score(name: str, task: Task[Any], rows: Examples, hardware: Hardware) -> float:

@@ -1,6 +1,8 @@
 """Teaching a trained classifier where its training rows lie, and how far held-out rows do."""
 
+import math
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -19,9 +21,16 @@ from cosy.training.objectives.token_masking import TokenMasking
 
 _ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
 _FEWEST_HELD_OUT = 20
-# Shares of tokens to mask, so that English rows lie as far out as those that will be served. The
-# fewer rows a label has, the more the encoder has memorised them.
-_AS_IF_TRANSLATED, _AS_IF_NEW, _MEMORISED, _MOST_MASKED = 0.1, 0.15, 1.8, 0.5
+# Shares of tokens to mask, so that English rows lie as far out as those that will be served.
+_AS_IF_TRANSLATED, _AS_IF_NEW, _MEMORISED = 0.1, 0.15, 1.8
+_SHORT_ROW, _MOST_OF_A_SHORT_ROW, _MOST_MASKED = 12, 0.5, 0.75
+
+
+def _share_to_mask(rows: Sequence[Features], labels: int) -> float:
+    """The fewer rows a label has, the more they are memorised. A long row is harder to disguise."""
+    share = _AS_IF_TRANSLATED + _AS_IF_NEW + _MEMORISED * labels / len(rows)
+    shortness = min(1, _SHORT_ROW / fmean(map(len, rows)))
+    return min(_MOST_MASKED, 1 - (1 - min(share, _MOST_OF_A_SHORT_ROW)) * math.sqrt(shortness))
 
 
 @torch.no_grad()
@@ -65,8 +74,7 @@ def learn_familiarity(
     else:
         # The encoder has seen every row. With some tokens hidden, one lies as far as a new one.
         chosen = fixed_sample(range(len(rows)), _MOST_HELD_OUT)
-        masked = _AS_IF_TRANSLATED + _AS_IF_NEW + _MEMORISED * len(task.labels) / len(rows)
-        as_if_new = pooled([rows[at] for at in chosen], min(masked, _MOST_MASKED))
+        as_if_new = pooled([rows[at] for at in chosen], _share_to_mask(rows, len(task.labels)))
         fold = backend.hardware.tensor(np.array(folds(range(len(rows)), targets, FOLDS)))
         distances = torch.zeros_like(as_if_new[:, 0])
         for left_out in range(FOLDS):
