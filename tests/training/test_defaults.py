@@ -184,7 +184,8 @@ def test_masking_reaches_the_lowest_trained_layer_in_training_alone(train, tmp_p
 
     with torch.nn.modules.module.register_module_forward_pre_hook(watch):
         train(encoder=encoder, method="plain", frozen_layers=2, dev=toys.rows("classify", 20))
-    assert all(hidden[True][:2]) and hidden[False] and not any(hidden[False])
+    *scoring, for_familiarity = hidden[False]
+    assert all(hidden[True][:2]) and for_familiarity and scoring and not any(scoring)
 
 
 @pytest.mark.parametrize(("task", "method"), [("classify", "cosy"), ("qa", "cosy-plus")])
