@@ -12,6 +12,7 @@ from cosy.errors import CosyError
 from cosy.nn.network import pooling_for
 from cosy.nn.pooling import Pooling
 from cosy.nn.pretrained import load_classifier
+from cosy.nn.profiles import CLASSIFIER_LAYERS
 from cosy.nn.stock_classifier import Weights, averaging_layer, first_token_head
 from cosy.runtime.agreement import Answers
 from cosy.runtime.predictor import Predictor
@@ -22,11 +23,8 @@ from cosy.tasks.tag.task import Tag
 
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 
-# The start of a kind's class names and weights, and the layers before and after its `tanh`.
-_KINDS = {
-    "bert": ("Bert", "bert", "bert.pooler.dense", "classifier"),
-    "xlm-roberta": ("XLMRoberta", "roberta", "classifier.dense", "classifier.out_proj"),
-}
+# The start of a kind's class names, and that of its encoder's weights.
+_KINDS = {"bert": ("Bert", "bert"), "xlm-roberta": ("XLMRoberta", "roberta")}
 
 
 def write_stock_folder(model: Predictor, folder: Path) -> None:
@@ -45,7 +43,8 @@ def write_stock_folder(model: Predictor, folder: Path) -> None:
         raise CosyError(
             "Only labels and tags, on a BERT, MiniLM or XLM-R encoder, have a stock form. Use ONNX."
         )
-    title, body, before, after = _KINDS[config["model_type"]]
+    title, body = _KINDS[config["model_type"]]
+    before, _, after = CLASSIFIER_LAYERS[config["model_type"]]
     own = encoder.transformer.state_dict()
     weights, (weight, bias) = _under(body, own), _calibrated(task, network.head.state_dict())
     if isinstance(task, Tag):

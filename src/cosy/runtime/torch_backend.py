@@ -12,6 +12,7 @@ from torch import Tensor
 from cosy.arrays import Floats
 from cosy.batching import map_within_budget
 from cosy.errors import CosyError
+from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder, LowerStates
 from cosy.nn.hardware import Hardware
 from cosy.nn.head import FittableHead
@@ -122,18 +123,21 @@ class TorchBackend:
 
     def pooled_features(self, rows: Sequence[Features]) -> Floats:
         """Return the `[rows, width]` vectors that a head for whole rows reads."""
-        each = partial(
-            map_within_budget, self._pooled, budget=self.tokens_per_pass, title="Encoding"
-        )
+
+        def work(batch: Sequence[Features]) -> list[Floats]:
+            return list(self.pooled(batch).cpu().numpy())
+
+        each = partial(map_within_budget, work, budget=self.tokens_per_pass, title="Encoding")
         return np.stack(current_group().split_work(each, rows))
 
     @torch.no_grad()
-    def _pooled(self, rows: Sequence[Features]) -> list[Floats]:
-        network, inputs = self.network, self.inputs(rows)
+    def pooled(self, batch: Sequence[Features], edits: Sequence[Edit] = ()) -> Tensor:
+        """Return those vectors for one batch, on the device."""
+        network, inputs = self.network, self.inputs(batch)
         assert isinstance(network.head, FittableHead)
         with self.hardware.autocast():
-            features, _ = network.features(network.encode(inputs), inputs)
-        return list(network.head.pooled(features.float(), inputs.choices).cpu().numpy())
+            features, _ = network.features(network.encode(inputs, edits), inputs)
+        return network.head.pooled(features.float(), inputs.choices)
 
     def mean_features(self, rows: Sequence[Features]) -> Floats:
         """`[rows, width]`."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cosy import progress
-from cosy.arrays import Floats
+from cosy.arrays import Floats, unit_rows
 from cosy.config.keywords import Location
 from cosy.errors import RowError, check_positive
 from cosy.io.read.rows import Row
@@ -115,8 +115,7 @@ def _mean_states(model: Model, examples: Sequence[Example[Any]]) -> Floats:
 
 def _covering(states: Floats, weights: Floats, count: int) -> list[int]:
     """Each next row is the one that best stands for the doubtful rows that none stands for yet."""
-    centred = states - states.mean(axis=0)
-    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+    unit = unit_rows(states - states.mean(axis=0))
     likeness = np.maximum(unit @ unit.T, 0) ** 2
     covered = np.zeros(len(unit), np.float32)
     chosen: list[int] = []

@@ -54,11 +54,7 @@ def learn_familiarity(
             masking = TokenMasking(backend, share=masked, layer=layer)
 
         def work(own: Sequence[Features]) -> list[Tensor]:
-            network, inputs = backend.network, backend.inputs(own)
-            with backend.hardware.autocast():
-                hidden = network.encode(inputs, [masking.draw(own)] if masking else ())
-                features, _ = network.features(hidden, inputs)
-            return list(head.pooled(features.float(), inputs.choices) - head.centre)
+            return list(backend.pooled(own, [masking.draw(own)] if masking else ()) - head.centre)
 
         with backend.hardware.seeded(settings.seed):
             return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))

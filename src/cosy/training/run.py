@@ -123,6 +123,7 @@ def _train_and_save(
     group, settings = current_group(), plan.model.task.settings
     model, schedule, hardware = plan.model, plan.stage.schedule, plan.backend.hardware
     checkpoints.precisions = [hardware.precision]
+    model.training["encoder_licence"] = encoder_licence(settings)
     if plan.start:
         how = "in cross-validation" if splits.cross_validates else "on the dev rows"
         metric = model.task.dev_metric
@@ -150,7 +151,6 @@ def _train_and_save(
     kept = best_epoch(history or [Epoch(0, 0, 0.0, None)])
     model.trained_with = settings.flat()
     model.training |= {
-        "encoder_licence": encoder_licence(settings),
         "rows": len(splits.train),
         "languages": sorted({example.lang for example in splits.train}),
         "dev_languages": sorted({example.lang for example in splits.dev}),

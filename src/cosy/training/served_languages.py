@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import langcodes
 
+from cosy.config.encoders import AUTO
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, quoted
 from cosy.io.read.languages import UNDETERMINED, base_language, standard_code
@@ -29,11 +30,13 @@ def served_languages(settings: Settings, splits: Splits) -> Served:
 
     The training languages always count. Rows in those alone say nothing of what will be served.
     """
-    trained = _languages_of(splits.train)
+    guesses = settings.model.encoder == AUTO  # only the choice of an encoder reads them
+    trained = _languages_of(splits.train, guesses=guesses)
     if settings.data.languages:
         given = map(_checked, settings.data.languages)
         return Served(sorted({*trained.named, *given}), trained.guessed, is_open=False)
-    others = _languages_of(splits.dev + splits.test + (splits.pool.examples if splits.pool else []))
+    rows = splits.dev + splits.test + (splits.pool.examples if splits.pool else [])
+    others = _languages_of(rows, guesses=guesses)
     at_home = {"en", *map(base_language, trained.named + trained.guessed)}
     return Served(
         sorted({*trained.named, *others.named}),
@@ -42,8 +45,9 @@ def served_languages(settings: Settings, splits: Splits) -> Served:
     )
 
 
-def _languages_of(rows: Examples) -> Served:
-    unnamed = fixed_sample([row for row in rows if row.lang == UNDETERMINED], _ROWS_TO_GUESS)
+def _languages_of(rows: Examples, *, guesses: bool) -> Served:
+    unnamed = [row for row in rows if row.lang == UNDETERMINED] if guesses else []
+    unnamed = fixed_sample(unnamed, _ROWS_TO_GUESS)
     counts = Counter(guessed([" ".join(row.texts[::-1]) for row in unnamed]))
     common = [lang for lang, count in counts.items() if count >= _LEAST_SHARE * len(unnamed)]
     return Served(sorted({row.lang for row in rows} - {UNDETERMINED}), common, is_open=False)

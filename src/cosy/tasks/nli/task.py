@@ -35,7 +35,6 @@ class Nli(Classify):
         texts=(("premise", "hypothesis"),),
     )
     default_max_length = 128
-    gains_from_self_training = False
 
     labels: tuple[str, ...] = THREE_WAY
     needs_pair = True

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
 
-from cosy.arrays import Floats, Ints, log_softmax
+from cosy.arrays import Floats, Ints, softmax
 from cosy.tasks.base import Outcome, Prediction, Task
 from cosy.tasks.examples import Example
 from cosy.tasks.matches import counts_of, f1_of, scores_by_label, scores_of
@@ -183,7 +183,7 @@ class Tag(TagReading, Task[Spans]):
         return list(_spans(prediction))
 
     def outputs(self, logits: Floats) -> Floats:
-        return np.exp(log_softmax(logits.T).T)
+        return softmax(logits)
 
     def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
         """That every token is of the kind that the prediction says."""
