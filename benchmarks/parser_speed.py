@@ -20,9 +20,9 @@ from cosy.hub import encoder_folder
 from cosy.io.read.lines import read_lines
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
-from cosy.parser.description import SHIPPED, ParserFiles
-from cosy.parser.opening import open_parser
-from cosy.parser.treebank import read_treebank
+from cosy.syntax.parser.description import SHIPPED, ParserFiles
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.treebank import read_treebank
 from cosy.tasks.registry import make_reader
 
 ROUNDS = 3

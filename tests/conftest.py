@@ -14,15 +14,15 @@ from cosy.config.groups import ParserSettings
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.onnx_graphs import require_exporter
-from cosy.parser.opening import open_parser
-from cosy.parser.service import ParsingService
-from cosy.parser.treebank import to_conllu
 from cosy.runtime.torch_backend import TorchBackend
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.service import ParsingService
+from cosy.syntax.parser.treebank import to_conllu
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.tokens import Tokenizer
-from cosy.training.objectives.supervised import Supervised
 from cosy.training.parser_run import train_parser
+from cosy.training.supervised import Supervised
 from tests import toys
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

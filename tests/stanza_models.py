@@ -7,7 +7,7 @@ import random
 from stanza.models import mwt_expander, parser, tagger, tokenizer
 from stanza.utils.datasets import prepare_tokenizer_data
 
-from cosy.parser.treebank import to_conllu
+from cosy.syntax.parser.treebank import to_conllu
 from tests import toys
 
 # `Itsees` holds two words, and the second is the top one.

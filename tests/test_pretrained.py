@@ -5,7 +5,7 @@ import pytest
 import cosy
 from cosy.config.encoders import MINILM, XLM_R
 from cosy.hub import encoder_folder
-from cosy.parser.description import SHIPPED, ParserFiles
+from cosy.syntax.parser.description import SHIPPED, ParserFiles
 from cosy.text.tokens import Tokenizer
 from tests import toys
 

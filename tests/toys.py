@@ -12,8 +12,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from cosy.text.inventory import relation_id, tag_id
-from cosy.text.parse import NO_HEAD, WORD, Parse
+from cosy.syntax.inventory import relation_id, tag_id
+from cosy.syntax.parse import NO_HEAD, WORD, Parse
 
 TASKS = ["classify", "multilabel", "regress", "tag", "nli", "qa"]
 

@@ -9,11 +9,11 @@ import numpy as np
 from cosy.batching import shuffled_batches
 from cosy.cli.main import keep_freed_memory
 from cosy.hub import encoder_folder
-from cosy.parser.base import Parser
-from cosy.parser.service import ParsingService
+from cosy.syntax.parse import WORD, Parse
+from cosy.syntax.parser.base import Parser
+from cosy.syntax.parser.service import ParsingService
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
-from cosy.text.parse import WORD, Parse
 from cosy.text.tokens import Tokenizer
 from cosy.training.splits import DataNames, Splits
 

@@ -12,14 +12,14 @@ from torch import Tensor
 
 from cosy.cli.main import keep_freed_memory
 from cosy.config.methods import PAPERS_TRAINING
-from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.hardware import Hardware
+from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.syntax.inventory import SELF
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.text.inventory import SELF
 from cosy.training.loop import Loop
-from cosy.training.objectives.supervised import Supervised
 from cosy.training.plan import Plan
 from cosy.training.splits import DataNames, Splits
+from cosy.training.supervised import Supervised
 
 
 class DenseGraphAttention(GraphAttention):

@@ -11,12 +11,12 @@ from cosy.errors import CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cosy.parser.service import parse
     from cosy.research.probe import probe
     from cosy.runtime.export import export
     from cosy.runtime.model import Model, load
     from cosy.runtime.server.running import serve
-    from cosy.text.parse import Parse, Word
+    from cosy.syntax.parse import Parse, Word
+    from cosy.syntax.parser.service import parse
     from cosy.tools.explain.page import explain
     from cosy.tools.suggest import suggest
     from cosy.training.adapt import adapt
@@ -43,15 +43,15 @@ __all__ = [
 
 _HOMES = {
     "Model": "cosy.runtime.model",
-    "Parse": "cosy.text.parse",
-    "Word": "cosy.text.parse",
+    "Parse": "cosy.syntax.parse",
+    "Word": "cosy.syntax.parse",
     "adapt": "cosy.training.adapt",
     "distil": "cosy.training.distil",
     "distill": "cosy.training.distil",
     "explain": "cosy.tools.explain.page",
     "export": "cosy.runtime.export",
     "load": "cosy.runtime.model",
-    "parse": "cosy.parser.service",
+    "parse": "cosy.syntax.parser.service",
     "probe": "cosy.research.probe",
     "serve": "cosy.runtime.server.running",
     "suggest": "cosy.tools.suggest",

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from cosy.cli.main import app
-from cosy.parser.training.objective import ParserObjective
+from cosy.syntax.parser.training.objective import ParserObjective
 from tests import toys
 
 

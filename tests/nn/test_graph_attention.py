@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from cosy.nn.fusion import Fusion
-from cosy.nn.graph_attention import Graph, GraphAttention
-from cosy.text.inventory import EDGE_LABEL_COUNT, SELF, TAG_COUNT
+from cosy.syntax.fusion import Fusion
+from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.syntax.inventory import EDGE_LABEL_COUNT, SELF, TAG_COUNT
 
 ROWS, TOKENS, WIDTH, SYNTAX_WIDTH = 2, 6, 8, 5
 

@@ -11,7 +11,7 @@ from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
 from cosy.nn.matching import Matching, Words, measures
 from cosy.research.probing import _shuffled_tree, probe_rows
-from cosy.text.alignment import NO_WORD
+from cosy.syntax.alignment import NO_WORD
 from cosy.text.features import Featurizer, Opening
 from cosy.text.pair_words import pair_words
 

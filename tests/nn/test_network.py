@@ -6,10 +6,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from cosy.config.methods import METHODS
+from cosy.syntax.counterfactual import counterfactual_features
 from cosy.tasks.qa.head import SpanHead
 from cosy.tasks.registry import TASKS
 from cosy.training.loop import Loop
-from cosy.training.objectives.counterfactual import counterfactual_features
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Stage
 

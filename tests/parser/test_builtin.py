@@ -7,8 +7,8 @@ import regex
 from hypothesis import given
 
 import cosy
-from cosy.parser.opening import open_parser
-from cosy.parser.scoring import score_parses
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.scoring import score_parses
 from tests import toys
 from tests.strategies import texts
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 
 import cosy
-from cosy.parser.opening import open_parser
-from cosy.parser.treebank import to_conllu
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.treebank import to_conllu
 from tests import toys
 from tests.strategies import texts
 

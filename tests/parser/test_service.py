@@ -10,10 +10,10 @@ from safetensors.torch import load_file, save_file
 
 import cosy
 from cosy import CosyError
-from cosy.parser import cache as cache_module
-from cosy.parser.base import Parser
-from cosy.parser.service import ParsingService
-from cosy.text.inventory import TAGS
+from cosy.syntax.inventory import TAGS
+from cosy.syntax.parser import cache as cache_module
+from cosy.syntax.parser.base import Parser
+from cosy.syntax.parser.service import ParsingService
 from tests import toys
 
 
@@ -141,8 +141,8 @@ def test_the_cache_stops_growing_and_keeps_the_newest(cache, monkeypatch):
 
 WRITER = """
 import sys
-from cosy.parser.cache import ParseCache, cache_folder
-from cosy.text.parse import Parse
+from cosy.syntax.parser.cache import ParseCache, cache_folder
+from cosy.syntax.parse import Parse
 cache = ParseCache(cache_folder())
 for number in range(40):
     cache.put("one", [Parse.empty(f"{sys.argv[1]}{number}")])

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from stanza.resources import common
 
 import cosy
-from cosy.parser import opening
-from cosy.parser import stanza as stanza_parser
-from cosy.parser.opening import open_parser
-from cosy.parser.service import ParsingService
+from cosy.syntax.parser import opening
+from cosy.syntax.parser import stanza as stanza_parser
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.service import ParsingService
 from tests import stanza_models, toys
 from tests.parser.test_builtin import assert_well_formed
 from tests.strategies import texts

@@ -2,8 +2,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from cosy.parser.tree import best_tree
-from cosy.text.parse import NO_HEAD
+from cosy.syntax.parse import NO_HEAD
+from cosy.syntax.parser.tree import best_tree
 
 
 def best_total(scores):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from cosy import CosyError
-from cosy.parser.treebank import read_treebank, to_conllu
+from cosy.syntax.parser.treebank import read_treebank, to_conllu
 from tests import toys
 
 

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 import cosy
-from cosy.parser.description import SHIPPED, ParserFiles
+from cosy.syntax.parser.description import SHIPPED, ParserFiles
 from tests import toys
 
 ROWS = toys.rows("classify", 40)

@@ -1,10 +1,10 @@
 import pytest
 
 from cosy import CosyError
+from cosy.syntax.parse import Parse
 from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
-from cosy.text.parse import Parse
 
 
 def golds(task_name, labels, training=True):

@@ -4,10 +4,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosy.text.alignment import NO_WORD, align, framed
-from cosy.text.graph import relation_graph
-from cosy.text.inventory import FORWARD, INVERSE, NO_TAG, RELATIONS, TAGS
-from cosy.text.parse import NO_HEAD, WORD, Parse
+from cosy.syntax.alignment import NO_WORD, align, framed
+from cosy.syntax.graph import relation_graph
+from cosy.syntax.inventory import FORWARD, INVERSE, NO_TAG, RELATIONS, TAGS
+from cosy.syntax.parse import NO_HEAD, WORD, Parse
 from cosy.text.tokens import Tokenizer
 from tests import toys
 from tests.strategies import texts

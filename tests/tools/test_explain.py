@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import cosy
+from cosy.syntax.inventory import RELATIONS, TAGS
 from cosy.tasks.registry import make_reader
-from cosy.text.inventory import RELATIONS, TAGS
 from cosy.tools.explain.views import view_row
 from tests import toys
 from tests.browser import measured, needs_browser

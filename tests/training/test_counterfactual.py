@@ -1,14 +1,14 @@
 import pytest
 import torch
 
-from cosy.nn.graph_attention import Graph, GraphAttention
-from cosy.text.inventory import SELF
-from cosy.training.objectives.counterfactual import (
+from cosy.syntax.counterfactual import (
     redraw_relations,
     redraw_tags,
     rewire,
     similarity,
 )
+from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.syntax.inventory import SELF
 
 
 @pytest.fixture(autouse=True)

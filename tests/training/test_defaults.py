@@ -15,7 +15,7 @@ from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.defaults import with_defaults
 from cosy.training.linear_start import start_fusion_at_identity
-from cosy.training.objectives.token_masking import TokenMasking
+from cosy.training.token_masking import TokenMasking
 from cosy.training.validation import OnDevRows
 from tests import toys
 

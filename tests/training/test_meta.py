@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from cosy.training.objectives.meta import MetaObjective
+from cosy.research.baselines.xmaml import MetaObjective
 
 RATE = 0.05
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cosy import CosyError
+from cosy.research.baselines.passages import Passage, noun_phrases, phrase_windows, read_passages
 from cosy.tasks.registry import make_reader
-from cosy.training.objectives.passages import Passage, noun_phrases, phrase_windows, read_passages
 from tests import toys
 
 

@@ -5,8 +5,8 @@ import transformers
 
 from cosy.nn.encoder import Encoder
 from cosy.nn.pretrained import load_vocabulary_head
-from cosy.training.objectives.passages import Passage, phrase_windows
-from cosy.training.objectives.phrase_masking import WithPhraseMasking
+from cosy.research.baselines.lakm import WithPhraseMasking
+from cosy.research.baselines.passages import Passage, phrase_windows
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])

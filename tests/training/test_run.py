@@ -6,7 +6,7 @@ import torch
 
 import cosy
 from cosy.training import checkpoints
-from cosy.training.objectives.supervised import Supervised
+from cosy.training.supervised import Supervised
 from tests import toys
 
 ROWS = toys.rows("classify", 40)

@@ -16,9 +16,9 @@ from cosy.tasks.tag.tags import NO_TARGET
 from cosy.training import pool as pools
 from cosy.training import workload
 from cosy.training.loop import Loop
-from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
 from cosy.training.pool_report import warn_of_lost_languages
+from cosy.training.token_masking import with_mask_tokens
 from tests import toys
 
 POOL = [{"text": row["text"], "lang": "de"} for row in toys.rows("classify", 60, seed=4)]

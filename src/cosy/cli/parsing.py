@@ -12,7 +12,7 @@ from cosy.cli.output import print_json, print_table
 from cosy.terminal import without_controls
 
 if TYPE_CHECKING:
-    from cosy.text.parse import Parse
+    from cosy.syntax.parse import Parse
 
 Treebanks = Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files or globs.")]
 
@@ -32,9 +32,9 @@ def parse(
     echo 'Der Hund schläft.' | cosy parse
     """
     from cosy.batching import in_chunks
-    from cosy.parser.opening import open_parser
-    from cosy.parser.service import ParsingService
-    from cosy.parser.treebank import to_conllu
+    from cosy.syntax.parser.opening import open_parser
+    from cosy.syntax.parser.service import ParsingService
+    from cosy.syntax.parser.treebank import to_conllu
 
     rows = options.reader(lang, columns, None, encoding).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
@@ -95,10 +95,10 @@ def evaluate_parser(
     cosy parser evaluate en_ewt-ud-test.conllu
     """
     from cosy.io.read.languages import language_of_treebank
-    from cosy.parser.opening import open_parser
-    from cosy.parser.scoring import MEASURES, score_parses
-    from cosy.parser.service import ParsingService
-    from cosy.text.parse import Parse
+    from cosy.syntax.parse import Parse
+    from cosy.syntax.parser.opening import open_parser
+    from cosy.syntax.parser.scoring import MEASURES, score_parses
+    from cosy.syntax.parser.service import ParsingService
 
     service = ParsingService(open_parser(parser or "builtin", device))
     treebanks = _read_treebanks(files, encoding)
@@ -124,7 +124,7 @@ def clear_cache() -> None:
     \b
     cosy parser clear-cache
     """
-    from cosy.parser import cache
+    from cosy.syntax.parser import cache
 
     cache.clear_cache()
 
@@ -133,7 +133,7 @@ def _read_treebanks(patterns: list[str], encoding: str | None) -> "dict[Path, li
     from cosy.errors import CosyError
     from cosy.io.read.files import expand
     from cosy.io.read.lines import check_encoding, read_lines
-    from cosy.parser.treebank import read_treebank
+    from cosy.syntax.parser.treebank import read_treebank
 
     check_encoding(encoding)
     paths = [path for pattern in patterns for path in expand(pattern)]

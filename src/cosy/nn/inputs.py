@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 from torch import Tensor
 
 from cosy.nn.encoder import LowerStates
-from cosy.nn.graph_attention import Graph
 from cosy.nn.matching import Words
 from cosy.nn.packing import Packing
+from cosy.syntax.graph_attention import Graph
 
 
 class SecondInputs(NamedTuple):

@@ -11,12 +11,12 @@ from cosy.config.groups import ModelSettings
 from cosy.nn.dropout import quicken_dropout
 from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
-from cosy.nn.fusion import Fusion, Gate
-from cosy.nn.graph_attention import Graph, GraphAttention
 from cosy.nn.head import Head
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Matching
 from cosy.nn.pooling import Pooling, WithSecondEncoder
+from cosy.syntax.fusion import Fusion, Gate
+from cosy.syntax.graph_attention import Graph, GraphAttention
 
 
 class Parts(NamedTuple):

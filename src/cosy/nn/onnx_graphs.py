@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from cosy.errors import CosyError
-from cosy.nn.graph_attention import Graph
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Words
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
+from cosy.syntax.graph_attention import Graph
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}

@@ -18,10 +18,10 @@ from cosy.research.probing import INTACT, probe_rows
 from cosy.runtime.model import Model, load
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.torch_backend import torch_backend
+from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
 from cosy.tasks.base import Prediction
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader
-from cosy.text.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
 
 _RANDOM_PAIRS = 10_000
 

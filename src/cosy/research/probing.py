@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from cosy.arrays import Floats
-from cosy.nn.graph_attention import Graph
 from cosy.runtime.torch_backend import TorchBackend
-from cosy.text.alignment import NO_WORD, TokenSyntax
+from cosy.syntax.alignment import NO_WORD, TokenSyntax
+from cosy.syntax.counterfactual import redraw_relations, redraw_tags, rewire
+from cosy.syntax.graph_attention import Graph
+from cosy.syntax.inventory import NO_TAG
 from cosy.text.features import Features
-from cosy.text.inventory import NO_TAG
-from cosy.training.objectives.counterfactual import redraw_relations, redraw_tags, rewire
 
 INTACT = "intact"
 

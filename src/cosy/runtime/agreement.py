@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cosy.parser.base import Parser
 from cosy.runtime.predictor import Predictor
+from cosy.syntax.parse import Parse
+from cosy.syntax.parser.base import Parser
 from cosy.tasks.examples import Example
-from cosy.text.parse import Parse
 
 
 class Answers:

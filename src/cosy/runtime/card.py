@@ -8,11 +8,11 @@ from cosy.config.encoders import KNOWN_ENCODERS
 from cosy.io.read.languages import UNDETERMINED, base_language
 from cosy.io.write.local_paths import HUB_NAME, public_name
 from cosy.io.write.markup import markdown_table, markdown_text
-from cosy.parser.description import is_shipped
 from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import language_table, pool_table, what_was_scored
 from cosy.runtime.storage.manifest import Export
+from cosy.syntax.parser.description import is_shipped
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
 

@@ -17,9 +17,6 @@ from cosy.io.write.files import copy_permissions
 from cosy.nn.encoder import Encoder
 from cosy.nn.int8 import quantize
 from cosy.nn.onnx_graphs import pool_weights, require_exporter, write_network
-from cosy.parser.builtin import BuiltinParser
-from cosy.parser.network import ParserNetwork
-from cosy.parser.onnx_graphs import write_parser
 from cosy.runtime.agreement import Answers
 from cosy.runtime.answering import reader_for
 from cosy.runtime.loading import open_model
@@ -41,6 +38,9 @@ from cosy.runtime.storage.folder import (
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
+from cosy.syntax.parser.builtin import BuiltinParser
+from cosy.syntax.parser.network import ParserNetwork
+from cosy.syntax.parser.onnx_graphs import write_parser
 from cosy.tasks.examples import Example
 from cosy.text.vocabulary import smaller_vocabulary
 

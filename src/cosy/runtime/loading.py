@@ -7,17 +7,17 @@ from typing import Any
 from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import validated
 from cosy.errors import CosyError, first_line
-from cosy.parser.base import Parser
-from cosy.parser.builtin import BuiltinParser
-from cosy.parser.description import shipped_for
-from cosy.parser.opening import open_parser, reopen_parser
-from cosy.parser.service import ParsingService
 from cosy.runtime.card_edits import read_card
 from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
 from cosy.runtime.predictor import Backend, Predictor
 from cosy.runtime.storage.checksums import verify
 from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES
 from cosy.runtime.storage.manifest import Manifest
+from cosy.syntax.parser.base import Parser
+from cosy.syntax.parser.builtin import BuiltinParser
+from cosy.syntax.parser.description import shipped_for
+from cosy.syntax.parser.opening import open_parser, reopen_parser
+from cosy.syntax.parser.service import ParsingService
 from cosy.tasks.base import Task
 from cosy.tasks.registry import make_task, resolve
 

@@ -10,9 +10,6 @@ import numpy as np
 
 from cosy.arrays import Floats, Ints, length_mask, padded
 from cosy.errors import CosyError, first_line
-from cosy.parser.builtin import BuiltinParser
-from cosy.parser.description import ParserFiles
-from cosy.parser.letters import LetterBatch
 from cosy.runtime.storage.folder import (
     GRAPH,
     MANIFEST,
@@ -23,6 +20,9 @@ from cosy.runtime.storage.folder import (
     owned_files,
 )
 from cosy.runtime.storage.manifest import Export, Manifest
+from cosy.syntax.parser.builtin import BuiltinParser
+from cosy.syntax.parser.description import ParserFiles
+from cosy.syntax.parser.letters import LetterBatch
 from cosy.text.batch import collate
 from cosy.text.features import Features
 from cosy.text.tokens import Tokenizer, read_tokenizer

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 from cosy import progress
 from cosy.arrays import Floats
 from cosy.batching import in_chunks, map_within_budget
-from cosy.parser.service import ParsingService
 from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
+from cosy.syntax.parser.service import ParsingService
 from cosy.tasks.base import Prediction, Task, outcomes
 from cosy.tasks.examples import Example
 from cosy.text.features import Features, Featurizer

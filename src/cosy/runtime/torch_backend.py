@@ -19,10 +19,10 @@ from cosy.nn.head import FittableHead
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network, pooling_for
 from cosy.nn.packing import Packing
-from cosy.parser.network import ParserNetwork
 from cosy.processes import current_group
 from cosy.runtime.frozen_states import FrozenStates
 from cosy.runtime.predictor import Predictor
+from cosy.syntax.parser.network import ParserNetwork
 from cosy.tasks.base import Task
 from cosy.text.batch import collate
 from cosy.text.features import Features

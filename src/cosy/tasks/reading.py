@@ -9,8 +9,7 @@ from cosy import progress
 from cosy.config.settings import Settings
 from cosy.errors import CosyError, RowError, listed
 from cosy.io.read.columns import Columns
-from cosy.io.read.layouts.label_studio_project import with_annotations
-from cosy.io.read.layouts.prodigy import with_verdicts
+from cosy.io.read.layouts.annotations import resolve_annotations
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
@@ -21,7 +20,6 @@ from cosy.tasks.totals import ends_with_totals
 
 class Reading(ABC, Generic[Gold]):
     columns: ClassVar[Columns]
-    answer_column: ClassVar[str] = "label"
 
     settings: Settings
     labels: tuple[str, ...] = ()
@@ -77,9 +75,7 @@ class Reading(ABC, Generic[Gold]):
     def read_source(self, source: Source, *, training: bool) -> list[Example[Gold]]:
         """The labelled rows. What was skipped or repaired goes into the source's remarks."""
         rows, bad, examples = list(source.rows), BadRows(source), []
-        rows = with_verdicts(
-            with_annotations(rows, self.answer_column), self.answer_column, self.labels
-        )
+        rows = resolve_annotations(rows, self.columns, self.labels)
         source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
         wanted = [row for row in rows if not row.withdrawn]
         if ends_with_totals(wanted):
@@ -187,7 +183,5 @@ class OneTextOrPair(Reading[Gold]):
         return (row.text("text"),)
 
 
-def text_columns(**answers: tuple[str, ...]) -> Columns:
-    """Those of one text or a pair, and those of the answer."""
-    texts = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sentence2", "text_b")}
-    return Columns(aliases=texts | answers, texts=(("text", "text_pair"),))
+TEXT_ALIASES = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sentence2", "text_b")}
+TEXT_OR_PAIR = (("text", "text_pair"),)

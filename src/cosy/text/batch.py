@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cosy.arrays import Bools, Ints, length_mask, padded
+from cosy.syntax.graph import relation_graph
+from cosy.syntax.inventory import NO_TAG
 from cosy.text.features import Features
-from cosy.text.graph import relation_graph
-from cosy.text.inventory import NO_TAG
 from cosy.text.pair_words import pair_words
 from cosy.text.tokens import Tokenizer
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from cosy.arrays import Bools, Ints
-from cosy.text.alignment import TokenSyntax, align, framed
-from cosy.text.parse import Parse
+from cosy.syntax.alignment import TokenSyntax, align, framed
+from cosy.syntax.parse import Parse
 from cosy.text.tokens import Frame, Tokenizer, Tokens
 
 ParseTexts = Callable[[Sequence[str], Sequence[str]], list[Parse]]  # texts, and their languages

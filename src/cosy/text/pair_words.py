@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cosy.arrays import Ints, padded
-from cosy.text.alignment import NO_WORD
+from cosy.syntax.alignment import NO_WORD
+from cosy.syntax.parse import NO_HEAD
 from cosy.text.features import Features
-from cosy.text.parse import NO_HEAD
 from cosy.text.tokens import Tokenizer
 
 

@@ -10,15 +10,15 @@ from cosy import progress
 from cosy.errors import CosyError
 from cosy.hub import encoder_folder
 from cosy.nn.pretrained import load_vocabulary_head
-from cosy.parser.opening import open_parser
-from cosy.parser.service import ParsingService
+from cosy.research.baselines.lakm import WithPhraseMasking
+from cosy.research.baselines.passages import Passage, noun_phrases, phrase_windows
+from cosy.research.baselines.xmaml import MetaObjective
+from cosy.syntax.parser.opening import open_parser
+from cosy.syntax.parser.service import ParsingService
 from cosy.text.features import Features
-from cosy.training.objectives.meta import MetaObjective
-from cosy.training.objectives.passages import Passage, noun_phrases, phrase_windows
-from cosy.training.objectives.phrase_masking import WithPhraseMasking
-from cosy.training.objectives.supervised import Supervised
 from cosy.training.splits import Examples
 from cosy.training.stage import Stage
+from cosy.training.supervised import Supervised
 
 
 def meta_stage(stage: Stage[Features], supervised: Supervised, examples: Examples) -> Stage[Any]:

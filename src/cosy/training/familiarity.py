@@ -17,7 +17,7 @@ from cosy.tasks.classify.head import LabelHead
 from cosy.tasks.classify.task import Classify
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
-from cosy.training.objectives.token_masking import TokenMasking
+from cosy.training.token_masking import TokenMasking
 
 _ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
 _FEWEST_HELD_OUT = 20

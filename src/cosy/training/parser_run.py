@@ -12,12 +12,12 @@ from cosy import progress
 from cosy.config.groups import ParserSettings
 from cosy.errors import CosyError, first_line
 from cosy.nn.hardware import Hardware
-from cosy.parser.description import ParserFiles
-from cosy.parser.training.objective import ParserObjective
-from cosy.parser.training.preparation import new_head, prepare
 from cosy.runtime.storage.claims import claimed
 from cosy.runtime.storage.folder import transaction
-from cosy.text.parse import Parse
+from cosy.syntax.parse import Parse
+from cosy.syntax.parser.description import ParserFiles
+from cosy.syntax.parser.training.objective import ParserObjective
+from cosy.syntax.parser.training.preparation import new_head, prepare
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.fitting import fit
 from cosy.training.schedule import Schedule

@@ -15,6 +15,7 @@ from cosy.errors import CosyError
 from cosy.nn.hardware import Hardware
 from cosy.nn.head import FittableHead
 from cosy.processes import current_group
+from cosy.research.extra_loss import import_loss
 from cosy.runtime.model import Model
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import TorchBackend
@@ -28,8 +29,6 @@ from cosy.training.familiarity import learn_familiarity
 from cosy.training.fine_tuned import copy_head, matching_head
 from cosy.training.fitting import MakeStage, trained_weights
 from cosy.training.linear_start import FOLDS, LinearStart, start_fusion_at_identity
-from cosy.training.objectives.extra_loss import import_loss
-from cosy.training.objectives.supervised import Supervised
 from cosy.training.schedule import Schedule
 from cosy.training.self_training import pool_covers_the_labels, self_training_is_safe
 from cosy.training.splits import Splits
@@ -43,6 +42,7 @@ from cosy.training.start import (
     starting_parser,
 )
 from cosy.training.student import Student
+from cosy.training.supervised import Supervised
 from cosy.training.validation import CrossValidation, OnDevRows, Validation
 from cosy.training.workload import workload
 

@@ -11,12 +11,12 @@ import numpy as np
 from cosy import progress
 from cosy.errors import CosyError, listed
 from cosy.io.read.sources import Data, Reader
+from cosy.research.baselines.passages import Passage, read_passages
 from cosy.sampling import fixed_sample, held_out
 from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
 from cosy.training.defaults import HELD_OUT_SHARE, has_few_rows
 from cosy.training.duplicates import groups_by_position
-from cosy.training.objectives.passages import Passage, read_passages
 from cosy.training.pool import Pool
 
 Examples = list[Example[Any]]

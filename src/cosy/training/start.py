@@ -16,15 +16,15 @@ from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
 from cosy.nn.profiles import text_prefix_of
 from cosy.nn.published import published_prompt
-from cosy.parser.description import shipped_for
-from cosy.parser.opening import open_parser, saved_name
-from cosy.parser.service import ParsingService
 from cosy.runtime.loading import saved_scores
 from cosy.runtime.storage.checksums import verify
 from cosy.runtime.storage.folder import MANIFEST, PARSER
 from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.storage.weights import saved_encoder, saved_second_encoder, saved_weights
+from cosy.syntax.parser.description import shipped_for
+from cosy.syntax.parser.opening import open_parser, saved_name
+from cosy.syntax.parser.service import ParsingService
 from cosy.tasks.base import Task
 from cosy.tasks.registry import resolve
 

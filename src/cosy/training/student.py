@@ -21,11 +21,11 @@ from cosy.tasks.classify.neighbours import smoothed
 from cosy.text.features import Features
 from cosy.training.co_teacher import CoTeacher
 from cosy.training.fitting import MakeStage
-from cosy.training.objectives.token_masking import with_mask_tokens
 from cosy.training.pool import Pool
 from cosy.training.pool_report import by_language, warn_of_lost_languages
 from cosy.training.splits import Examples
 from cosy.training.stage import Stage
+from cosy.training.token_masking import with_mask_tokens
 from cosy.training.workload import ROUNDS, Workload
 
 TEMPERATURE = 0.5

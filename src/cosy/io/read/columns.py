@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
-from typing import Self
+from typing import Literal, Self
 
 from cosy.errors import CosyError, listed
 
@@ -27,6 +27,10 @@ def column_key(name: object) -> str:
 class Columns:
     aliases: Mapping[str, tuple[str, ...]]  # each column, and the other names that files give it
     texts: tuple[tuple[str, ...], ...]  # the columns that hold text, in sets that go together
+    answer: str = "label"  # the column that holds the gold answer
+    answer_kind: Literal["choice", "choices", "number", "spans"] = "choice"
+    reverses_pairs: bool = False  # a bare pair of texts fills the text columns from the last
+    has_word_tags: bool = False  # a file may have one line for each word, as in CoNLL
     renames: Mapping[str, str] = field(default_factory=dict)  # the user's own, which beat both
     remembered: Mapping[str, str] = field(default_factory=dict)  # a model's, tried first
     optional_renames: frozenset[str] = frozenset()  # another file has shown them to be no slip

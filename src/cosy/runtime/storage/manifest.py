@@ -11,7 +11,7 @@ from cosy.config.settings import members
 from cosy.errors import CosyError, first_line
 from cosy.io.write.local_paths import public_name
 from cosy.runtime.storage.folder import MANIFEST
-from cosy.text.inventory import RELATIONS, TAGS
+from cosy.syntax.inventory import RELATIONS, TAGS
 from cosy.version import __version__
 
 FORMAT_VERSION = 4

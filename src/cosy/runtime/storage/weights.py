@@ -9,12 +9,12 @@ from safetensors import SafetensorError
 from cosy.errors import CosyError, first_line, listed
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
-from cosy.parser.base import Parser
-from cosy.parser.builtin import BuiltinParser
-from cosy.parser.network import ParserNetwork
-from cosy.parser.trunk_copy import save_trunk
 from cosy.runtime.storage.folder import ENCODER, PARSER, SECOND_ENCODER, WEIGHTS
 from cosy.runtime.storage.manifest import Manifest
+from cosy.syntax.parser.base import Parser
+from cosy.syntax.parser.builtin import BuiltinParser
+from cosy.syntax.parser.network import ParserNetwork
+from cosy.syntax.parser.trunk_copy import save_trunk
 
 
 def save_network(network: Network, parser: Parser | None, folder: Path) -> None:

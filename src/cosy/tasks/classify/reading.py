@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cosy import progress
 from cosy.errors import CosyError, listed, quoted
-from cosy.io.read.columns import column_key
+from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import (
@@ -19,7 +19,7 @@ from cosy.tasks.labels import (
     loosely,
     parts_of,
 )
-from cosy.tasks.reading import OneTextOrPair, text_columns
+from cosy.tasks.reading import TEXT_ALIASES, TEXT_OR_PAIR, OneTextOrPair
 
 NO_GOLD_MARKS = ("-", "-1")
 
@@ -28,7 +28,7 @@ _DECIMAL = re.compile(r"-?\d*[.,]?\d+")
 
 
 class ClassifyReading(OneTextOrPair[str]):
-    columns = text_columns(label=_LABEL_ALIASES)
+    columns = Columns(TEXT_ALIASES | {"label": _LABEL_ALIASES}, TEXT_OR_PAIR)
 
     def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
         """A cell that joins labels which also stand alone is read as their list."""

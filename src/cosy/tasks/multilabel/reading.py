@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cosy import progress
 from cosy.errors import CosyError, listed
-from cosy.io.read.columns import column_key
+from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.rows import Row
 from cosy.tasks.cells import as_list, from_cell, is_list
 from cosy.tasks.examples import Example
@@ -18,18 +18,18 @@ from cosy.tasks.labels import (
     parts_of,
     rarest,
 )
-from cosy.tasks.reading import OneTextOrPair, text_columns
+from cosy.tasks.reading import TEXT_ALIASES, TEXT_OR_PAIR, OneTextOrPair
 
 Labels = tuple[str, ...]  # sorted, and each once
 
+_ALIASES = ("label", "tags", "categories", "category", "intents", "intent", "cats")
 _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no"}
 
 
 class MultilabelReading(OneTextOrPair[Labels]):
-    columns = text_columns(
-        labels=("label", "tags", "categories", "category", "intents", "intent", "cats"), label=()
+    columns = Columns(
+        TEXT_ALIASES | {"labels": _ALIASES, "label": ()}, TEXT_OR_PAIR, "labels", "choices"
     )
-    answer_column = "labels"
 
     label_counts: Counter[str]  # in the training rows
 

@@ -23,9 +23,10 @@ class QaReading(Reading[Answers]):
             "is_impossible": (),
         },
         texts=(("context", "question"),),
+        answer="answers",
+        answer_kind="spans",
+        reverses_pairs=True,  # `transformers` has the question first
     )
-
-    answer_column = "answers"
 
     unanswerable = False
 

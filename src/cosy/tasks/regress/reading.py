@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from cosy import progress
 from cosy.errors import CosyError, quoted
+from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import label_text
-from cosy.tasks.reading import OneTextOrPair, text_columns
+from cosy.tasks.reading import TEXT_ALIASES, TEXT_OR_PAIR, OneTextOrPair
 
+_ALIASES = {"score": ("similarity_score", "rating"), "label": ("labels", "target")}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 _DECIMAL_POINT = re.compile(r"[-+]?(\d*|\d{1,3}(,\d{3})+)\.\d+|[-+]?\d{1,3}(,\d{3}){2,}")
@@ -21,8 +23,7 @@ _LARGEST = 1e100  # whose square is still a number
 
 
 class RegressReading(OneTextOrPair[float]):
-    columns = text_columns(score=("similarity_score", "rating"), label=("labels", "target"))
-    answer_column = "score"
+    columns = Columns({**TEXT_ALIASES, **_ALIASES}, TEXT_OR_PAIR, "score", "number")
 
     def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
         """`4,875` alone could be either number. The other rows say which."""

@@ -35,8 +35,10 @@ class TagReading(Reading[Spans]):
             "tags": ("ner_tags", "ner", "slots", "labels", "label", "tag", "ner_tag"),
         },
         texts=(("text",), ("tokens",)),
+        answer="spans",
+        answer_kind="spans",
+        has_word_tags=True,
     )
-    answer_column = "spans"
 
     label_counts: Counter[str]  # in the training rows
 

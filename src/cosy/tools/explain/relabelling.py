@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from cosy.arrays import Floats
-from cosy.nn.graph_attention import Graph
 from cosy.runtime.torch_backend import TorchBackend
-from cosy.text.alignment import TokenSyntax
+from cosy.syntax.alignment import TokenSyntax
+from cosy.syntax.graph import relation_graph
+from cosy.syntax.graph_attention import Graph
 from cosy.text.features import Features
-from cosy.text.graph import relation_graph
 
 
 class Relabelling:

@@ -11,11 +11,11 @@ import numpy as np
 from cosy.arrays import Floats
 from cosy.runtime.model import Model
 from cosy.runtime.torch_backend import torch_backend
+from cosy.syntax.alignment import NO_WORD, TokenSyntax
+from cosy.syntax.inventory import RELATIONS, ROOT, TAGS
 from cosy.tasks.base import Prediction
 from cosy.tasks.examples import Example
-from cosy.text.alignment import NO_WORD, TokenSyntax
 from cosy.text.features import Features
-from cosy.text.inventory import RELATIONS, ROOT, TAGS
 from cosy.text.tokens import Tokens
 from cosy.tools.explain.relabelling import Relabelling
 

@@ -1,0 +1,114 @@
+"""Passages with phrases, and the masking of whole phrases: LAKM (Yuan et al. 2020)."""
+
+import re
+import reprlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cosy import progress
+from cosy.arrays import Ints
+from cosy.io.read.rows import Row
+from cosy.io.read.sources import Source
+from cosy.sampling import fixed_sample
+from cosy.syntax.parse import Parse
+from cosy.text.tokens import Frame, Tokenizer
+from cosy.text.windows import covering
+
+Spans = tuple[tuple[int, int], ...]
+
+_NOUNS = {"NOUN", "PROPN"}
+_INSIDE_A_NOUN_PHRASE = {"amod", "compound", "fixed", "flat", "nummod"}
+
+
+class Passage(NamedTuple):
+    """`phrases` are spans of characters. None leaves them to the parser."""
+
+    text: str
+    lang: str
+    phrases: Spans | None
+
+
+@dataclass(frozen=True, slots=True)
+class PhraseWindow:
+    """One input of the encoder, whose `phrases` are spans of its tokens."""
+
+    frame: Frame
+    phrases: Spans
+
+    def draw_masked(self, share: float, random: np.random.Generator) -> Ints:
+        """The places of whole phrases, drawn until they make up `share` of the tokens."""
+        masked = np.zeros(len(self.frame.ids), bool)
+        for at in random.permutation(len(self.phrases)):
+            masked[slice(*self.phrases[at])] = True
+            if masked.mean() >= share:
+                break
+        return np.flatnonzero(masked)
+
+
+def read_passages(sources: Sequence[Source], limit: int | None) -> list[Passage]:
+    """A passage that several rows hold, as in a QA file, counts once."""
+    passages: list[Passage] = []
+    for source in sources:
+        distinct = dict.fromkeys(_passage(row, source) for row in source.rows)
+        passages += fixed_sample(list(distinct), limit)
+        progress.warn_of(source.name, source.remarks)
+    return passages
+
+
+def _passage(row: Row, source: Source) -> Passage:
+    text = next(iter(row.all_texts().values()))
+    given = row.optional("phrases")
+    if given is None or (isinstance(given, str) and not given.strip()):
+        return Passage(text, row.lang, None)
+    phrases = given.split("|") if isinstance(given, str) else given
+    if not isinstance(phrases, list | tuple | np.ndarray) or not all(
+        isinstance(phrase, str) for phrase in phrases
+    ):
+        raise row.error(
+            f"'phrases' is {reprlib.repr(given)}. Give a list of texts, or texts with | between."
+        )
+    spans = []
+    for phrase in filter(None, map(str.strip, phrases)):
+        # Whole words where there are such, but some scripts have no edges between words.
+        escaped = r"\s+".join(map(re.escape, phrase.split()))
+        found = list(re.finditer(rf"(?<!\w){escaped}(?!\w)", text)) or re.finditer(escaped, text)
+        spans += (matched := [match.span() for match in found])
+        if not matched:
+            source.remarks["phrases skipped for not being in their passage"] += 1
+    return Passage(text, row.lang, tuple(spans))
+
+
+def noun_phrases(parse: Parse) -> Spans:
+    """Each noun with its adjectives, numbers, compounds and other parts of its name."""
+    words = parse.words
+    spans: dict[int, tuple[int, int]] = {}
+    for top, word in enumerate(words):
+        while (head := words[top].head) is not None and (
+            words[top].relation in _INSIDE_A_NOUN_PHRASE
+        ):
+            top = head
+        if words[top].tag in _NOUNS:
+            spans[top] = spans.get(top, (word.start, 0))[0], word.end
+    return tuple(spans.values())
+
+
+def phrase_windows(
+    passages: Sequence[Passage], tokenizer: Tokenizer, max_length: int
+) -> Iterator[PhraseWindow]:
+    """The windows that hold a whole phrase. They do not overlap."""
+    room = max_length - tokenizer.special_count(1)
+    for passage, tokens in zip(
+        passages, tokenizer.tokenize([passage.text for passage in passages]), strict=True
+    ):
+        spans = [span for phrase in passage.phrases or () if (span := covering(tokens, *phrase))]
+        for first in range(0, len(tokens), room):
+            frame = tokenizer.frame(tokens.ids[first : first + room])
+            shift = frame.offsets[0] - first
+            inside = [
+                (a + shift, b + shift + 1) for a, b in spans if first <= a <= b < first + room
+            ]
+            if inside:
+                yield PhraseWindow(frame, tuple(inside))

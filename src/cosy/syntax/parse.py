@@ -1,0 +1,108 @@
+"""A parse: the words of a text, with character spans, tags and a tree for each sentence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from cosy.arrays import Ints
+from cosy.syntax.inventory import RELATIONS, TAGS
+
+NO_HEAD = -1
+_FULL_WIDTH_STOPS = tuple("。！？")
+
+# One record for each word. `head` indexes the words of the whole text.
+WORD = np.dtype(
+    [
+        ("start", "<i4"),
+        ("end", "<i4"),
+        ("head", "<i4"),
+        ("tag", "i1"),
+        ("relation", "i1"),
+        ("opens_sentence", "?"),
+    ]
+)
+WordTable = np.ndarray[tuple[int, ...], np.dtype[np.void]]
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """`parse.text[start:end] == text`. `head` indexes `parse.words`, and is None for a root."""
+
+    text: str
+    start: int
+    end: int
+    tag: str
+    head: int | None
+    relation: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Parse:
+    """The syntax of one text, which may hold any number of sentences."""
+
+    text: str
+    table: WordTable
+
+    @classmethod
+    def empty(cls, text: str) -> Self:
+        return cls(text, np.zeros(0, WORD))
+
+    @classmethod
+    def from_sentences(cls, text: str, sentences: list[WordTable]) -> Self:
+        """Join sentences whose heads count from their own first word."""
+        table = np.concatenate([np.zeros(0, WORD), *sentences])
+        first = 0
+        for sentence in sentences:
+            heads = table["head"][first : first + len(sentence)]
+            heads[heads != NO_HEAD] += first
+            table["opens_sentence"][first] = True
+            first += len(sentence)
+        return cls(text, table)
+
+    @classmethod
+    def running_text(cls, sentences: Iterable["Parse"]) -> Self:
+        """Sentences end to end, with a space between them unless the script has none."""
+        parts: list[str] = []
+        tables, length = [], 0
+        for sentence in sentences:
+            gap = " " if parts and not parts[-1].endswith(_FULL_WIDTH_STOPS) else ""
+            table = sentence.table.copy()
+            table["start"] += length + len(gap)
+            table["end"] += length + len(gap)
+            tables.append(table)
+            parts.append(gap + sentence.text)
+            length += len(parts[-1])
+        return cls.from_sentences("".join(parts), tables)
+
+    @property
+    def words(self) -> list[Word]:
+        return [
+            Word(
+                self.text[start:end],
+                start,
+                end,
+                TAGS[tag],
+                None if head == NO_HEAD else head,
+                RELATIONS[relation],
+            )
+            for start, end, head, tag, relation, _ in self.table.tolist()
+        ]
+
+    @property
+    def sentences(self) -> list[range]:
+        """Each sentence, as a range of indices into `words`."""
+        firsts: Ints = np.flatnonzero(self.table["opens_sentence"])
+        return [range(*bounds) for bounds in pairwise([*firsts.tolist(), len(self.table)])]
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Parse)
+            and self.text == other.text
+            and np.array_equal(self.table, other.table)
+        )
+
+    def __repr__(self) -> str:
+        return f"Parse(text={self.text!r}, words={self.words!r})"

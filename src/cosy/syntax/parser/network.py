@@ -1,0 +1,97 @@
+"""The built-in parser's trunk and head together, taking and giving arrays."""
+
+from collections.abc import Sequence
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from cosy.arrays import Floats, Ints, length_mask, padded
+from cosy.errors import CosyError, first_line
+from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
+from cosy.nn.packing import Packing
+from cosy.syntax.parser.head import ParserHead, Reading
+from cosy.syntax.parser.letters import LetterBatch
+from cosy.text.hand_over import offer
+from cosy.text.tokens import Tokenizer
+
+
+class ParserNetwork:
+    """Only the trunk runs in reduced precision: the head is small, and its choices are close."""
+
+    def __init__(
+        self,
+        *,
+        trunk: Encoder,
+        layers: tuple[int, ...],
+        alphabet_size: int,
+        weights: bytes,
+        hardware: Hardware,
+    ) -> None:
+        self.hardware = hardware
+        self.trunk, self.layers = trunk, layers
+        # Loading draws throwaway weights, which must not disturb a seeded run.
+        with torch.random.fork_rng(devices=[]):
+            self.head = ParserHead(
+                trunk_layers=len(layers), trunk_width=self.trunk.width, alphabet_size=alphabet_size
+            )
+        try:
+            self.head.load_state_dict(safetensors.torch.load(weights))
+        except (SafetensorError, RuntimeError) as error:
+            raise CosyError(
+                f"The parser's weights are damaged ({first_line(error)}). Copy them again."
+            ) from None
+        self.trunk.to(hardware.device).eval()
+        self.head.to(hardware.device).eval()
+        self.trunk.skip_padding()
+        self._shared_layers = 0
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.trunk.tokenizer
+
+    def share_trunk(self, encoder: Encoder) -> int:
+        """Hold once what a model's encoder has too. Returns how many layers' work it hands over."""
+        self._shared_layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
+        return self._shared_layers
+
+    def trunk_states(
+        self, ids: torch.Tensor, mask: torch.Tensor, packing: Packing | None
+    ) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """`[batch, tokens, layers, width]` for the head, and if packed every layer's states."""
+        if packing is None:
+            return self.trunk.layer_states(ids, mask, self.layers), []
+        each = self.trunk.packed_states(ids, packing)
+        return packing.unpack(torch.stack([each[layer] for layer in self.layers], dim=1)), each
+
+    @torch.no_grad()
+    def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
+        """The logits of what each letter opens. `letters.tokens` indexes the padded windows."""
+        tensor = self.hardware.tensor
+        ids, mask = padded(windows, self.trunk.pad_id), length_mask([len(ids) for ids in windows])
+        packing = Packing.of(mask, self.hardware) if self.trunk.is_packed else None
+        with self.hardware.autocast():
+            states, each = self.trunk_states(tensor(ids), tensor(mask), packing)
+        if self._shared_layers:
+            lengths = [len(window) for window in windows]
+            offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))
+        reading = self.head.read(
+            states.flatten(0, 1).float(),
+            *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),
+        )
+        return reading, reading.boundaries.cpu().numpy()
+
+    @torch.no_grad()
+    def score_words(
+        self, reading: Reading, firsts: Sequence[Ints], lasts: Sequence[Ints]
+    ) -> tuple[torch.Tensor, Floats, Floats]:
+        """For sentences given by their words' first and last letters: states, tags and arcs."""
+        tensor = self.hardware.tensor
+        mask = tensor(length_mask([len(first) for first in firsts]))
+        words = self.head.words(reading, tensor(padded(firsts)), tensor(padded(lasts)), mask)
+        return words, self.head.tag(words).cpu().numpy(), self.head.arcs(words, mask).cpu().numpy()
+
+    @torch.no_grad()
+    def score_relations(self, words: torch.Tensor, heads: Sequence[Ints]) -> Floats:
+        return self.head.relations(words, self.hardware.tensor(padded(heads))).cpu().numpy()
