@@ -19,9 +19,7 @@ if TYPE_CHECKING:
     from cosy.syntax.parser.service import parse
     from cosy.tools.explain.page import explain
     from cosy.tools.suggest import suggest
-    from cosy.training.adapt import adapt
-    from cosy.training.distil import distil, distill
-    from cosy.training.train import train
+    from cosy.training.commands import adapt, distil, distill, train
 
 __all__ = [
     "CosyError",
@@ -45,9 +43,9 @@ _HOMES = {
     "Model": "cosy.runtime.model",
     "Parse": "cosy.syntax.parse",
     "Word": "cosy.syntax.parse",
-    "adapt": "cosy.training.adapt",
-    "distil": "cosy.training.distil",
-    "distill": "cosy.training.distil",
+    "adapt": "cosy.training.commands",
+    "distil": "cosy.training.commands",
+    "distill": "cosy.training.commands",
     "explain": "cosy.tools.explain.page",
     "export": "cosy.runtime.export",
     "load": "cosy.runtime.model",
@@ -55,7 +53,7 @@ _HOMES = {
     "probe": "cosy.research.probe",
     "serve": "cosy.runtime.server.running",
     "suggest": "cosy.tools.suggest",
-    "train": "cosy.training.train",
+    "train": "cosy.training.commands",
 }
 
 if not TYPE_CHECKING:

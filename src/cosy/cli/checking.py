@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from cosy.cli import options
+from cosy.cli.groups import LabelledReading
 from cosy.cli.output import print_json, print_table
 from cosy.progress import remark_line
 from cosy.terminal import printable
@@ -15,21 +16,18 @@ def check(
     *,
     task: Annotated[str, Option(metavar="NAME", help=options.TASKS)],
     as_json: options.AsJson = False,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    labels: options.LabelMap = None,
+    reading: LabelledReading,
 ) -> None:
     """Show what would be read from labelled data. Loads no model.
 
     \b
     cosy check train.csv test.*.csv --task classify
     """
-    from cosy.tasks.registry import make_task, resolve
+    from cosy.tasks.registry import make_reader, make_task, resolve
     from cosy.tools.check import check_data
 
     checked_for = make_task(resolve({"task": task}))
-    reader = options.reader(lang, columns, labels, encoding).for_columns(checked_for.columns)
+    reader = make_reader(**reading).for_columns(checked_for.schema.columns)
     found = check_data(checked_for, reader.sources(data, "train"))
     if as_json:
         print_json(found, indent=2)

@@ -1,12 +1,13 @@
 """`cosy export` and `cosy serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
 import cosy
 from cosy.cli import options
+from cosy.cli.groups import Loading, Reading
 
 
 def export(
@@ -24,9 +25,7 @@ def export(
     check: Annotated[
         str | None, Option(metavar="FILE", help="Rows on which to compare it with the model.")
     ] = None,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
+    reading: Reading,
     parser: options.ParserName = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -35,15 +34,14 @@ def export(
     \b
     cosy export model --int8 --check dev.de.jsonl --out model-onnx
     """
-    column = options.column_names(columns)
-    reading: dict[str, Any] = {"check": check, "lang": lang, "column": column, "parser": parser}
     agreement = cosy.export(
         model,
         out=out,
         int8=int8,
         vocabulary=options.files(vocabulary),
         format=format,
-        encoding=encoding,
+        check=check,
+        parser=parser,
         overwrite=overwrite,
         **reading,
     )
@@ -58,9 +56,7 @@ def serve(
     *,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    loading: Loading,
 ) -> None:
     """Answer POST /predict with a model or an export.
 
@@ -69,4 +65,4 @@ def serve(
     \b
     cosy serve model --port 8000
     """
-    cosy.serve(model, host=host, port=port, parser=parser, device=device, precision=precision)
+    cosy.serve(model, host=host, port=port, **loading)

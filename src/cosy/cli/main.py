@@ -7,53 +7,61 @@ import os
 import platform
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from cosy import progress
 from cosy.cli import checking, exporting, models, parsing, research, training
+from cosy.cli.groups import expand_groups
 from cosy.errors import CosyError
 from cosy.version import __version__
 
 USER_ERROR = 2
 
 _TAKE_SEVERAL = {
-    "--train",
-    "--dev",
-    "--test",
-    "--phrases",
-    "--unlabelled",
-    "--unlabeled",
-    "--vocabulary",
-}
-_NOT_NEEDED_BY_EXPORTS = {
-    "accelerate", "jinja2", "matplotlib", "openpyxl", "pyarrow", "scipy", "torch", "transformers",
+    "--train", "--dev", "--test", "--phrases", "--unlabelled", "--unlabeled", "--vocabulary",
+}  # fmt: skip
+# The research extra has the first two. An install for serving also lacks the rest.
+_OPTIONAL = {
+    "matplotlib", "scipy", "accelerate", "jinja2", "openpyxl", "pyarrow", "torch", "transformers",
 }  # fmt: skip
 _OF_A_DISK = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
+_DAILY = {
+    "train": training.train,
+    "evaluate": models.evaluate,
+    "predict": models.predict,
+    "check": checking.check,
+    "explain": models.explain,
+    "suggest": models.suggest,
+    "adapt": training.adapt,
+    "distil": training.distil,
+    "export": exporting.export,
+    "serve": exporting.serve,
+}
+_RESEARCH = {"parse": parsing.parse, "probe": research.probe, "study": research.study}
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in ("Commands", _DAILY), ("Research commands", [*_RESEARCH, "parser"]):
+            with formatter.section(title):
+                formatter.write_dl([(n, self.commands[n].get_short_help_str(85)) for n in names])
+
+
 app = typer.Typer(
+    cls=_GroupedCommands,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(training.train)
-app.command()(models.evaluate)
-app.command()(models.predict)
-app.command()(parsing.parse)
-app.command()(checking.check)
-app.command()(training.adapt)
-app.command()(training.distil)
-app.command("distill", hidden=True)(training.distil)
-app.command()(research.probe)
-app.command()(research.study)
-app.command()(models.suggest)
-app.command()(models.explain)
-app.command()(exporting.export)
-app.command()(exporting.serve)
+for _name, _command in {**_DAILY, **_RESEARCH, "distill": training.distil}.items():
+    app.command(_name)(expand_groups(_command))
 
 parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
 parser_app.command("train")(parsing.train_parser)
@@ -90,8 +98,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.stdout.flush()
     except CosyError as error:
         _fail(str(error))
-    except ModuleNotFoundError as error:  # as on a server that was set up for exports alone
-        if (library := str(error.name).partition(".")[0]) not in _NOT_NEEDED_BY_EXPORTS:
+    except ModuleNotFoundError as error:
+        if (library := str(error.name).partition(".")[0]) not in _OPTIONAL:
             raise
         _fail(f"This needs another library: pip install {library}")
     except BrokenPipeError:  # a reader that has seen enough, such as `head`, is no error

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import cosy
 from cosy import progress
 from cosy.cli import options
+from cosy.cli.groups import LabelledReading, Loading, Reading
 from cosy.cli.output import print_json, print_report
 
 
@@ -28,13 +29,8 @@ def evaluate(
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the --errors file.")] = False,
     as_json: options.AsJson = False,
-    labels: options.LabelMap = None,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    reading: LabelledReading,
+    loading: Loading,
 ) -> None:
     """Score a model, language by language.
 
@@ -43,19 +39,15 @@ def evaluate(
     """
     from cosy.runtime.launch import launched_group
 
-    column = options.column_names(columns)
-    with launched_group(device):
-        scores = cosy.load(model, parser=parser, device=device, precision=precision).evaluate(
+    with launched_group(loading["device"]):
+        scores = cosy.load(model, **loading).evaluate(
             data,
             limit=limit,
             per_label=per_label,
             report=report,
             errors=errors,
             overwrite=overwrite,
-            lang=lang,
-            column=column,
-            map_label=options.label_map(labels),
-            encoding=encoding,
+            **reading,
         )
     if not progress.speaks():
         return
@@ -87,12 +79,8 @@ def predict(
         float, Option(metavar="X", help="Give no label to a row less familiar than this, 0 to 1.")
     ] = 0.0,
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    reading: Reading,
+    loading: Loading,
 ) -> None:
     """Print one line of JSON for each row, in order.
 
@@ -101,17 +89,16 @@ def predict(
     """
     from cosy.io.read.sources import file_names
     from cosy.io.write.sheets import check_sheet
-    from cosy.runtime.answering import Wishes, answered, reader_for, write_answers
+    from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
 
-    inputs, column = file_names(file), options.column_names(columns)
     if out:
-        check_sheet(out, inputs, overwrite=overwrite)
-    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
-    wishes = Wishes(top_k, min_score, min_familiarity)
-    rows = reader_for(loaded, lang, column, encoding=encoding).inputs(file)
-    found = answered(loaded, rows, wishes, store=cache)
+        check_sheet(out, file_names(file), overwrite=overwrite)
+    loaded = cosy.load(model, **loading)
+    predict_options = PredictOptions(top_k, min_score, min_familiarity)
+    rows = reader_for(loaded, **reading).inputs(file)
+    found = answered(loaded, rows, predict_options, store=cache)
     if out:
-        write_answers(out, loaded.task, found, wishes)
+        write_answers(out, loaded.task, found, predict_options)
         progress.note(f"Wrote {out}.")
         return
     for row, prediction in found:
@@ -127,29 +114,17 @@ def suggest(
     count: Annotated[int, Option(metavar="N", help="How many rows to pick.")],
     out: Annotated[Path, Option(metavar="FILE", help="The sheet: xlsx, csv, parquet or jsonl.")],
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    reading: Reading,
+    loading: Loading,
 ) -> None:
     """Pick the rows most worth labelling, and write them with the model's guess.
 
     \b
     cosy suggest model inbox.txt --count 100 --out to-label.xlsx
     """
-    column = options.column_names(columns)
-    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
+    loaded = cosy.load(model, **loading)
     rows = cosy.suggest(
-        loaded,
-        options.files(data) or [],
-        count=count,
-        out=out,
-        overwrite=overwrite,
-        lang=lang,
-        column=column,
-        encoding=encoding,
+        loaded, options.files(data) or [], count=count, out=out, overwrite=overwrite, **reading
     )
     print(f"Wrote {len(rows):,} rows to {out}. Correct the guesses, and add it to --train.")
 
@@ -160,12 +135,8 @@ def explain(
     *,
     out: Annotated[Path, Option(metavar="PAGE.html", help="The page to write.")],
     limit: Annotated[int, Option(metavar="N", help="Explain the first N rows.")] = 20,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    reading: Reading,
+    loading: Loading,
 ) -> None:
     """Draw each row's prediction and syntax, and how much each word's syntax matters.
 
@@ -175,7 +146,6 @@ def explain(
     from cosy.io.write.pages import check_page_name
 
     check_page_name(out, "--out")
-    column = options.column_names(columns)
-    loaded = cosy.load(model, parser=parser, device=device, precision=precision)
-    cosy.explain(loaded, file, limit=limit, lang=lang, column=column, encoding=encoding).save(out)
+    loaded = cosy.load(model, **loading)
+    cosy.explain(loaded, file, limit=limit, **reading).save(out)
     progress.note(f"Wrote {out}.")

@@ -1,14 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from cosy.errors import CosyError, quoted
-
-if TYPE_CHECKING:
-    from cosy.io.read.sources import Reader
 
 TASKS = "classify, multilabel, regress, tag, nli or qa."
 
@@ -59,26 +56,18 @@ Overwrite = Annotated[
 ]
 
 
-def column_names(columns: list[str] | None) -> dict[str, str]:
-    return _pairs(columns or [], "--column")
-
-
-def label_map(labels: list[str] | None) -> dict[str, str]:
-    return _pairs(labels or [], "--map-label")
-
-
-def _pairs(words: list[str], flag: str) -> dict[str, str]:
+def pairs(words: list[str] | None, flag: str) -> dict[str, str]:
     from cosy.config.sources import split_pairs
 
-    pairs: dict[str, str] = {}
-    for word in words:
+    mapping: dict[str, str] = {}
+    for word in words or ():
         ((key, value),) = split_pairs([word], flag).items()
-        if pairs.setdefault(key, value) != value:
+        if mapping.setdefault(key, value) != value:
             raise CosyError(
-                f"{flag} gives {quoted(key)} as both {quoted(pairs[key])} and {quoted(value)}. "
+                f"{flag} gives {quoted(key)} as both {quoted(mapping[key])} and {quoted(value)}. "
                 "Keep one."
             )
-    return pairs
+    return mapping
 
 
 def files(names: list[str] | None) -> list[str] | None:
@@ -86,11 +75,3 @@ def files(names: list[str] | None) -> list[str] | None:
     from cosy.io.read.file_lists import FileName
 
     return [FileName(name) for name in names] if names else None
-
-
-def reader(
-    lang: str | None, columns: list[str] | None, labels: list[str] | None, encoding: str | None
-) -> "Reader":
-    from cosy.tasks.registry import make_reader
-
-    return make_reader(lang, column_names(columns), label_map(labels), encoding)

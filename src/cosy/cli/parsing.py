@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cosy.cli import options
+from cosy.cli.groups import Reading
 from cosy.cli.output import print_json, print_table
 from cosy.terminal import without_controls
 
@@ -21,9 +22,7 @@ def parse(
     file: options.InputFile = "-",
     *,
     parser: options.ParserName = None,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
+    reading: Reading,
     device: options.Device = "auto",
 ) -> None:
     """Print the words, tags and trees of texts in any language, as CoNLL-U.
@@ -35,8 +34,9 @@ def parse(
     from cosy.syntax.parser.opening import open_parser
     from cosy.syntax.parser.service import ParsingService
     from cosy.syntax.parser.treebank import to_conllu
+    from cosy.tasks.registry import make_reader
 
-    rows = options.reader(lang, columns, None, encoding).inputs(file)
+    rows = make_reader(**reading).inputs(file)
     service = ParsingService(open_parser(parser or "builtin", device))
     named_texts = (
         (f"{row.position + 1}" + ("" if column == "text" else f"-{column}"), text, row.lang)

@@ -1,7 +1,8 @@
 """`cosy probe` and `cosy study`."""
 
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,7 +10,9 @@ from typer import Argument, Option
 import cosy
 from cosy import progress
 from cosy.cli import options
+from cosy.cli.groups import Loading, Reading
 from cosy.cli.output import print_json, print_table
+from cosy.errors import CosyError
 
 if TYPE_CHECKING:
     from cosy.research.study.runs import Run
@@ -23,12 +26,8 @@ def probe(
     limit: options.SampleLimit = None,
     seed: Annotated[int, Option(metavar="N", help="Fixes the noise and the scrambling.")] = 0,
     as_json: options.AsJson = False,
-    lang: options.Lang = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    parser: options.ParserName = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
+    reading: Reading,
+    loading: Loading,
 ) -> None:
     """Measure how much a model relies on syntax, by damaging it.
 
@@ -38,11 +37,7 @@ def probe(
     from cosy.research.probe_names import CONDITIONS, MEASURES
     from cosy.runtime.report import metric_title
 
-    column = options.column_names(columns)
-    running: dict[str, Any] = {"parser": parser, "device": device, "precision": precision}
-    report = cosy.probe(
-        model, data, limit=limit, seed=seed, lang=lang, column=column, encoding=encoding, **running
-    )
+    report = cosy.probe(model, data, limit=limit, seed=seed, **reading, **loading)
     if as_json:
         print_json(report, indent=2)
         return
@@ -90,6 +85,8 @@ def study(
     from cosy.research.study.runs import in_shard, matching
     from cosy.research.study.study import Study
 
+    if not dry_run and not (find_spec("matplotlib") and find_spec("scipy")):
+        raise CosyError("A study's report needs the research extra: pip install matplotlib scipy")
     overrides = parse_assignments(assignments or [])
     opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
     wanted = in_shard(matching(opened.runs, only or []), shard)

@@ -1,10 +1,11 @@
-"""The settings, in groups. Each name is unique, so users give them with no group.
+"""Declares the settings, in groups. Each name is unique, so users give it without its group.
 
-None leaves the choice to the task, the data and the encoder. docs/settings.md explains each.
+None leaves the choice to `config.defaults`. docs/settings.md explains each setting.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -48,14 +49,33 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 ClassWeights = Annotated[dict[str, PositiveFloat], BeforeValidator(_as_weights)]
 
 
+NO_SYNTAX = "the model has no syntax (--method cosy adds it)"
+
+
 class Group(BaseModel):
-    """A task with settings of its own declares them in a subclass."""
+    """A task or a plugin declares its own settings in a subclass."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    imply_syntax: ClassVar[tuple[str, ...]] = ()  # giving one makes `auto` choose `cosy`
+    kept_by_adapt: ClassVar[tuple[str, ...]] = ()
+
+    def unused(self, run: Mapping[str, Any]) -> dict[str, str]:
+        """Map each setting that would do nothing to the reason.
+
+        `run` has every setting, and a true value for each kind of data that was given.
+        """
+        return {}
+
+    def adapt_defaults(self) -> dict[str, object]:
+        """Return the defaults of `cosy adapt` that this group's values call for."""
+        return {}
+
 
 class ModelSettings(Group):
-    """What a model is. These and its task's own are all that its saved format depends on."""
+    """These define the network. The manifest saves them under names of its own."""
+
+    imply_syntax = ("parser", "syntax", "syntax_width", "gate")
 
     task: str
     method: str = AUTO
@@ -71,9 +91,13 @@ class ModelSettings(Group):
     matching: bool = False
     pairs_apart: bool | None = None
 
+    def unused(self, run: Mapping[str, Any]) -> dict[str, str]:
+        names = ["syntax_width", "gate", *([] if run.get("phrases") else ["parser"])]
+        return {} if self.syntax else dict.fromkeys(names, NO_SYNTAX)
+
 
 class DataSettings(Group):
-    """Which rows a run uses."""
+    """These select the rows that a run uses."""
 
     limit: PositiveInt | None = None
     eval_limit: PositiveInt | None = None
@@ -84,7 +108,13 @@ class DataSettings(Group):
 
 
 class TrainingSettings(Group):
-    """Where the weights start, and how they move."""
+    """These control initialisation and optimisation."""
+
+    imply_syntax = ("fusion_start",)
+    kept_by_adapt = (
+        "weight_decay", "max_grad_norm", "dropout", "dev_metric", "calibrate", "frozen_layers",
+        "frozen_embeddings",
+    )  # fmt: skip
 
     seed: Seed = 0
     init: Name | None = None
@@ -108,33 +138,26 @@ class TrainingSettings(Group):
     calibrate: bool = True
     self_training: bool | None = None
 
+    def unused(self, run: Mapping[str, Any]) -> dict[str, str]:
+        needs = {
+            "fusion_start": ("syntax", NO_SYNTAX),
+            "new_head": ("init", "there is no --init"),
+            "self_training": ("unlabelled", "there is no --unlabelled"),
+        }
+        return {name: reason for name, (need, reason) in needs.items() if not run.get(need)}
+
 
 class LossSettings(Group):
-    """What is minimised."""
+    imply_syntax = ("counterfactual_weight",)
+    kept_by_adapt = ("label_smoothing", "class_weights", "counterfactual_weight")
 
     label_smoothing: Share | None = None
     class_weights: ClassWeights | Literal["balanced"] | None = None
-
-    red_branch: bool = True
-    blue_branch: bool = True
-    norm_penalty: bool = False
     counterfactual_weight: NonNegativeFloat = 0.1
-    counterfactual_scale: Literal["mean", "sum"] = "mean"
-    rewire: bool = False
-    draws: PositiveInt = 1
-    redraw_to: Literal["random", "padding"] = "random"
-    redraw_share: Annotated[float, Field(gt=0, le=1)] = 1.0
-    extra_loss: str | None = None
-
-    meta: bool = False
-    inner_rate: PositiveFloat = 1e-4
-    first_order: bool = False
-    phrase_weight: NonNegativeFloat = 0.02
-    phrase_share: Share = 0.15
 
 
 class MachineSettings(Group):
-    """These suit a run to its machine, and may differ where it goes on."""
+    """These fit a run to its machine, and may change when it is resumed."""
 
     device: str = "auto"
     precision: Precision = "auto"

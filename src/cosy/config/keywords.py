@@ -1,16 +1,27 @@
-"""The settings that `cosy.train` and `cosy.adapt` do not name in their signatures.
-
-They are listed with their types so that an editor completes them. A test holds the list whole.
-"""
+"""Lists the settings as typed keywords, so that editors complete them. A test keeps it whole."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 Location = str | os.PathLike[str]
 
 
-class MoreSettings(TypedDict, total=False):
+class SettingKeywords(TypedDict, total=False):
+    task: str | None
+    method: str | None
+    encoder: Location | None
+    languages: Sequence[str] | str | None
+    init: Location | None
+    parser: Location | None
+    epochs: int | None
+    learning_rate: float | None
+    batch_size: int | None
+    seed: int | None
+    limit: int | None
+    eval_limit: int | None
+    device: str | None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] | None
     max_length: int | None
     text_prefix: str | None
     second_encoder: Location | None
@@ -62,8 +73,5 @@ class MoreSettings(TypedDict, total=False):
     max_question_length: int
     max_answer_length: int
     scorer: Literal["mlqa-extended", "mlqa", "squad"]
-
-
-class MoreTrainingSettings(MoreSettings, total=False):
     shots: int | None
-    meta: bool
+    meta: bool | None

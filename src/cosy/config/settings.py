@@ -1,4 +1,4 @@
-"""All the groups of a run's settings, made from flat names and checked."""
+"""Builds and validates the groups of a run's settings from flat names."""
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
@@ -16,18 +16,24 @@ from cosy.config.groups import (
     ModelSettings,
     TrainingSettings,
 )
-from cosy.config.methods import METHODS, automatic_method
+from cosy.config.methods import METHOD_BY_TASK, METHODS
 from cosy.errors import CosyError, listed
 
 Kind = TypeVar("Kind", bound=Group)
 
-GROUPS: tuple[type[Group], ...] = (
+GROUPS: list[type[Group]] = [
     ModelSettings,
     DataSettings,
     TrainingSettings,
     LossSettings,
     MachineSettings,
-)
+]
+
+
+def register_settings(kind: type[Kind]) -> type[Kind]:
+    """Make a plugin's group of settings available to every run."""
+    GROUPS.append(kind)
+    return kind
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,9 @@ class Settings:
 
     @classmethod
     def of(cls, values: Mapping[str, object], task_groups: Iterable[type[Group]] = ()) -> Self:
-        kinds = [*GROUPS, *task_groups]
-        _require_known(values, [name for kind in kinds for name in kind.model_fields])
-        return cls({kind: validated(kind, members(kind, values)) for kind in kinds})
+        kinds = dict.fromkeys([*GROUPS, *task_groups])
+        require_known(values, [name for kind in kinds for name in kind.model_fields])
+        return cls({kind: validated(kind, _members(kind, values)) for kind in kinds})
 
     def group(self, kind: type[Kind]) -> Kind:
         found = self.groups[kind]
@@ -66,29 +72,31 @@ class Settings:
         return self.group(MachineSettings)
 
     def flat(self) -> dict[str, Any]:
-        """Every setting by its name, as JSON."""
+        """Return every setting by name, as JSON values."""
         dumps = (group.model_dump(mode="json") for group in self.groups.values())
         return {name: value for dump in dumps for name, value in dump.items()}
 
     def changed(self, **values: object) -> Self:
-        return self.of(self.flat() | values, [kind for kind in self.groups if kind not in GROUPS])
+        return self.of(self.flat() | values, self.groups)
 
 
-def with_method(chosen: Mapping[str, object]) -> dict[str, object]:
-    """What was chosen, over what its method sets."""
-    if (method := str(chosen.get("method", AUTO))) == AUTO:
-        method = automatic_method(chosen)
+def with_method(choices: Mapping[str, object]) -> dict[str, object]:
+    """Add the settings of the chosen method, or of the automatic one, beneath the choices."""
+    if (method := str(choices.get("method", AUTO))) == AUTO:
+        names = (name for kind in GROUPS for name in kind.imply_syntax)
+        fallback = "cosy" if any(choices.get(name) is not None for name in names) else "plain"
+        method = METHOD_BY_TASK.get(str(choices.get("task")), fallback)
     if method not in METHODS:
         raise CosyError(f"There is no method {method!r}. Choose from {listed([AUTO, *METHODS])}.")
-    return {**METHODS[method], **chosen, "method": method}
+    return {**METHODS[method], **choices, "method": method}
 
 
-def members(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:
+def _members(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in kind.model_fields}
 
 
 def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
-    _require_known(values, kind.model_fields)
+    require_known(values, kind.model_fields)
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -101,7 +109,7 @@ def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
         ) from None
 
 
-def _require_known(names: Iterable[object], known: Collection[str]) -> None:
+def require_known(names: Iterable[object], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             close = difflib.get_close_matches(str(name), known, n=1)

@@ -9,12 +9,20 @@ import yaml
 
 from cosy.errors import CosyError, first_line
 
+_NULL = object()
 
-def gathered(config: str | os.PathLike[str] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """What a caller chose: the file, then `set={...}`, then each keyword that is not None."""
-    given = {key: value for key, value in keywords.items() if value is not None}
-    assigned = given.pop("set", {})
-    return {**read_config(Path(config).expanduser() if config else None), **assigned, **given}
+
+def gather_choices(
+    config: str | os.PathLike[str] | None, keywords: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Merge the keywords over the settings in the file. A keyword of None is not a choice."""
+    given = {k: None if v is _NULL else v for k, v in keywords.items() if v is not None}
+    return read_config(Path(config).expanduser() if config else None) | given
+
+
+def as_keywords(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Prepare settings to be passed as keywords, so that a null still overrides the file."""
+    return {key: _NULL if value is None else value for key, value in settings.items()}
 
 
 def read_config(path: Path | None) -> dict[str, Any]:

@@ -17,10 +17,9 @@ class Head(nn.Module, ABC, Generic[Target]):
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:
         """`[batch, tokens, width]` features and a `[batch, tokens]` mask to `[batch, ...]`."""
 
-    def for_predicting(self, features: Tensor, choices: Tensor) -> Tensor:
-        """The logits, and after them anything else that its task reads."""
-        logits: Tensor = self(features, choices)
-        return logits
+    def outputs(self, features: Tensor, choices: Tensor) -> dict[str, Tensor]:
+        """Return what the task's decoder reads, by name. `logits` is always among them."""
+        return {"logits": self(features, choices)}
 
     @abstractmethod
     def collate(self, targets: Sequence[Target]) -> np.ndarray[Any, Any]:

@@ -8,7 +8,15 @@ from torch import Tensor
 from cosy.nn.encoder import LowerStates
 from cosy.nn.matching import Words
 from cosy.nn.packing import Packing
-from cosy.syntax.graph_attention import Graph
+
+
+class Graph(NamedTuple):
+    """The edges of a batch's dependency graphs, each field `[edges]`. SELF loops are implied."""
+
+    rows: Tensor
+    sources: Tensor
+    targets: Tensor
+    labels: Tensor
 
 
 class SecondInputs(NamedTuple):

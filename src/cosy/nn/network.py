@@ -1,8 +1,8 @@
-"""The whole network of Yu et al. (2021), Figure 3."""
+"""Assembles the network: an encoder, any syntax layers, and any number of heads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,67 +11,64 @@ from cosy.config.groups import ModelSettings
 from cosy.nn.dropout import quicken_dropout
 from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
-from cosy.nn.head import Head
+from cosy.nn.head import FittableHead, Head
 from cosy.nn.inputs import Inputs
 from cosy.nn.matching import Matching
+from cosy.nn.outputs import MAIN_HEAD
 from cosy.nn.pooling import Pooling, WithSecondEncoder
-from cosy.syntax.fusion import Fusion, Gate
-from cosy.syntax.graph_attention import Graph, GraphAttention
 
-
-class Parts(NamedTuple):
-    """The steps from H to F, which a counterfactual branch reuses."""
-
-    hidden: Tensor  # [batch, tokens, width], as are the last two
-    content: Tensor  # [batch, tokens, tokens]
-    of_tokens: Tensor
-    of_tags: Tensor
+if TYPE_CHECKING:
+    from cosy.syntax.layers import Parts, SyntaxLayers
 
 
 class Network(nn.Module):
-    """Encoder, graph attention, fusion and head. With `syntax` off, encoder and head alone."""
+    """With `syntax`, this is Figure 3 of Yu et al. (2021)."""
 
     def __init__(
         self,
         *,
         encoder: Encoder,
-        head: Head[Any],
-        settings: ModelSettings,
-        dropout: float,
+        pooling: Pooling,
+        heads: Mapping[str, Head[Any]],
+        syntax: "SyntaxLayers | None" = None,
+        matching: bool = False,
         second_encoder: Encoder | None = None,
     ) -> None:
         super().__init__()
-        self.settings = settings
-        self.encoder = encoder
+        self.encoder, self.pooling, self.heads = encoder, pooling, nn.ModuleDict(heads)
+        self.second_encoder, self.syntax = second_encoder, syntax
         encoder.skip_padding()
-        encoder.reads_apart = bool(settings.pairs_apart)
-        self.head = head
-        self.second_encoder = second_encoder
         if second_encoder:
             second_encoder.skip_padding()
             second_encoder.freeze(second_encoder.depth)
             second_encoder.requires_grad_(False)
-        width = pooling_for(settings, encoder, second_encoder).input_width
-        if settings.syntax:
-            self.graph_attention = GraphAttention(
-                width=width, syntax_width=settings.syntax_width, dropout=dropout
-            )
-            self.fusion = Fusion(width=width, syntax_width=settings.syntax_width)
-        self.gate = Gate(width=width) if settings.syntax and settings.gate else None
-        self.matching = Matching(width=encoder.width) if settings.matching else None
+        self.matching = Matching(width=encoder.width) if matching else None
         self._matching_layer = encoder.depth // 3  # by default, the lowest that is trained
-        if self.matching:
+        if matching:
             encoder.allow_edits(self._matching_layer)
         quicken_dropout(self)
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        """The logits. A loss that needs what lies between takes these same three steps."""
-        features, _ = self.features(self.encode(inputs), inputs)
+    @property
+    def head(self) -> Head[Any]:
+        return cast(Head[Any], self.heads[MAIN_HEAD])
+
+    def forward(self, inputs: Inputs) -> dict[str, dict[str, Tensor]]:
+        """Return each head's named outputs, from one pass through the encoder."""
+        features = self.features(self.hidden_states(inputs), inputs)[0].float()
+        heads = cast(Mapping[str, Head[Any]], self.heads)
         with torch.autocast(features.device.type, enabled=False):
-            return self.head.for_predicting(features.float(), inputs.choices)
+            return {name: head.outputs(features, inputs.choices) for name, head in heads.items()}
 
     def encode(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
-        """H, `[batch, tokens, width]`. A second encoder adds its embedding to every token."""
+        """Return one embedding for each row: the one that the main head reads, if it pools."""
+        features = self.features(self.hidden_states(inputs, edits), inputs)[0].float()
+        head = self.head if MAIN_HEAD in self.heads else None
+        pool = head.pooled if isinstance(head, FittableHead) else self.pooling
+        with torch.autocast(features.device.type, enabled=False):
+            return pool(features, inputs.choices)
+
+    def hidden_states(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
+        """Return H, `[batch, tokens, width]`. A second encoder's embedding joins every token."""
         if self.matching:
             edits = [*edits, Edit(self._matching_layer, partial(self.matching, words=inputs.words))]
         hidden: Tensor = self.encoder(
@@ -83,26 +80,12 @@ class Network(nn.Module):
             return torch.cat([hidden.float(), repeated], dim=2)
         return hidden
 
-    def features(self, hidden: Tensor, inputs: Inputs) -> tuple[Tensor, Parts | None]:
-        """F, `[batch, tokens, width]`."""
-        if inputs.graph is None or inputs.tags is None:
+    def features(self, hidden: Tensor, inputs: Inputs) -> "tuple[Tensor, Parts | None]":
+        """Return F, `[batch, tokens, width]`, and with syntax the steps that led to it."""
+        if self.syntax is None or inputs.graph is None or inputs.tags is None:
             return hidden, None
-        parts = self.parts(hidden, inputs.graph, inputs.tags)
-        return self.fused(parts), parts
-
-    def parts(self, hidden: Tensor, graph: Graph, tags: Tensor) -> Parts:
-        content = self.graph_attention.content_scores(hidden)
-        of_tokens = self.of_tokens(hidden, content, graph)
-        return Parts(hidden, content, of_tokens, self.fusion.of_tags(tags))
-
-    def of_tokens(self, hidden: Tensor, content: Tensor, graph: Graph) -> Tensor:
-        """The half of Eq. 4 that the graph decides."""
-        projected: Tensor = self.fusion.of_tokens(self.graph_attention(hidden, content, graph))
-        return projected
-
-    def fused(self, parts: Parts) -> Tensor:
-        features = parts.of_tokens + parts.of_tags
-        return self.gate(parts.hidden, features) if self.gate else features
+        parts = self.syntax.parts(hidden, inputs.graph, inputs.tags)
+        return self.syntax.fused(parts), parts
 
     def logits(self, features: Tensor, choices: Tensor) -> Tensor:
         # The head is tiny, and in half precision its logits would often tie.

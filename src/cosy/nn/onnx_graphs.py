@@ -12,11 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from cosy.errors import CosyError
-from cosy.nn.inputs import Inputs
+from cosy.nn.inputs import Graph, Inputs
 from cosy.nn.matching import Words
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
-from cosy.syntax.graph_attention import Graph
 
 # An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}
@@ -39,7 +38,7 @@ def require_exporter() -> None:
 def write_network(network: Network, path: Path) -> None:
     by_token = ("batch", "tokens")
     inputs: dict[str, Axes] = dict.fromkeys(("ids", "type_ids", "mask", "choices"), by_token)
-    if network.settings.syntax:
+    if network.syntax:
         inputs |= {"tags": by_token} | dict.fromkeys(Graph._fields, ("edges",))
     if network.matching:
         inputs |= dict.fromkeys(Words._fields, by_token)
@@ -49,12 +48,16 @@ def write_network(network: Network, path: Path) -> None:
         inputs |= dict.fromkeys(("second_ids", "second_mask"), ("batch", "second_tokens"))
         inputs["second_places"] = ("second_real",)
 
-    def logits(*tensors: Tensor) -> Any:
+    def outputs(*tensors: Tensor) -> Any:
         named = dict(zip(inputs, tensors, strict=True))
         packing = Packing.in_graph(named["mask"], named["places"]) if "places" in named else None
-        return network(Inputs.named(named, packing))
+        heads = network(Inputs.named(named, packing))
+        return tuple(value for head in heads.values() for value in head.values())
 
-    write_graph(Call(network, logits), inputs, ["logits"], path)
+    probe = torch.zeros(1, 1, network.pooling.input_width), torch.ones(1, 1, dtype=torch.bool)
+    heads: Any = network.heads
+    names = [f"{name}.{output}" for name in heads for output in heads[name].outputs(*probe)]
+    write_graph(Call(network, outputs), inputs, names, path)
 
 
 class Call(nn.Module):

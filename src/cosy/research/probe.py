@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 
 from cosy.arrays import Floats
 from cosy.batching import map_within_budget
@@ -19,8 +18,8 @@ from cosy.runtime.model import Model, load
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.torch_backend import torch_backend
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
-from cosy.tasks.base import Prediction
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader
 
 _RANDOM_PAIRS = 10_000
@@ -46,7 +45,7 @@ def probe(
     if not loaded.task.settings.model.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
     sources = make_reader(lang, column, encoding=encoding).sources(data)
-    examples = loaded.task.read_labelled(sources, limit)
+    examples = read_labelled(loaded.task, sources, limit)
     return probe_examples(loaded, examples, seed)[0]
 
 
@@ -55,31 +54,37 @@ def probe_examples(
 ) -> tuple[Report, list[Prediction]]:
     """The report, and the predictions with the syntax intact."""
     backend, task = torch_backend(model), model.task
-    features = task.featurize(examples, model.featurizer(store=True), training=False)
+    features = model.featurize(examples)
     with backend.hardware.seeded(seed):
         probed = map_within_budget(
             lambda rows: probe_rows(backend, rows), features, backend.tokens_per_pass, "Probing"
         )
     predictions = {
-        name: model.predictions(examples, features, [row.logits[name] for row in probed])
+        name: model.predictions(
+            examples, features, {"logits": [row.logits[name] for row in probed]}
+        )
         for name in probed[0].logits
     }
 
     def score(predicted: list[Prediction]) -> float:
         report = build_report(task, examples, predicted, model.train_language)
-        return float(report["average"][task.main_metric])
+        return float(report["average"][task.metrics.main])
 
     intact = predictions.pop(INTACT)
     intact_score = score(intact)
     conditions = {}
     for name, predicted in predictions.items():
-        changes = [task.answer(a) != task.answer(b) for a, b in zip(intact, predicted, strict=True)]
+        changes = [
+            task.decoder.answer(a) != task.decoder.answer(b)
+            for a, b in zip(intact, predicted, strict=True)
+        ]
         damaged = score(predicted)
         drop = intact_score - damaged
         conditions[name] = {"score": damaged, "drop": drop, "changed": 100 * fmean(changes)}
-    table: torch.Tensor = backend.network.graph_attention.relation_table
+    assert backend.network.syntax
+    table = backend.network.syntax.graph_attention.relation_table
     report = {
-        "main_metric": task.main_metric,
+        "main_metric": task.metrics.main,
         "n": len(examples),
         "score": intact_score,
         "conditions": conditions,

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from cosy.arrays import Floats
+from cosy.nn.inputs import Graph
+from cosy.research.ablations import rewire
 from cosy.runtime.torch_backend import TorchBackend
-from cosy.syntax.alignment import NO_WORD, TokenSyntax
-from cosy.syntax.counterfactual import redraw_relations, redraw_tags, rewire
-from cosy.syntax.graph_attention import Graph
+from cosy.syntax.alignment import TokenSyntax
+from cosy.syntax.counterfactual import redraw_relations, redraw_tags
 from cosy.syntax.inventory import NO_TAG
-from cosy.text.features import Features
+from cosy.text.features import NO_WORD, Features
 
 INTACT = "intact"
 
@@ -30,24 +31,26 @@ class Probed(NamedTuple):
 @torch.no_grad()
 def probe_rows(backend: TorchBackend, rows: Sequence[Features]) -> list[Probed]:
     network, inputs = backend.network, backend.inputs(rows)
-    mask, tags, graph = inputs.mask, inputs.tags, inputs.graph
-    assert tags is not None and graph is not None
+    layers, mask, tags, graph = network.syntax, inputs.mask, inputs.tags, inputs.graph
+    assert layers and tags is not None and graph is not None
     with backend.hardware.autocast():
-        hidden = network.encode(inputs)
+        hidden = network.hidden_states(inputs)
 
         def features_of(states: Tensor, edges: Graph, own_tags: Tensor) -> Tensor:
-            return network.fused(network.parts(states, edges, own_tags)).float()
+            return layers.fused(layers.parts(states, edges, own_tags)).float()
 
         features = {INTACT: features_of(hidden, graph, tags)}
-        with _noise_in(network.graph_attention.relation_table, network.fusion.tag_table.weight):
+        with _noise_in(layers.graph_attention.relation_table, layers.fusion.tag_table.weight):
             features["noise"] = features_of(hidden, graph, tags)
         features["labels"] = features_of(hidden, redraw_relations(graph), tags)
         features["tags"] = features_of(hidden, graph, redraw_tags(tags))
         if network.matching:  # it reads words and arcs inside the encoder, which must run again
             shuffled = backend.inputs([replace(row, syntax=_shuffled_tree(row)) for row in rows])
             assert shuffled.graph is not None
-            features["edges"] = features_of(network.encode(shuffled), shuffled.graph, tags)
-            unparsed = network.encode(backend.inputs([replace(row, syntax=None) for row in rows]))
+            features["edges"] = features_of(network.hidden_states(shuffled), shuffled.graph, tags)
+            unparsed = network.hidden_states(
+                backend.inputs([replace(row, syntax=None) for row in rows])
+            )
         else:
             features["edges"], unparsed = features_of(hidden, rewire(graph, mask), tags), hidden
         no_edges, no_tags = Graph(*(part[:0] for part in graph)), torch.full_like(tags, NO_TAG)

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from cosy.runtime.predictor import Predictor
-from cosy.syntax.parse import Parse
-from cosy.syntax.parser.base import Parser
 from cosy.tasks.examples import Example
 
 
@@ -20,14 +18,18 @@ class Answers:
     def __init__(self, model: Predictor, examples: Sequence[Example[Any]]) -> None:
         self.examples = examples
         self.words: set[tuple[object, ...]] = set()
-        featurizer = model.featurizer(store=False)
-        if model.parsing:  # past the cache, which could answer for both models
-            featurizer = replace(featurizer, parse=partial(self._parse, model.parsing.parser))
-        self.features = model.task.featurize(examples, featurizer, training=False)
-        self.logits = model.logits(self.features)
-        self.predictions = model.predictions(examples, self.features, self.logits)
+        if syntax := model.syntax:  # past the cache, which could answer for both models
+            model = replace(
+                model, syntax=replace(syntax, parse=partial(self._parse, syntax.parser))
+            )
+        self.features = model.featurize(examples)
+        outputs = model.outputs(self.features)
+        self.logits, self.predictions = (
+            outputs["logits"],
+            model.predictions(examples, self.features, outputs),
+        )
 
-    def _parse(self, parser: Parser, texts: Sequence[str], langs: Sequence[str]) -> list[Parse]:
+    def _parse(self, parser: Any, texts: Sequence[str], langs: Sequence[str]) -> Any:
         parses = parser.parse(texts)
         for parse in parses:
             starts = parse.table["start"].tolist()
@@ -38,19 +40,20 @@ class Answers:
 
     def share_unchanged(self, other: Predictor) -> float:
         theirs = Answers(other, self.examples).predictions
-        return 100 * fmean(map(other.task.agree, self.predictions, theirs))
+        return 100 * fmean(map(other.task.decoder.agree, self.predictions, theirs))
 
     def agreement(self, other: Predictor) -> dict[str, float]:
         """The gap is between probabilities, given the same parses. Shares are percentages."""
         theirs = Answers(other, self.examples)
-        outputs = other.task.outputs
+        outputs = other.task.decoder.activate
         gaps = [
             np.abs(outputs(ours) - outputs(its)).max()
             for ours, its in zip(self.logits, other.logits(self.features), strict=True)
         ]
         return {
             "rows": len(self.examples),
-            "unchanged": 100 * fmean(map(other.task.agree, self.predictions, theirs.predictions)),
+            "unchanged": 100
+            * fmean(map(other.task.decoder.agree, self.predictions, theirs.predictions)),
             "largest_gap": float(np.max(gaps)),
             "same_words": 100 * fmean([word in theirs.words for word in self.words] or [1]),
         }

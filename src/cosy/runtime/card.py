@@ -12,7 +12,6 @@ from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import language_table, pool_table, what_was_scored
 from cosy.runtime.storage.manifest import Export
-from cosy.syntax.parser.description import is_shipped
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
 
@@ -23,7 +22,7 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Task": settings.task,
         "Method": settings.method,
         "Encoder": public_name(settings.encoder),
-        "Parser": model.parsing.parser.saved_identity if model.parsing else "none",
+        "Parser": model.syntax.parser.saved_identity if model.syntax else "none",
         "Second encoder": public_name(settings.second_encoder or ""),
         "Training languages": ", ".join(_training_languages(model)),
         "Training rows": model.training.get("rows"),
@@ -58,7 +57,7 @@ def _licences(model: Predictor) -> list[str]:
         licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else published
         licence = markdown_text(licence or "a licence that its files do not name")
         lines.append(f"- The encoder comes from {markdown_text(name)}, under {licence}.")
-    if model.parsing and is_shipped(model.parsing.parser.saved_identity):
+    if model.syntax and model.syntax.has_shipped_parser:
         lines.append(
             "- The parser's head is under CC BY-SA 4.0. [Its card](parser/README.md) credits the "
             "Universal Dependencies treebanks that it learnt from, and the encoder that it reads."

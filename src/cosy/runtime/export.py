@@ -17,13 +17,12 @@ from cosy.io.write.files import copy_permissions
 from cosy.nn.encoder import Encoder
 from cosy.nn.int8 import quantize
 from cosy.nn.onnx_graphs import pool_weights, require_exporter, write_network
+from cosy.nn.onnx_session import onnx_runtime
 from cosy.runtime.agreement import Answers
-from cosy.runtime.answering import reader_for
 from cosy.runtime.loading import open_model
-from cosy.runtime.onnx_backend import PARSER_GRAPHS, onnx_runtime
+from cosy.runtime.predictions import reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.saving import describe
-from cosy.runtime.stock_folder import FILES, stock_agreement, write_stock_folder
 from cosy.runtime.storage.claims import claimed, claimed_for_model, keep_apart
 from cosy.runtime.storage.folder import (
     GRAPH,
@@ -32,15 +31,12 @@ from cosy.runtime.storage.folder import (
     PARSER,
     SECOND_ENCODER,
     TOKENIZER,
-    TRUNK_GRAPH,
     transaction,
 )
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
-from cosy.syntax.parser.builtin import BuiltinParser
-from cosy.syntax.parser.network import ParserNetwork
-from cosy.syntax.parser.onnx_graphs import write_parser
+from cosy.runtime.transformers_export import FILES, stock_agreement, write_stock_folder
 from cosy.tasks.examples import Example
 from cosy.text.vocabulary import smaller_vocabulary
 
@@ -97,11 +93,7 @@ def export(
         original = open_model(
             source, parser=parser, device="cpu", precision="fp32", shares_trunk=False
         )
-        if original.parsing and not isinstance(original.parsing.parser, BuiltinParser):
-            raise CosyError(
-                f"The parser {original.task.settings.model.parser!r} cannot be exported. "
-                "Pass --parser builtin, and score the result with `cosy evaluate`."
-            )
+        _encoders(original)  # refuses a parser that cannot be exported
         reader = reader_of(original)
         examples = _examples(original, check, reader)
         whole = expected = Answers(original, examples)
@@ -151,17 +143,10 @@ def _export_stock(
 
 
 def _encoders(model: Predictor) -> list[Encoder]:
-    """The model's own, and any parser's trunk."""
-    network, parser = torch_backend(model).network, _parser_network(model)
-    encoders = network.encoder, network.second_encoder, parser.trunk if parser else None
-    return [encoder for encoder in encoders if encoder]
-
-
-def _parser_network(model: Predictor) -> ParserNetwork | None:
-    if model.parsing and isinstance(parser := model.parsing.parser, BuiltinParser):
-        assert isinstance(parser.scorer, ParserNetwork)
-        return parser.scorer
-    return None
+    """Return the model's encoders, and last the trunk of any parser."""
+    network, name = torch_backend(model).network, model.task.settings.model.parser
+    trunk = model.syntax.exportable_network(name).trunk if model.syntax else None
+    return list(filter(None, [network.encoder, network.second_encoder, trunk]))
 
 
 def _cut_vocabulary(model: Predictor, sources: list[Source]) -> None:
@@ -175,16 +160,15 @@ def _cut_vocabulary(model: Predictor, sources: list[Source]) -> None:
 def _examples(model: Predictor, rows: Data | None, reader: Reader) -> list[Example[Any]]:
     if rows is None:
         pairs = enumerate(zip(_SAMPLES, reversed(_SAMPLES), strict=True))
-        texts = len(model.task.text_names())
+        texts = len(model.task.schema.text_names())
         return [Example(at, UNDETERMINED, "a sample", pair[:texts]) for at, pair in pairs]
-    if examples := [model.task.example(row) for row in reader.inputs(rows)]:
+    if examples := [model.task.schema.example(row) for row in reader.inputs(rows)]:
         return examples
     raise CosyError("--check has no rows. Give it some, or leave it out.")
 
 
 def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
-    network, parser = torch_backend(model).network, _parser_network(model)
-    graphs = [folder / GRAPH]
+    network, graphs = torch_backend(model).network, [folder / GRAPH]
     for encoder in _encoders(model):
         encoder.prepare_export()
         if int8:
@@ -201,14 +185,10 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
     if network.second_encoder:
         (folder / SECOND_ENCODER).mkdir()
         network.second_encoder.save_tokenizer(folder / SECOND_ENCODER / TOKENIZER)
-    if model.parsing and parser:
-        model.parsing.parser.save(folder / PARSER)
-        graphs.append(folder / TRUNK_GRAPH)
-        write_parser(parser, [graphs[1], *(folder / PARSER / name for name in PARSER_GRAPHS[1:])])
-        if parser.trunk.tokenizer_definition != network.encoder.tokenizer_definition:
-            parser.trunk.save_tokenizer(folder / PARSER / TOKENIZER)
+    if model.syntax:
+        graphs.append(model.syntax.export(folder / PARSER, network.encoder))
     pool_weights(graphs, folder / GRAPH_WEIGHTS)
-    parser_pad_id = parser.trunk.pad_id if parser else 0
+    parser_pad_id = _encoders(model)[-1].pad_id if model.syntax else 0
     return Export(int8=int8, pad_id=network.encoder.pad_id, parser_pad_id=parser_pad_id)
 
 

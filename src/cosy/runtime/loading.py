@@ -1,25 +1,24 @@
-"""Opening a saved model. torch is imported late, since an exported one does without it."""
+"""Opens a saved model or an export."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosy.config.groups import MachineSettings, Precision
-from cosy.config.settings import validated
+from cosy.config.settings import Settings, validated
 from cosy.errors import CosyError, first_line
 from cosy.runtime.card_edits import read_card
-from cosy.runtime.onnx_backend import OnnxBackend, OnnxParser
+from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Backend, Predictor
 from cosy.runtime.storage.checksums import verify
-from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES
+from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, TOKENIZER
 from cosy.runtime.storage.manifest import Manifest
-from cosy.syntax.parser.base import Parser
-from cosy.syntax.parser.builtin import BuiltinParser
-from cosy.syntax.parser.description import shipped_for
-from cosy.syntax.parser.opening import open_parser, reopen_parser
-from cosy.syntax.parser.service import ParsingService
-from cosy.tasks.base import Task
-from cosy.tasks.registry import make_task, resolve
+from cosy.tasks.registry import make_task, task_type
+from cosy.tasks.task import Task
+
+if TYPE_CHECKING:
+    from cosy.syntax.component import Syntax
 
 
 def open_model(
@@ -31,35 +30,20 @@ def open_model(
     shares_trunk: bool = True,
 ) -> Predictor:
     manifest = Manifest.read(folder)
+    if parser and not manifest.syntax:
+        raise CosyError(f"--parser would do nothing, since {folder} has no syntax. Leave it out.")
     verify(folder, manifest.checksums, skipped=f"{PARSER}/" if parser else None)
     default = "fp32" if manifest.settings.get("precision") == "fp32" else "auto"
     machine = validated(MachineSettings, {"device": device, "precision": precision or default})
-    values, parsing = manifest.model.model_dump() | manifest.task_settings, None
-    if manifest.parser and parser:
-        values["parser"] = str(parser)
-        builtin = shipped_for(manifest.model.encoder)
-        parsing = ParsingService(
-            open_parser(parser, machine.device, machine.precision, builtin=builtin)
-        )
-    task = make_task(resolve(values))
-    restore_task(task, folder, manifest)
-    backend = _saved_backend(folder, manifest, task, machine)
-    if manifest.parser and not parser:
-        parsing = ParsingService(_saved_parser(folder, manifest, machine, backend))
-    if (
-        parsing
-        and isinstance(parsing.parser, BuiltinParser)
-        and shares_trunk
-        and not manifest.export
-    ):
-        from cosy.runtime.torch_backend import TorchBackend
-
-        assert isinstance(backend, TorchBackend)
-        parsing.parser.on_loading = backend.share_with
+    values = manifest.to_settings().model_dump() | manifest.head.options
+    group = task_type(manifest.head.task).settings_group
+    settings = Settings.of(values | ({"parser": parser} if parser else {}), filter(None, [group]))
+    task = with_saved_state(make_task(settings), folder, manifest)
+    syntax = _open_syntax(folder, manifest, settings if parser else None, machine)
     return Predictor(
         task=task,
-        backend=backend,
-        parsing=parsing,
+        backend=_open_backend(folder, manifest, task, machine, syntax if shares_trunk else None),
+        syntax=syntax,
         train_language=manifest.train_language,
         columns=manifest.columns,
         trained_with=manifest.settings,
@@ -70,26 +54,39 @@ def open_model(
     )
 
 
-def restore_task(task: Task[Any], folder: Path, manifest: Manifest) -> None:
+def with_saved_state(task: Task[Any], folder: Path, manifest: Manifest) -> Task[Any]:
     try:
-        task.restore(manifest.labels, manifest.task_state)
-    except (LookupError, TypeError, ValueError) as error:
+        state = task.state.model_validate(manifest.head.state | {"labels": manifest.head.labels})
+    except ValueError as error:
         raise CosyError(
-            f"{folder / MANIFEST} has a damaged task_state ({first_line(error)}). Copy it again."
+            f"{folder / MANIFEST} has a damaged task state ({first_line(error)}). Copy it again."
         ) from None
+    return replace(task, state=state)
 
 
-def _saved_parser(
-    folder: Path, manifest: Manifest, machine: MachineSettings, backend: Backend
-) -> Parser:
-    if isinstance(backend, OnnxBackend):
-        return OnnxParser(folder, manifest, backend)
-    saved = manifest.model.parser, str(manifest.parser), folder / PARSER
-    return reopen_parser(*saved, machine.device, machine.precision)
+def _open_syntax(
+    folder: Path, manifest: Manifest, override: Settings | None, machine: MachineSettings
+) -> "Syntax | None":
+    if not (saved := manifest.syntax):
+        return None
+    from cosy.syntax.component import Syntax
+
+    if (saved.tags, saved.relations) != Syntax.inventory:
+        raise CosyError(f"{folder / MANIFEST} lists other tags or relations than its format has.")
+    if override:
+        return Syntax.open(override.model, machine)
+    if export := manifest.export:
+        variant = "-int8" * export.int8 + f"-{manifest.checksums.get(TOKENIZER)}" * export.is_cut
+        return Syntax.exported(folder / PARSER, export.parser_pad_id, variant)
+    return Syntax.saved(folder / PARSER, saved.parser, saved.parser_identity, machine)
 
 
-def _saved_backend(
-    folder: Path, manifest: Manifest, task: Task[Any], machine: MachineSettings
+def _open_backend(
+    folder: Path,
+    manifest: Manifest,
+    task: Task[Any],
+    machine: MachineSettings,
+    shares_with: "Syntax | None",
 ) -> Backend:
     if manifest.export:
         if machine.device not in {"auto", "cpu"} or machine.precision not in {"auto", "fp32"}:
@@ -101,14 +98,19 @@ def _saved_backend(
     import torch
 
     from cosy.nn.hardware import Hardware
-    from cosy.runtime.storage.weights import load_own_weights, saved_encoder, saved_second_encoder
+    from cosy.nn.state_cache import StateCache
+    from cosy.runtime.storage.weights import load_own_weights, saved_encoders
     from cosy.runtime.torch_backend import TorchBackend
 
     with torch.random.fork_rng(devices=[]):
         hardware = Hardware.choose(machine.device, machine.precision)
-        encoder, second = saved_encoder(folder, manifest), saved_second_encoder(folder, manifest)
+        encoder, second = saved_encoders(folder, manifest)
         backend = TorchBackend.build(task, encoder, hardware, second)
     load_own_weights(backend.network.eval(), folder, manifest)
+    if shares_with:
+        if len(task.schema.text_names()) == 1:  # the parser reads a pair's texts separately
+            backend.state_cache = StateCache(0, single_use=True)
+        shares_with.share_trunk(encoder, backend.state_cache)
     return backend
 
 

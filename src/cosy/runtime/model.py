@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from cosy.arrays import Floats
 from cosy.config.groups import Precision
 from cosy.config.keywords import Location
 from cosy.errors import check_positive
@@ -15,8 +16,8 @@ from cosy.io.write.files import write_whole
 from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_sheet
 from cosy.processes import current_group
-from cosy.runtime.answering import Wishes, answered, reader_for, write_answers
 from cosy.runtime.loading import open_model
+from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.review.page import report_page
@@ -24,13 +25,14 @@ from cosy.runtime.review.sheets import mistakes_of, write_mistakes
 from cosy.runtime.saving import save
 from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.remote import model_folder, upload
-from cosy.tasks.base import Prediction
+from cosy.tasks.examples import Prediction
+from cosy.tasks.reading import read_labelled
 
 
 class Model(Predictor):
     """Made by `cosy.train` and `cosy.load`. Several threads may use one model at once.
 
-    `predict`, `evaluate`, `save_pretrained`, `push_to_hub`, `labels` and `scores` are stable.
+    Its stable attributes are the methods below, `labels` and `scores`.
     """
 
     def predict(
@@ -56,14 +58,32 @@ class Model(Predictor):
         A file that exists is replaced only with `overwrite`.
         `cache` lets new parses be written to the cache on disk.
         """
-        wishes = Wishes(top_k, min_score, min_familiarity)
+        options = PredictOptions(top_k, min_score, min_familiarity)
         if path := Path(out).expanduser() if out else None:
             check_sheet(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
-        found = list(answered(self, reader.inputs(rows), wishes, store=cache))
+        found = list(answered(self, reader.inputs(rows), options, store=cache))
         if path:
-            write_answers(path, self.task, found, wishes)
+            write_answers(path, self.task, found, options)
         return [prediction for _, prediction in found]
+
+    def encode(
+        self,
+        rows: Data,
+        *,
+        lang: str | None = None,
+        column: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> Floats:
+        """Return the embeddings that the model learnt, as a NumPy array with a row for each text.
+
+        `rows` is what `predict` takes. A long text is embedded by its first `max_length` tokens.
+        An export has no embeddings, so use the original model.
+        """
+        from cosy.runtime.embeddings import encode_examples
+
+        read = reader_for(self, lang, column, encoding=encoding).inputs(rows)
+        return encode_examples(self, map(self.task.schema.example, read))
 
     def evaluate(
         self,
@@ -91,7 +111,7 @@ class Model(Predictor):
             check_page_name(page, "--report")
         if sheet:
             group.on_main(lambda: check_sheet(sheet, names, overwrite=overwrite))
-        examples = self.task.read_labelled(sources, limit)
+        examples = read_labelled(self.task, sources, limit)
         found = self.predict_examples(examples)
         if page:
             group.on_main(lambda: write_whole(page, report_page(self, examples, found)))

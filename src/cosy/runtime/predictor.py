@@ -1,22 +1,24 @@
-"""Parser, network and task together: examples in, predictions and scores out."""
+"""Joins a task, a network and any syntax: examples go in, and predictions come out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cosy import progress
 from cosy.arrays import Floats
 from cosy.batching import in_chunks, map_within_budget
+from cosy.nn.outputs import MAIN_HEAD
 from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
-from cosy.syntax.parser.service import ParsingService
-from cosy.tasks.base import Prediction, Task, outcomes
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Outputs, Prediction, outcomes
+from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
-from cosy.text.hand_over import CHARACTERS_PER_CHUNK, handing_over
 from cosy.text.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from cosy.syntax.component import Syntax
 
 
 class Backend(Protocol):
@@ -31,8 +33,8 @@ class Backend(Protocol):
     @property
     def tokens_per_pass(self) -> int: ...
 
-    def predict(self, rows: Sequence[Features]) -> list[Floats]:
-        """Each row's logits. Where they are by token, those of padding never vary."""
+    def predict(self, rows: Sequence[Features]) -> dict[str, dict[str, Floats]]:
+        """Return each head's named `[batch, ...]` outputs. Those for padding are constant."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,7 +43,7 @@ class Predictor:
 
     task: Task[Any]
     backend: Backend
-    parsing: ParsingService | None
+    syntax: "Syntax | None"
     train_language: str
     columns: dict[str, str] = field(default_factory=dict)  # the training data's own names
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
@@ -57,14 +59,12 @@ class Predictor:
     def stream(
         self, examples: Iterable[Example[Any]], top_k: int | None, *, store: bool
     ) -> Iterator[Prediction]:
-        most = CHARACTERS_PER_CHUNK if self.parsing and current_group().size == 1 else None
-        for chunk in in_chunks(
-            examples, lambda row: sum(map(len, row.texts)), most_characters=most
-        ):
-            with handing_over():
-                features = self.task.featurize(chunk, self.featurizer(store=store), training=False)
-                logits = self.logits(features)
-            yield from self.predictions(chunk, features, logits, top_k)
+        most = (
+            self.syntax.characters_per_chunk if self.syntax and current_group().size == 1 else None
+        )
+        for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=most):
+            features = self.featurize(chunk, store=store)
+            yield from self.predictions(chunk, features, self.outputs(features), top_k)
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
         predictions = self.predict_examples(examples)
@@ -72,41 +72,44 @@ class Predictor:
 
     def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
         """Each has only the scores that its confidence needs, so many labels take little memory."""
-        predictions = []
+        predictions, top_k = [], self.task.decoder.top_k_for_confidence
         with progress.bar("Predicting", len(examples)) as advance, progress.hidden():
-            for prediction in self.stream(examples, self.task.scores_for_confidence, store=True):
+            for prediction in self.stream(examples, top_k, store=True):
                 predictions.append(prediction)
                 advance(1)
         return predictions
 
-    def featurizer(self, *, store: bool) -> Featurizer:
-        """`store` says whether new parses go into the cache."""
-        plain = Featurizer(
-            self.backend.tokenizer, None, second_tokenizer=self.backend.second_tokenizer
-        )
-        if self.parsing is None:
-            return plain
-        parse = partial(self.parsing.parse, store=store)
-        return replace(plain, parse=parse, parses_whole_texts=self.parsing.parser.needs_whole_texts)
+    def featurizer(self, *, store: bool = True) -> Featurizer:
+        """Return a featurizer, which with `store` writes new parses to the cache."""
+        backend, syntax = self.backend, self.syntax
+        syntax = syntax.without_cache_writes() if syntax and not store else syntax
+        return Featurizer(backend.tokenizer, syntax, second_tokenizer=backend.second_tokenizer)
+
+    def featurize(self, examples: Sequence[Example[Any]], *, store: bool = True) -> list[Features]:
+        return self.task.featurize(examples, self.featurizer(store=store), training=False)
+
+    def outputs(self, features: Sequence[Features]) -> Outputs:
+        budget = self.backend.tokens_per_pass
+        work = partial(map_within_budget, self._forward, budget=budget, title="Predicting")
+        rows = current_group().split_work(work, features)
+        return {name: [row[name] for row in rows] for name in (rows[0] if rows else ["logits"])}
+
+    def _forward(self, batch: Sequence[Features]) -> list[dict[str, Floats]]:
+        outputs = self.backend.predict(batch)[MAIN_HEAD]
+        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+
+    def logits(self, features: Sequence[Features]) -> Sequence[Floats]:
+        return self.outputs(features)["logits"]
 
     def predictions(
         self,
         examples: Sequence[Example[Any]],
         features: Sequence[Features],
-        logits: Sequence[Floats],
+        outputs: Outputs,
         top_k: int | None = None,
     ) -> list[Prediction]:
-        predictions = []
-        for example, rows, own in outcomes(examples, features, logits):
-            cut = {"truncated": True} if any(row.truncated for row in rows) else {}
-            predictions.append(
-                {"id": example.id, **self.task.decode(example, rows, own, top_k), **cut}
-            )
-        return predictions
-
-    def logits(self, features: Sequence[Features]) -> list[Floats]:
-        return current_group().split_work(self._own_logits, features)
-
-    def _own_logits(self, features: Sequence[Features]) -> list[Floats]:
-        backend = self.backend
-        return map_within_budget(backend.predict, features, backend.tokens_per_pass, "Predicting")
+        return [
+            {"id": outcome.example.id, **self.task.decoder.decode(outcome, top_k)}
+            | ({"truncated": True} if any(row.truncated for row in outcome.features) else {})
+            for outcome in outcomes(examples, features, outputs)
+        ]

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Any, TypeAlias
 
 from cosy.io.read.languages import UNDETERMINED
-from cosy.tasks.base import Prediction, Task
 from cosy.tasks.classify.calibration import THRESHOLDS
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.task import Task
 
 Report: TypeAlias = dict[str, Any]
 
@@ -39,27 +39,26 @@ def build_report(
     per_label: bool = False,
 ) -> Report:
     """Every language weighs the same in an average. A gap is negative where transfer loses."""
-    members = defaultdict(list)
-    for index, example in enumerate(examples):
-        members[example.lang].append(index)
+    scored, members = list(zip(examples, predictions, strict=True)), defaultdict(list)
+    for example, prediction in scored:
+        members[example.lang].append((example, prediction))
     if train_language == UNDETERMINED and UNDETERMINED not in members:
         train_language = "en"
 
     languages: dict[str, dict[str, float]] = {}
     for lang in sorted(members, key=lambda lang: (lang != train_language, lang)):
-        own = [predictions[index] for index in members[lang]]
         languages[lang] = {
-            "n": len(own),
-            **task.score([examples[index] for index in members[lang]], own),
-            "truncated": 100 * fmean("truncated" in prediction for prediction in own),
+            "n": len(members[lang]),
+            **task.metrics.score(members[lang]),
+            "truncated": 100 * fmean("truncated" in prediction for _, prediction in members[lang]),
         }
 
     def average(rows: list[dict[str, float]]) -> dict[str, float]:
-        return {metric: fmean(row[metric] for row in rows) for metric in task.metrics}
+        return {metric: fmean(row[metric] for row in rows) for metric in task.metrics.names}
 
     report: Report = {
         "task": task.name,
-        "main_metric": task.main_metric,
+        "main_metric": task.metrics.main,
         "train_language": train_language,
         "languages": languages,
         "average": average(list(languages.values())),
@@ -68,8 +67,8 @@ def build_report(
     if others and train_language in languages:
         report["transfer"] = transfer = average(others)
         home = languages[train_language]
-        report["gap"] = {metric: transfer[metric] - home[metric] for metric in task.metrics}
-    return report | task.details(examples, predictions, per_label)
+        report["gap"] = {metric: transfer[metric] - home[metric] for metric in task.metrics.names}
+    return report | task.metrics.details(scored, per_label)
 
 
 def what_was_scored(split: str, report: Report) -> str:

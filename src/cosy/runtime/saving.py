@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cosy.io.write.json_text import json_text
 from cosy.io.write.local_paths import without_paths
+from cosy.nn.outputs import MAIN_HEAD
 from cosy.runtime.card import model_card
 from cosy.runtime.card_edits import is_edited, read_card, users_part, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
@@ -11,7 +12,7 @@ from cosy.runtime.predictor import Predictor
 from cosy.runtime.storage.checksums import checksums_of
 from cosy.runtime.storage.claims import claimed_for_model
 from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, files_in, transaction
-from cosy.runtime.storage.manifest import Export, Manifest
+from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest
 
 
 def save(model: Predictor, folder: Path) -> None:
@@ -22,17 +23,17 @@ def save(model: Predictor, folder: Path) -> None:
     ):
         if isinstance(backend, OnnxBackend):
             backend.copy_model(staging)
-        if model.parsing:
-            model.parsing.parser.save(staging / PARSER)
-        if isinstance(backend, OnnxBackend):
+            if model.syntax:
+                model.syntax.parser.save(staging / PARSER)
             describe(model, staging, folder, backend.export)
         else:
-            # Late, since an exported model does without torch.
+            # Imported late, since an export is saved without torch.
             from cosy.runtime.storage.weights import save_network
             from cosy.runtime.torch_backend import torch_backend
 
-            parser = model.parsing.parser if model.parsing else None
-            save_network(torch_backend(model).network, parser, staging)
+            save_network(network := torch_backend(model).network, staging)
+            if model.syntax:
+                model.syntax.save(staging / PARSER, network.encoder)
             describe(model, staging, folder)
     model.folder = model.folder or folder.absolute()
 
@@ -43,22 +44,30 @@ def describe(model: Predictor, folder: Path, target: Path, export: Export | None
     `target` is where the files of `folder` will go.
     """
     _write_scores(model, folder, target, export)
-    settings, own = model.task.settings, model.task.own_settings
-    manifest = Manifest(
-        model=settings.model,
-        task_settings=settings.group(own).model_dump(mode="json") if own else {},
+    task, parser = model.task, {}
+    if model.syntax:
+        identity, (tags, relations) = model.syntax.parser.saved_identity, model.syntax.inventory
+        parser = {"parser_identity": identity, "tags": tags, "relations": relations}
+    group = task.settings.group(task.settings_group) if task.settings_group else None
+    head = HeadRecord(
+        task=task.name,
         labels=model.labels,
-        task_state=model.task.state(),
-        parser=model.parsing.parser.saved_identity if model.parsing else None,
+        state=task.state.model_dump(mode="json", exclude={"labels"}),
+        options=group.model_dump(mode="json") if group else {},
+    )
+    manifest = Manifest.from_settings(
+        task.settings.changed(**without_paths(task.settings.model.model_dump())).model,
+        parser,
+        heads={MAIN_HEAD: head},
         train_language=model.train_language,
         columns=model.columns,
         export=export,
         files=files_in(folder),
         checksums=checksums_of(folder),
-        settings=model.trained_with,
-        training=model.training,
+        settings=without_paths(model.trained_with),
+        training=without_paths(model.training),
     )
-    _write_json(without_paths(manifest.model_dump(mode="json")), folder / MANIFEST)
+    _write_json(manifest.model_dump(mode="json"), folder / MANIFEST)
 
 
 def save_scores(model: Predictor, folder: Path) -> None:

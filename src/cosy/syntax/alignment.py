@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from cosy.arrays import Ints
+from cosy.arrays import Ints, padded
+from cosy.syntax.graph import relation_graph
 from cosy.syntax.inventory import NO_TAG
-from cosy.syntax.parse import NO_HEAD, Parse
+from cosy.syntax.parse import Parse
+from cosy.text.features import NO_HEAD, NO_WORD
 from cosy.text.tokens import Frame, Tokens
-
-NO_WORD = -2  # distinct from NO_HEAD, so that a root never matches a token with no word
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,26 @@ class TokenSyntax:
 
     def __getitem__(self, part: slice) -> Self:
         return type(self)(self.words[part], self.heads[part], self.relations[part], self.tags[part])
+
+    @staticmethod
+    def framed(frame: Frame, parts: "Sequence[TokenSyntax]") -> "TokenSyntax":
+        """Lay the texts' syntax over an encoder input, so that no arc joins two texts."""
+        whole = TokenSyntax.blank(len(frame.ids))
+        shift = 0
+        for offset, part in zip(frame.offsets, parts, strict=True):
+            place = slice(offset, offset + len(part))
+            whole.words[place] = np.where(part.words == NO_WORD, NO_WORD, part.words + shift)
+            whole.heads[place] = np.where(part.heads == NO_HEAD, NO_HEAD, part.heads + shift)
+            whole.relations[place] = part.relations
+            whole.tags[place] = part.tags
+            shift = 1 + int(max(whole.words.max(initial=0), whole.heads.max(initial=0)))
+        return whole
+
+    @staticmethod
+    def collate(batch: "Sequence[TokenSyntax]") -> dict[str, Ints]:
+        """Return the arrays that the syntax layers take, by name."""
+        tags = padded([syntax.tags for syntax in batch], NO_TAG)
+        return {"tags": tags, **relation_graph(batch)._asdict()}
 
 
 def align(parse: Parse, tokens: Tokens) -> TokenSyntax:
@@ -67,17 +87,3 @@ def align(parse: Parse, tokens: Tokens) -> TokenSyntax:
     syntax.relations[owned] = table["relation"][owners]
     syntax.tags[owned] = table["tag"][owners]
     return syntax
-
-
-def framed(frame: Frame, parts: Sequence[TokenSyntax]) -> TokenSyntax:
-    """Lay texts' syntax over an encoder's input, renumbered so that no arc joins two texts."""
-    whole = TokenSyntax.blank(len(frame.ids))
-    shift = 0
-    for offset, part in zip(frame.offsets, parts, strict=True):
-        place = slice(offset, offset + len(part))
-        whole.words[place] = np.where(part.words == NO_WORD, NO_WORD, part.words + shift)
-        whole.heads[place] = np.where(part.heads == NO_HEAD, NO_HEAD, part.heads + shift)
-        whole.relations[place] = part.relations
-        whole.tags[place] = part.tags
-        shift = 1 + int(max(whole.words.max(initial=0), whole.heads.max(initial=0)))
-    return whole

@@ -1,31 +1,42 @@
-"""Counterfactual syntax and its losses: Eq. 5 and 6 of Yu et al. (2021), and its Table 4."""
+"""Computes the counterfactual loss: Eq. 5 to 7 of Yu et al. (2021)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from cosy.config.groups import LossSettings
-from cosy.nn.inputs import Inputs
-from cosy.nn.network import Network, Parts
-from cosy.syntax.graph_attention import Graph
+from cosy.nn.inputs import Graph, Inputs
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, NO_TAG, PADDING_LABEL, TAG_COUNT
+from cosy.syntax.layers import Parts, SyntaxLayers
 
 
-def counterfactual_features(
-    network: Network, parts: Parts, inputs: Inputs, settings: LossSettings
-) -> list[Tensor]:
-    """F from each draw of the red branch, then from each of the blue."""
-    assert inputs.graph is not None and inputs.tags is not None
-    share, to_padding = settings.redraw_share, settings.redraw_to == "padding"
-    branches = []
-    for _ in range(settings.draws * settings.red_branch):
-        graph = redraw_relations(inputs.graph, share=share, to_padding=to_padding)
-        graph = rewire(graph, inputs.mask) if settings.rewire else graph
-        of_tokens = network.of_tokens(parts.hidden, parts.content, graph)
-        branches.append(network.fused(parts._replace(of_tokens=of_tokens)))
-    for _ in range(settings.draws * settings.blue_branch):
-        tags = redraw_tags(inputs.tags, share=share, to_padding=to_padding)
-        branches.append(network.fused(parts._replace(of_tags=network.fusion.of_tags(tags))))
-    return branches
+@dataclass(frozen=True)
+class CounterfactualLoss:
+    """Adds λ (L_cf1 + L_cf2) to the task's loss, as in Eq. 7. `weight` is λ."""
+
+    weight: float
+
+    def branches(self, layers: SyntaxLayers, parts: Parts, inputs: Inputs) -> list[Tensor]:
+        """Return F with random relations (the red branch), and F with random tags (the blue)."""
+        assert inputs.graph is not None and inputs.tags is not None
+        red = with_graph(layers, parts, redraw_relations(inputs.graph))
+        return [red, with_tags(layers, parts, redraw_tags(inputs.tags))]
+
+    def terms(
+        self, factual: Tensor, branches: list[Tensor], mask: Tensor, logits: Tensor
+    ) -> Iterator[Tensor]:
+        return (self.weight * similarity(factual, features, mask) for features in branches)
+
+
+def with_graph(layers: SyntaxLayers, parts: Parts, graph: Graph) -> Tensor:
+    return layers.fused(
+        parts._replace(of_tokens=layers.of_tokens(parts.hidden, parts.content, graph))
+    )
+
+
+def with_tags(layers: SyntaxLayers, parts: Parts, tags: Tensor) -> Tensor:
+    return layers.fused(parts._replace(of_tags=layers.fusion.of_tags(tags)))
 
 
 def redraw_relations(graph: Graph, *, share: float = 1.0, to_padding: bool = False) -> Graph:
@@ -44,14 +55,6 @@ def _redrawn(values: Tensor, low: int, high: int, share: float) -> Tensor:
     if share == 1:
         return drawn
     return drawn.where(torch.rand_like(values, dtype=torch.float32) < share, values)
-
-
-def rewire(graph: Graph, mask: Tensor) -> Graph:
-    """The same graph over each row's tokens in a random order, so no edge doubles or loops."""
-    order = torch.rand_like(mask, dtype=torch.float32).masked_fill(~mask, 2).argsort(dim=1)
-    return graph._replace(
-        sources=order[graph.rows, graph.sources], targets=order[graph.rows, graph.targets]
-    )
 
 
 def similarity(factual: Tensor, counterfactual: Tensor, mask: Tensor) -> Tensor:

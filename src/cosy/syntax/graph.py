@@ -1,13 +1,15 @@
 """The relation graph over tokens."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cosy.arrays import Ints
-from cosy.syntax.alignment import TokenSyntax
 from cosy.syntax.inventory import FORWARD, INVERSE
+
+if TYPE_CHECKING:
+    from cosy.syntax.alignment import TokenSyntax
 
 
 class Edges(NamedTuple):
@@ -19,7 +21,7 @@ class Edges(NamedTuple):
     labels: Ints
 
 
-def relation_graph(batch: Sequence[TokenSyntax]) -> Edges:
+def relation_graph(batch: "Sequence[TokenSyntax]") -> Edges:
     """Join every token of a head to every token of its dependent, both ways.
 
     An arc whose other end lies outside the row, as in a window of a passage, is dropped.

@@ -1,20 +1,10 @@
 """Relational graph attention: Eq. 1 to 3 of Yu et al. (2021)."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
+from cosy.nn.inputs import Graph
 from cosy.syntax.inventory import PADDING_LABEL, SELF
-
-
-class Graph(NamedTuple):
-    """`cosy.syntax.graph.Edges` as tensors: each `[edges]`, with SELF loops implied."""
-
-    rows: Tensor
-    sources: Tensor
-    targets: Tensor
-    labels: Tensor
 
 
 class GraphAttention(nn.Module):

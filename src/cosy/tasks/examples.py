@@ -1,14 +1,20 @@
-"""An example: a row that a task has checked."""
+"""Defines what passes between the parts of a task: examples, outcomes and predictions."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+from cosy.arrays import Floats
+from cosy.text.features import Features
 
 Gold = TypeVar("Gold")
+Prediction: TypeAlias = dict[str, Any]
+Outputs: TypeAlias = Mapping[str, Sequence[Floats]]  # each output of a head, for each input
 
 
 @dataclass(frozen=True, slots=True)
 class Example(Generic[Gold]):
-    """`texts[0]` is what related rows share: the text, the premise or the passage."""
+    """A checked row. `texts[0]` is what related rows share: the text, premise or passage."""
 
     id: object
     lang: str
@@ -18,5 +24,37 @@ class Example(Generic[Gold]):
 
     @property
     def group(self) -> str:
-        """Rows of one group must not lie on both sides of a split."""
+        """Return a key for the rows that must stay on the same side of a split."""
         return " ".join(self.texts[0].casefold().split())
+
+
+Examples: TypeAlias = list[Example[Any]]
+
+
+class Outcome(NamedTuple, Generic[Gold]):
+    """An example, with its encoder inputs and the head's outputs for each of them."""
+
+    example: Example[Gold]
+    features: Sequence[Features]
+    outputs: Outputs
+
+    @property
+    def logits(self) -> Sequence[Floats]:
+        return self.outputs["logits"]
+
+
+def outcomes(
+    examples: Sequence[Example[Gold]], features: Sequence[Features], outputs: Outputs
+) -> list[Outcome[Gold]]:
+    """Group the inputs and their outputs by example."""
+    members: list[list[int]] = [[] for _ in examples]
+    for index, row in enumerate(features):
+        members[row.example].append(index)
+    return [
+        Outcome(
+            example,
+            [features[index] for index in indices],
+            {name: [values[index] for index in indices] for name, values in outputs.items()},
+        )
+        for example, indices in zip(examples, members, strict=True)
+    ]

@@ -1,7 +1,7 @@
 """Labels as people and their tools spell them."""
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
@@ -127,5 +127,5 @@ def _twin_key(label: str) -> str:
     return _BETWEEN_WORDS.sub("", loosely(label))
 
 
-def rarest(labels: Sequence[str], counts: Counter[str]) -> str:
-    return min(labels, key=lambda label: (counts[label], label), default="")
+def rarest(labels: Sequence[str], counts: Mapping[str, float]) -> str:
+    return min(labels, key=lambda label: (counts.get(label, 0), label), default="")

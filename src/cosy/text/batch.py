@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from cosy.arrays import Bools, Ints, length_mask, padded
-from cosy.syntax.graph import relation_graph
-from cosy.syntax.inventory import NO_TAG
 from cosy.text.features import Features
 from cosy.text.pair_words import pair_words
 from cosy.text.tokens import Tokenizer
@@ -25,8 +23,7 @@ def collate(
         "choices": padded(choices).astype(bool) if choices else mask,
     }
     if syntaxes := [row.syntax for row in rows if row.syntax is not None]:
-        arrays["tags"] = padded([syntax.tags for syntax in syntaxes], NO_TAG)
-        arrays |= relation_graph(syntaxes)._asdict()
+        arrays |= syntaxes[0].collate(syntaxes)
     if seconds := [row.second_ids for row in rows if row.second_ids is not None]:
         arrays["second_ids"] = padded(seconds)  # its padding is masked, so any id serves
         arrays["second_mask"] = length_mask(list(map(len, seconds)))

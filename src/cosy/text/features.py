@@ -1,21 +1,22 @@
 """From texts to the features of one input."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from cosy.arrays import Bools, Ints
-from cosy.syntax.alignment import TokenSyntax, align, framed
-from cosy.syntax.parse import Parse
 from cosy.text.tokens import Frame, Tokenizer, Tokens
 
-ParseTexts = Callable[[Sequence[str], Sequence[str]], list[Parse]]  # texts, and their languages
+if TYPE_CHECKING:
+    from cosy.syntax.alignment import TokenSyntax
+
+NO_HEAD, NO_WORD = -1, -2  # distinct, so that a root never matches a token with no word
 
 _MOST_CHARACTERS_PER_TOKEN = 100
 
 
-class Opening(NamedTuple):
+class TruncatedText(NamedTuple):
     """The first `size` tokens of a text."""
 
     text: str
@@ -28,7 +29,7 @@ class Segment:
     """A text's tokens, with their syntax if the model uses any."""
 
     tokens: Tokens
-    syntax: TokenSyntax | None
+    syntax: "TokenSyntax | None"
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -43,7 +44,7 @@ class Features:
 
     example: int
     frame: Frame
-    syntax: TokenSyntax | None
+    syntax: "TokenSyntax | None"
     last_text: Tokens
     truncated: bool = False
     target: Any = None  # in training; its type is the task's own
@@ -59,14 +60,24 @@ class Features:
         return slice(first := self.frame.offsets[-1], first + len(self.last_text))
 
 
+class Annotator(Protocol):
+    """Supplies the syntax of tokens. `cosy.syntax.component.Syntax` is the implementation."""
+
+    @property
+    def needs_whole_texts(self) -> bool: ...
+
+    def annotate(
+        self, texts: Sequence[TruncatedText], tokens: Mapping[str, Tokens]
+    ) -> "list[TokenSyntax]": ...
+
+
 @dataclass(frozen=True)
 class Featurizer:
     """Tokenizes and parses each distinct text once, and counts what is lost on the way."""
 
     tokenizer: Tokenizer
-    parse: ParseTexts | None
-    parses_whole_texts: bool = False
-    losses: Counter[str] = field(default_factory=Counter)
+    syntax: Annotator | None = None
+    truncation_counts: Counter[str] = field(default_factory=Counter)
     frames_apart: bool = False
     second_tokenizer: Tokenizer | None = None
 
@@ -76,29 +87,17 @@ class Featurizer:
 
     def start_of(self, text: str, tokens: int) -> str:
         """More than that many tokens can hold, so that a huge text is never tokenized whole."""
-        return text if self.parses_whole_texts else text[: tokens * _MOST_CHARACTERS_PER_TOKEN]
+        needs_whole = self.syntax and self.syntax.needs_whole_texts
+        return text if needs_whole else text[: tokens * _MOST_CHARACTERS_PER_TOKEN]
 
     def segments(
-        self, tokens: dict[str, Tokens], openings: Iterable[Opening]
-    ) -> dict[Opening, Segment]:
-        """Only the part of a text that is kept is parsed, if the parser allows."""
-        kept = {key: tokens[key.text][: key.size] for key in dict.fromkeys(openings)}
-        if self.parse is None:
-            return {key: Segment(part, None) for key, part in kept.items()}
-        langs = [key.lang for key in kept]
-        if self.parses_whole_texts:
-            wholes = self.parse([key.text for key in kept], langs)
-            return {
-                key: Segment(tokens[key.text], align(whole, tokens[key.text]))[: key.size]
-                for key, whole in zip(kept, wholes, strict=True)
-            }
-        texts = [
-            text if size >= len(tokens[text]) else text[: part.ends.max(initial=0)]
-            for (text, size, _), part in kept.items()
-        ]
+        self, tokens: dict[str, Tokens], openings: Iterable[TruncatedText]
+    ) -> dict[TruncatedText, Segment]:
+        keys = list(dict.fromkeys(openings))
+        syntaxes = self.syntax.annotate(keys, tokens) if self.syntax else [None] * len(keys)
         return {
-            key: Segment(part, align(parse, part))
-            for (key, part), parse in zip(kept.items(), self.parse(texts, langs), strict=True)
+            key: Segment(tokens[key.text][: key.size], syntax)
+            for key, syntax in zip(keys, syntaxes, strict=True)
         }
 
     def whole_inputs(
@@ -111,17 +110,17 @@ class Featurizer:
         for texts, lang in zip(rows, langs, strict=True):
             room = max_length - self._special_count(len(texts))
             sizes = _fitted([len(tokens[text]) for text in texts], room)
-            kept.append([Opening(*sized, lang) for sized in zip(texts, sizes, strict=True)])
+            kept.append([TruncatedText(*sized, lang) for sized in zip(texts, sizes, strict=True)])
         segments = self.segments(tokens, (key for keys in kept for key in keys))
         inputs = []
         for index, keys in enumerate(kept):
             truncated = any(key.size < len(tokens[key.text]) for key in keys)
             truncated |= list(wholes[index]) != rows[index]
-            self.losses[f"Rows cut to max_length={max_length}"] += truncated
+            self.truncation_counts[f"Rows cut to max_length={max_length}"] += truncated
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
         if self.second_tokenizer is None:
             return inputs
-        seconds = Featurizer(self.second_tokenizer, None).whole_inputs(wholes, langs, max_length)
+        seconds = Featurizer(self.second_tokenizer).whole_inputs(wholes, langs, max_length)
         return [
             replace(row, second_ids=second.frame.ids)
             for row, second in zip(inputs, seconds, strict=True)
@@ -135,7 +134,7 @@ class Featurizer:
         make_frame = self.tokenizer.frame_apart if self.frames_apart else self.tokenizer.frame
         frame = make_frame(*(part.tokens.ids for part in parts))
         syntaxes = [part.syntax for part in parts if part.syntax is not None]
-        syntax = framed(frame, syntaxes) if syntaxes else None
+        syntax = syntaxes[0].framed(frame, syntaxes) if syntaxes else None
         return Features(example, frame, syntax, parts[-1].tokens, truncated)
 
 

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosy.arrays import Ints, padded
-from cosy.syntax.alignment import NO_WORD
-from cosy.syntax.parse import NO_HEAD
-from cosy.text.features import Features
+from cosy.text.features import NO_HEAD, NO_WORD, Features
 from cosy.text.tokens import Tokenizer
 
 

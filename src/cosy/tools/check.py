@@ -7,16 +7,18 @@ from typing import Any
 
 from cosy.io.read.languages import is_for_scoring
 from cosy.io.read.sources import Source
-from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
+from cosy.tasks.reading import read_source, read_training
+from cosy.tasks.task import Task
 
 
 def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
     """What `cosy check --json` prints. A file named for dev or test is read as one."""
     training = [source for source in sources if not is_for_scoring(source.name)]
-    learnt = iter(task.read_training(training) if training else ())
+    task, training_examples = read_training(task, training) if training else (task, [])
+    learnt = iter(training_examples)
     by_source = [
-        task.read_source(source, training=False) if is_for_scoring(source.name) else next(learnt)
+        read_source(task, source, training=False) if is_for_scoring(source.name) else next(learnt)
         for source in sources
     ]
     files = [
@@ -44,8 +46,10 @@ def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
 
 
 def _counts(task: Task[Any], examples: Sequence[Example[Any]]) -> dict[str, Any]:
+    schema = task.schema  # a task with no labels may still have strata, as QA does
+    kinds = (schema.labels_of(e) or filter(None, [schema.stratum(e)]) for e in examples)
     return {
         "rows": len(examples),
         "languages": dict(Counter(example.lang for example in examples).most_common()),
-        "labels": dict(Counter(chain(*map(task.kinds_of, examples))).most_common()),
+        "labels": dict(Counter(chain.from_iterable(kinds)).most_common()),
     }

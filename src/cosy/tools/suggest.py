@@ -19,8 +19,9 @@ from cosy.io.read.rows import Row
 from cosy.io.read.sources import Data, Source
 from cosy.io.spool import Spool
 from cosy.io.write.sheets import check_sheet, write_sheet
-from cosy.runtime.answering import reader_for
+from cosy.runtime.embeddings import encode_examples
 from cosy.runtime.model import Model, load
+from cosy.runtime.predictions import reader_for
 from cosy.runtime.review.sheets import example_cells, other_cells
 from cosy.runtime.torch_backend import torch_backend
 from cosy.tasks.examples import Example
@@ -71,11 +72,11 @@ def _numbered(model: Model, source: Source, waiting: Spool[Whole]) -> Iterator[R
     """Each row waits whole. The pool gets its number there as its id, and a long text's start."""
     for row in source.rows:
         try:
-            example = model.task.example(row)
+            example = model.task.schema.example(row)
         except RowError:
             yield row  # for the pool to count
             continue
-        texts = dict(zip(model.task.columns.texts[0], example.texts, strict=False))
+        texts = dict(zip(model.task.schema.columns.texts[0], example.texts, strict=False))
         starts = {name: text[: MOST_CHARACTERS // len(texts)] for name, text in texts.items()}
         waiting.append((example, other_cells(model, row)))
         yield row.with_values(id=len(waiting) - 1, **starts)
@@ -86,13 +87,13 @@ def _chosen(model: Model, pool: Pool, count: int) -> list[Any]:
     if len(pool.examples) < count:
         progress.warn(f"There are only {len(pool.examples):,} distinct rows to suggest.")
     predictions = model.predict_examples(pool.examples)
-    doubts = np.array(list(map(model.task.doubt, predictions)))
+    doubts = np.array(list(map(model.task.decoder.uncertainty, predictions)))
 
     chosen: list[int] = []
     for language, share in Counter(pool.langs[:count]).items():
         own = np.flatnonzero(np.array(pool.langs) == language)
         own = own[np.argsort(-doubts[own], kind="stable")[: _CANDIDATES_PER_ROW * share]]
-        states = _mean_states(model, [pool.examples[at] for at in own])
+        states = encode_examples(model, [pool.examples[at] for at in own])
         chosen += own[_covering(states, doubts[own] + _LEAST_DOUBT, share)].tolist()
     return [pool.examples[at].id for at in sorted(chosen, key=lambda at: -doubts[at])]
 
@@ -101,16 +102,14 @@ def _guessed(model: Model, chosen: Sequence[Whole]) -> list[dict[str, object]]:
     task, rows = model.task, []
     predictions = model.predict_examples([example for example, _ in chosen])
     for (example, others), prediction in zip(chosen, predictions, strict=True):
-        guessed = replace(example, gold=task.as_gold(prediction))
-        sure = {} if task.error_metrics else {"confidence": round(task.confidence(prediction), 4)}
+        guessed = replace(example, gold=task.decoder.as_gold(prediction))
+        sure = (
+            {}
+            if task.metrics.errors
+            else {"confidence": round(task.decoder.confidence(prediction), 4)}
+        )
         rows.append(example_cells(model, guessed) | sure | others)
     return rows
-
-
-def _mean_states(model: Model, examples: Sequence[Example[Any]]) -> Floats:
-    features = model.task.featurize(examples, model.featurizer(store=True), training=False)
-    firsts = {row.example: row for row in reversed(features)}
-    return torch_backend(model).mean_features([firsts[at] for at in range(len(examples))])
 
 
 def _covering(states: Floats, weights: Floats, count: int) -> list[int]:

@@ -10,14 +10,14 @@ from cosy.arrays import Floats, Ints
 from cosy.config.encoders import LABSE, MPNET, short_name, unknown_languages
 from cosy.errors import CosyError
 from cosy.nn.hardware import Hardware
+from cosy.runtime.embeddings import encode_frozen
 from cosy.sampling import fixed_sample
-from cosy.tasks.base import Task
 from cosy.tasks.classify.calibration import fit_temperature
-from cosy.training.embeddings import embed
-from cosy.training.frozen_classifier import fit_classifier, out_of_fold_logits
+from cosy.tasks.examples import Examples
+from cosy.tasks.task import Task
+from cosy.training.linear_start import fit_classifier, out_of_fold_logits
+from cosy.training.origin import open_encoder
 from cosy.training.pool import Pool
-from cosy.training.splits import Examples
-from cosy.training.start import open_encoder
 
 _PARTNERS = {LABSE: MPNET, MPNET: LABSE}
 _WEIGHT = 0.4  # of its logits, beside the model's own
@@ -49,7 +49,7 @@ class CoTeacher:
             return None
         progress.note(f"{short_name(name)} helps to label {len(rows):,} unlabelled rows.")
         texts = [row.texts[0] for row in sample + [pool.examples[index] for index in rows]]
-        known, unlabelled = np.split(embed(encoder, texts, hardware), [len(sample)])
+        known, unlabelled = np.split(encode_frozen(encoder, texts, hardware), [len(sample)])
         labels = np.array([task.labels.index(str(row.gold)) for row in sample])
         held_out = out_of_fold_logits(known, labels, count, [row.group for row in sample])
         scale = _HEADROOM / fit_temperature(_HEADROOM * held_out, labels.tolist())

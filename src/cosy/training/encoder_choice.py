@@ -1,12 +1,15 @@
 """Chooses the encoder from the task, the training rows and the languages to be served."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cosy import progress
+from cosy.config.defaults import MANY_ROWS
 from cosy.config.encoders import (
+    AUTO,
     KNOWN_ENCODERS,
     LABSE,
     MPNET,
@@ -17,17 +20,18 @@ from cosy.config.encoders import (
 from cosy.errors import listed
 from cosy.io.read.languages import base_language
 from cosy.nn.hardware import Hardware
+from cosy.processes import current_group
+from cosy.runtime.embeddings import encode_frozen
 from cosy.sampling import fixed_sample
-from cosy.tasks.base import Task
-from cosy.tasks.regress.scores import spearman
+from cosy.tasks.examples import Examples
+from cosy.tasks.regress.metrics import spearman
 from cosy.tasks.regress.task import Regress
 from cosy.tasks.tag.task import Tag
-from cosy.training.defaults import MANY_ROWS, reads_single_texts
-from cosy.training.embeddings import embed
-from cosy.training.frozen_classifier import out_of_fold_logits
-from cosy.training.served_languages import Served
-from cosy.training.splits import Examples, Splits
-from cosy.training.start import open_encoder
+from cosy.tasks.task import Task
+from cosy.training.linear_start import out_of_fold_logits
+from cosy.training.origin import open_encoder
+from cosy.training.served_languages import Served, served_languages
+from cosy.training.splits import Splits, summarise
 
 _ROWS_TO_COMPARE, _ROWS_TO_COMPARE_PER_LABEL, _MOST_ROWS_TO_COMPARE = 500, 8, 2000
 _FEWEST_ROWS_TO_COMPARE = 20
@@ -41,10 +45,31 @@ class Choice(NamedTuple):
     reason: str
 
 
+def with_chosen_encoder(task: Task[Any], splits: Splits, resumed: str | None) -> Task[Any]:
+    """Choose the encoder unless the user or a `resumed` run did, and say which and why."""
+    settings = task.settings
+    if settings.model.encoder not in {AUTO, *KNOWN_ENCODERS} and not settings.data.languages:
+        return task
+    served = served_languages(settings, splits)
+    if settings.model.encoder == AUTO:
+        hardware = Hardware.choose(settings.machine.device, settings.machine.precision)
+        choice = (
+            Choice(resumed, "the run started with it")
+            if resumed
+            else choose_encoder(task, splits, served, hardware)
+        )
+        encoder, reason = current_group().gather(choice)[0]
+        progress.note(f"The encoder is {short_name(encoder)}: {reason}.")
+        settings = settings.changed(encoder=encoder)
+    for name in filter(None, [settings.model.encoder, settings.model.second_encoder]):
+        _warn_of_unknown_languages(name, served)
+    return replace(task, settings=settings)
+
+
 def choose_encoder(task: Task[Any], splits: Splits, served: Served, hardware: Hardware) -> Choice:
     """Return the best encoder among those that know every language that is served."""
     rows = splits.train
-    if splits.passages:
+    if "phrases" in splits.extra:
         return Choice(XLM_R, "--phrases needs its masked-language head")
     if (reason := _reason_for_xlm_r(task, rows, served)) and _serves(XLM_R, served):
         return Choice(XLM_R, reason)
@@ -53,7 +78,7 @@ def choose_encoder(task: Task[Any], splits: Splits, served: Served, hardware: Ha
         return Choice(XLM_R, f"labse does not know {listed(lacking, 5)}")
     if served.is_open:
         return Choice(LABSE, "it knows the most languages, and --languages names none")
-    has_embeddings = isinstance(task, Regress) or reads_single_texts(task, rows)
+    has_embeddings = isinstance(task, Regress) or summarise(task, rows).pools_single_texts
     if has_embeddings and _serves(MPNET, served):
         return _better_on_the_rows(task, rows, served, hardware)
     rival = XLM_R if reason else MPNET
@@ -62,7 +87,7 @@ def choose_encoder(task: Task[Any], splits: Splits, served: Served, hardware: Ha
     return Choice(LABSE, "it carries this task over best to these languages")
 
 
-def warn_of_unknown_languages(encoder: str, served: Served) -> None:
+def _warn_of_unknown_languages(encoder: str, served: Served) -> None:
     if encoder in KNOWN_ENCODERS and (lacking := unknown_languages(encoder, served.named)):
         progress.warn(
             f"The encoder {short_name(encoder)} was not trained on {listed(lacking, 8)}, so "
@@ -83,7 +108,11 @@ def _reason_for_xlm_r(task: Task[Any], rows: Examples, served: Served) -> str | 
         targets = {*map(base_language, served.named + served.guessed)} - {"en"}
         if 2 * len(targets & _UNSPACED) > len(targets):
             return "it is better at spans in languages that are written without spaces"
-    elif len(task.text_names()) > 1 and not isinstance(task, Regress) and len(rows) >= MANY_ROWS:
+    elif (
+        len(task.schema.text_names()) > 1
+        and not isinstance(task, Regress)
+        and len(rows) >= MANY_ROWS
+    ):
         return "it is the paper's encoder for so many pairs"
     return None
 
@@ -107,12 +136,12 @@ def _better_on_the_rows(
 def _frozen_score(name: str, task: Task[Any], rows: Examples, hardware: Hardware) -> float:
     """Return a linear model's cross-validated accuracy, or for pairs the cosine's correlation."""
     encoder = open_encoder(name)
-    embeddings = embed(encoder, [row.texts[0] for row in rows], hardware)
-    classes: Any = [task.stratum(row) for row in rows]
+    embeddings = encode_frozen(encoder, [row.texts[0] for row in rows], hardware)
+    classes: Any = [task.schema.stratum(row) for row in rows]
     if isinstance(task, Regress):
         values = np.array([row.gold for row in rows], float)
-        if task.needs_pair:
-            others = embed(encoder, [row.texts[1] for row in rows], hardware)
+        if task.state.needs_pair:
+            others = encode_frozen(encoder, [row.texts[1] for row in rows], hardware)
             return 100 * abs(spearman((embeddings * others).sum(axis=1), values))
         classes = values > values.mean()
     names, labels = np.unique(classes, return_inverse=True)

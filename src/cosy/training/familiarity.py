@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -9,14 +11,13 @@ import torch
 from torch import Tensor
 
 from cosy.batching import map_within_budget
-from cosy.runtime.predictor import Predictor
-from cosy.runtime.torch_backend import torch_backend
 from cosy.sampling import fixed_sample, folds
-from cosy.tasks.classify.familiarity import summarised
+from cosy.tasks.classify.familiarity import distance_quantiles
 from cosy.tasks.classify.head import LabelHead
 from cosy.tasks.classify.task import Classify
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
+from cosy.training.run import Run
 from cosy.training.token_masking import TokenMasking
 
 _ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
@@ -33,20 +34,23 @@ def _share_to_mask(rows: Sequence[Features], labels: int) -> float:
     return min(_MOST_MASKED, 1 - (1 - min(share, _MOST_OF_A_SHORT_ROW)) * math.sqrt(shortness))
 
 
-@torch.no_grad()
-def learn_familiarity(
-    model: Predictor, rows: Sequence[Features], held_out: Sequence[Features]
-) -> None:
+def plan_familiarity(run: Run) -> None:
     """An adapted model keeps what it has, since a few new rows say less than all the old ones."""
-    task, backend = model.task, torch_backend(model)
-    head = backend.network.eval().head
+    head = run.backend.network.head
     if (
-        not (isinstance(task, Classify) and isinstance(head, LabelHead) and rows)
-        or task.usual_distances
+        run.features
+        and isinstance(run.task, Classify)
+        and isinstance(head, LabelHead)
+        and not head.distance
     ):
-        return
+        run.after_fitting.append(partial(_fit_familiarity, run, head))
 
-    settings = task.settings.training
+
+@torch.no_grad()
+def _fit_familiarity(run: Run, head: LabelHead) -> None:
+    task, backend, settings = run.task, run.backend, run.settings.training
+    held_out = [row for row in run.dev_features if run.splits.dev[row.example].gold in task.labels]
+    backend.network.eval()
 
     def pooled(some: Sequence[Features], masked: float = 0) -> Tensor:
         layer, masking = settings.frozen_layers or 0, None
@@ -54,12 +58,14 @@ def learn_familiarity(
             masking = TokenMasking(backend, share=masked, layer=layer)
 
         def work(own: Sequence[Features]) -> list[Tensor]:
-            return list(backend.pooled(own, [masking.draw(own)] if masking else ()) - head.centre)
+            return list(
+                backend.encode_batch(own, [masking.draw(own)] if masking else ()) - head.centre
+            )
 
         with backend.hardware.seeded(settings.seed):
             return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))
 
-    rows = fixed_sample(rows, max(_ROWS, _ROWS_PER_LABEL * len(task.labels)))
+    rows = fixed_sample(run.features, max(_ROWS, _ROWS_PER_LABEL * len(task.labels)))
     states, targets = pooled(rows), [row.target for row in rows]
     labels, distance = backend.hardware.tensor(np.array(targets)), head.add_distance()
     if len(held_out) >= _FEWEST_HELD_OUT or len(rows) < FOLDS:
@@ -78,4 +84,5 @@ def learn_familiarity(
             own = fold[chosen] == left_out
             distances[own] = distance(as_if_new[own])
         distance.fit(states, labels)
-    task.usual_distances = summarised(distances.cpu().numpy())
+    state = task.state.changed(distance_quantiles=distance_quantiles(distances.cpu().numpy()))
+    run.model.task = replace(task, state=state)

@@ -10,9 +10,9 @@ from cosy import progress
 from cosy.errors import listed
 from cosy.nn.network import Network
 from cosy.nn.pretrained import FineTunedHead, load_fine_tuned_head
-from cosy.tasks.base import Task
 from cosy.tasks.labels import loosely
 from cosy.tasks.regress.task import Regress
+from cosy.tasks.task import Task
 
 
 class KeptHead(NamedTuple):
@@ -31,14 +31,14 @@ def matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
         is_same = len(head.labels) == (1 if isinstance(task, Regress) else 2)
         rows = {index: index for index in range(len(head.labels))} if is_same else {}
     else:
-        rows = _rows_by_name(task.output_names(task.labels), head.labels)
+        rows = _rows_by_name(task.logit_names(task.labels), head.labels)
     if not rows or (head.task == "token-classification" and len(rows) == 1):  # `O` alone
         progress.warn(
             f"The checkpoint's head has {listed(head.labels, 6)}, and the training rows do not, so "
             "the run starts a new head. To keep it, use its names with --map-label OLD=NEW."
         )
         return None
-    outputs = len(task.output_names(task.labels)) or len(rows)
+    outputs = len(task.logit_names(task.labels)) or len(rows)
     progress.note(f"Keeping the checkpoint's head for {len(rows)} of {outputs} outputs.")
     return KeptHead(head, rows)
 
@@ -60,7 +60,7 @@ def copy_head(kept: KeptHead, network: Network, task: Task[Any]) -> list[int]:
     ours, theirs = list(kept.rows), list(kept.rows.values())
     weight, bias = (part[theirs].to(linear.weight) for part in (kept.head.weight, kept.head.bias))
     if isinstance(task, Regress):  # ours is standardised, and also reads a pair's cosine
-        weight = nn.functional.pad(weight, (0, 1)) / task.scale.deviation
-        bias = (bias - task.scale.mean) / task.scale.deviation
+        weight = nn.functional.pad(weight, (0, 1)) / task.state.deviation
+        bias = (bias - task.state.mean) / task.state.deviation
     linear.weight[ours], linear.bias[ours] = weight, bias
     return ours

@@ -19,9 +19,9 @@ from cosy.syntax.parser.description import ParserFiles
 from cosy.syntax.parser.training.objective import ParserObjective
 from cosy.syntax.parser.training.preparation import new_head, prepare
 from cosy.training.checkpoints import Checkpoints
-from cosy.training.fitting import fit
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Epoch, Stage
+from cosy.training.stages import run_stages
 
 RECORD = "training.json"
 
@@ -86,7 +86,7 @@ def train_parser(
         dev_score=(lambda: objective.attachment_score(dev)) if dev else None,
         dev_metric="LAS on gold words",
     )
-    (history,) = fit([lambda: stage], head, hardware, checkpoints)
+    history = run_stages([lambda: stage], head, hardware, checkpoints)
     weights = {name: weight.to("cpu", torch.float16) for name, weight in head.state_dict().items()}
     return ParserFiles(description, safetensors.torch.save(weights)), history
 

@@ -11,8 +11,9 @@ from typing import Any, Self
 from cosy import progress
 from cosy.errors import CosyError
 from cosy.io.read.sources import Source
-from cosy.tasks.base import Task
 from cosy.tasks.examples import Example
+from cosy.tasks.reading import read_unlabelled
+from cosy.tasks.task import Task
 from cosy.text.language_guess import filled_in
 
 MOST_ROWS = 20_000
@@ -71,7 +72,7 @@ def _usable(
 ) -> Iterator[tuple[int, int, Example[Any]]]:
     """Each after a hash, by which it is sampled, and a number that breaks ties."""
     seen: set[int] = set()
-    examples = (example for source in sources for example in task.read_unlabelled(source))
+    examples = (example for source in sources for example in read_unlabelled(task, source))
     for number, example in enumerate(examples):
         if not all(map(str.strip, example.texts)):
             left_out["empty"] += 1

@@ -7,7 +7,8 @@ from typing import Any
 
 from cosy import progress
 from cosy.errors import quoted
-from cosy.tasks.base import Prediction, Task
+from cosy.tasks.examples import Prediction
+from cosy.tasks.task import Task
 
 _FEWEST_ROWS = 20  # to say anything of a language
 _LEAST_AGREEMENT = 0.7  # of that of the steadiest language
@@ -24,13 +25,15 @@ def by_language(
         members[lang].append(at)
 
     def shares(predictions: Sequence[Prediction], own: list[int]) -> dict[str, float]:
-        counts = Counter(label for at in own for label in task.labels_in(predictions[at]))
+        counts = Counter(label for at in own for label in task.decoder.labels_in(predictions[at]))
         return {label: round(100 * count / len(own), 1) for label, count in counts.most_common()}
 
     return {
         lang: {
             "rows": len(own),
-            "agreement": round(100 * fmean(task.agree(before[at], after[at]) for at in own), 1),
+            "agreement": round(
+                100 * fmean(task.decoder.agree(before[at], after[at]) for at in own), 1
+            ),
             "before": shares(before, own),
             "after": shares(after, own),
         }

@@ -10,8 +10,9 @@ from cosy.config.settings import Settings
 from cosy.errors import CosyError, quoted
 from cosy.io.read.languages import UNDETERMINED, base_language, standard_code
 from cosy.sampling import fixed_sample
+from cosy.tasks.examples import Examples
 from cosy.text.language_guess import guessed
-from cosy.training.splits import Examples, Splits
+from cosy.training.splits import Splits
 
 _ROWS_TO_GUESS = 2000
 _LEAST_SHARE = 0.005  # of the rows that name no language; fewer are likely wrong guesses

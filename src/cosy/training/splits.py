@@ -1,92 +1,40 @@
-"""The training, dev and test examples of a run, all read and checked before it starts."""
+"""Reads and checks a run's training, dev and test examples before it starts."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from cosy import progress
+from cosy.config.defaults import DataSummary, holdout_share
 from cosy.errors import CosyError, listed
-from cosy.io.read.sources import Data, Reader
-from cosy.research.baselines.passages import Passage, read_passages
+from cosy.io.read.sources import Data, Reader, Source
 from cosy.sampling import fixed_sample, held_out
-from cosy.tasks.base import Task
-from cosy.tasks.examples import Example
-from cosy.training.defaults import HELD_OUT_SHARE, has_few_rows
+from cosy.tasks.examples import Examples
+from cosy.tasks.reading import read_labelled, read_training
+from cosy.tasks.task import Task
 from cosy.training.duplicates import groups_by_position
 from cosy.training.pool import Pool
 
-Examples = list[Example[Any]]
+# A plugin's reader for each further kind of data. It takes the sources and the `limit`.
+EXTRA_READERS: dict[str, Callable[[Sequence[Source], int | None], Sequence[Any]]] = {}
 
 _MOST_COMPARED = 500
 
 
 @dataclass(frozen=True)
-class DataNames:
-    """A run's DATA as the caller named it."""
-
-    reader: Reader
-    train: Data | None
-    dev: Data | None = None
-    test: Data | None = None
-    phrases: Data | None = None
-    unlabelled: Data | None = None
-
-
-@dataclass(frozen=True)
 class Splits:
     train: Examples
-    dev: Examples
-    test: Examples
-    passages: list[Passage]
-    cross_validates: bool  # in place of dev rows
+    dev: Examples = field(default_factory=list)
+    test: Examples = field(default_factory=list)
+    cross_validates: bool = False  # in place of dev rows
     pool: Pool | None = None
     unseen: Pool | None = None  # on which a student is compared with its teacher
-
-    @classmethod
-    def read(cls, task: Task[Any], names: DataNames) -> Self:
-        """Also teaches `task` its outputs, which the dev and test rows are checked against."""
-        settings, reader = task.settings.data, names.reader.for_columns(task.columns)
-        sources = [] if names.train is None else reader.sources(names.train, "train")
-        # From every row, so that a rare label missed by `limit` is still a known one.
-        by_source = task.read_training(sources) if sources else []
-        for source in sources:
-            progress.warn_of(source.name, source.remarks)
-        training = [e for examples in by_source for e in fixed_sample(examples, settings.limit)]
-        if settings.shots and training:
-            training = _few_shots(task, training, settings.shots)
-        dev, test = (
-            task.read_labelled(
-                [] if data is None else reader.sources(data, role), settings.eval_limit
-            )
-            for role, data in (("dev", names.dev), ("test", names.test))
-        )
-        known = set(task.scored_labels())
-        if dev and task.has_classes and not any(example.gold in known for example in dev):
-            raise CosyError(
-                f"No dev row has one of the labels {listed(task.labels)}. "
-                "Read its own as those with --map-label OLD=NEW."
-            )
-        is_open = names.dev is None and settings.holdout is None
-        is_linear = task.settings.training.head_start == "linear"
-        cross_validates = is_open and is_linear and has_few_rows(task, training)
-        share = HELD_OUT_SHARE if is_open else settings.holdout
-        if names.dev is None and share and training and not cross_validates:
-            strata = [[task.stratum(row) for row in rows] for rows in by_source]
-            training, dev = _hold_out(task, training, share, groups_by_position(by_source, strata))
-        passages = []
-        if names.phrases is not None:
-            sources = reader.sources(names.phrases, "train", plain_text=True)
-            if not (passages := read_passages(sources, settings.limit)):
-                raise CosyError("--phrases has no rows. Check the data, or leave it out.")
-        pool = None
-        if names.unlabelled is not None:
-            sources = reader.sources(names.unlabelled, "train", plain_text=True)
-            pool = Pool.read(task, sources, [*dev, *test])
-        return cls(training, dev, test, passages, cross_validates, pool)
+    extra: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    train_language: str | None = None  # by default, the commonest in `train`
 
     def for_distilling(self) -> Self:
         """With no pool, the teacher's view of the labelled rows is learnt in its place."""
@@ -100,7 +48,57 @@ class Splits:
         """Of all that training depends on."""
         prints = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
         prints["unlabelled data"] = fingerprint(self.pool.examples if self.pool else [])
-        return prints | {"phrases": _digest(self.passages)}
+        return prints | {name: _digest(self.extra.get(name, ())) for name in EXTRA_READERS}
+
+
+def read_splits(
+    task: Task[Any], reader: Reader, data: Mapping[str, Data]
+) -> tuple[Splits, Task[Any]]:
+    """Read each kind of data. Also return the task with its state fitted to the training rows."""
+    settings, reader = task.settings.data, reader.for_columns(task.schema.columns)
+
+    def sources(kind: str, role: str = "train", *, plain_text: bool = False) -> list[Source]:
+        return reader.sources(data[kind], role, plain_text=plain_text) if kind in data else []
+
+    by_source: list[Examples] = []
+    if labelled := sources("train"):
+        # The labels come from every row, so that a rare one that `limit` misses is still known.
+        task, by_source = read_training(task, labelled)
+    for source in labelled:
+        progress.warn_of(source.name, source.remarks)
+    train = [example for rows in by_source for example in fixed_sample(rows, settings.limit)]
+    if settings.shots and train:
+        train = _few_shots(task, train, settings.shots)
+    dev, test = (read_labelled(task, sources(k, k), settings.eval_limit) for k in ("dev", "test"))
+    if (
+        dev
+        and task.has_classes
+        and {row.gold for row in dev}.isdisjoint(task.schema.scored_labels())
+    ):
+        raise CosyError(
+            f"No dev row has one of the labels {listed(task.labels)}. "
+            "Read its own as those with --map-label OLD=NEW."
+        )
+    share = holdout_share(task.settings, summarise(task, train)) if train and not dev else 0
+    if share:
+        strata = [list(map(task.schema.stratum, rows)) for rows in by_source]
+        train, dev = _hold_out(task, train, share, groups_by_position(by_source, strata))
+    extra = {
+        kind: read(sources(kind, plain_text=True), settings.limit)
+        for kind, read in EXTRA_READERS.items()
+        if kind in data
+    }
+    unlabelled = sources("unlabelled", plain_text=True)
+    pool = Pool.read(task, unlabelled, dev + test) if unlabelled else None
+    return Splits(train, dev, test, cross_validates=share is None, pool=pool, extra=extra), task
+
+
+def summarise(task: Task[Any], rows: Examples) -> DataSummary:
+    counts = {len(example.texts) for example in rows}
+    texts = counts.pop() if len(counts) == 1 else None
+    return DataSummary(
+        task=task.defaults, rows=len(rows), labels=len(task.labels), texts_per_row=texts
+    )
 
 
 def fingerprint(examples: Examples) -> str:
@@ -116,7 +114,7 @@ def _digest(values: Iterable[object]) -> str:
 
 def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
     """That many of each label in each language. They follow the seed, as any luck should."""
-    kinds = [(e.lang, task.stratum(e) if task.labels else None) for e in examples]
+    kinds = [(e.lang, task.schema.stratum(e) if task.labels else None) for e in examples]
     taken: Counter[object] = Counter()
     chosen = []
     for index in np.random.default_rng(task.settings.training.seed).permutation(len(examples)):
@@ -136,7 +134,7 @@ def _hold_out(
 ) -> tuple[Examples, Examples]:
     chosen = held_out(
         [originals.get(example.group, example.group) for example in examples],
-        [task.stratum(example) for example in examples],
+        [task.schema.stratum(example) for example in examples],
         share,
     )
     if chosen:

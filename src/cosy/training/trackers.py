@@ -14,17 +14,19 @@ from cosy.training.loop import Log
 _FOLDER = "logs"
 
 
-def check_trackers(names: list[str]) -> None:
+def check_trackers(names: list[str], *, has_folder: bool) -> None:
     for name in names:
         if name not in LOGGER_TYPE_TO_CLASS:
             known = listed(LOGGER_TYPE_TO_CLASS)
             raise CosyError(f"There is no tracker {name!r}. Choose from {known}.")
         if name not in map(str, get_available_trackers()):
             raise CosyError(f"The tracker {name!r} is not installed: pip install {name}")
+        if LOGGER_TYPE_TO_CLASS[name].requires_logging_directory and not has_folder:
+            raise CosyError(f"The tracker {name!r} writes in the model's folder. Give out=.")
 
 
 @contextmanager
-def tracking(settings: Settings, out: Path) -> Iterator[Log]:
+def tracking(settings: Settings, out: Path | None) -> Iterator[Log]:
     """Yield a function that logs values at a step."""
     if not settings.machine.trackers or not current_group().is_main:
         yield lambda values, step: None
@@ -36,7 +38,7 @@ def tracking(settings: Settings, out: Path) -> Iterator[Log]:
     }
     trackers = []
     for kind in (LOGGER_TYPE_TO_CLASS[name] for name in settings.machine.trackers):
-        trackers.append(kind("cosy", *[out / _FOLDER] * kind.requires_logging_directory))
+        trackers.append(kind("cosy", *[Path(out or "", _FOLDER)] * kind.requires_logging_directory))
         trackers[-1].start()
         trackers[-1].store_init_configuration(flat)
 

@@ -1,9 +1,10 @@
-"""How well a run has done: on its dev rows, or with few rows by cross-validation."""
+"""Scores a run on its dev rows or by cross-validation, and guards against a failed run."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from cosy import progress
 from cosy.arrays import Floats
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
-from cosy.tasks.base import Prediction, outcomes
+from cosy.tasks.examples import Examples, Prediction, outcomes
+from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
-from cosy.training.splits import Examples
 
-# A model has learnt if it goes at least this share of the way from a blind guess to 100.
+# A model has learnt if it goes at least this share of the way from the baseline to 100.
 _LEAST_PROGRESS = 0.1
 _ADVICE = "Check the labels, or try more rows, more epochs, another learning_rate or --encoder."
 
@@ -25,93 +26,88 @@ class Validation(ABC):
     """Calling it scores the weights that the model has just then."""
 
     rows_name: str
-    noise = 0.0  # a fall in the score of up to so many points may be chance
 
     def __init__(self, model: Predictor, examples: Examples, features: Sequence[Features]) -> None:
         self._model, self._examples, self.features = model, examples, features
-        self._logits_by_score: dict[float, list[Floats]] = {}
-        self.start_scores: dict[str, float] | None = None
+        self._logits_by_score: dict[float, Sequence[Floats]] = {}
+
+    @property
+    def noise(self) -> float:
+        """Return the drop in the score, in points, that may be chance."""
+        return 0.0
 
     def __call__(self) -> float:
         logits = self._model.logits(self.features)
         self._logits_by_score[score := self._score(logits)] = logits
         return score
 
-    def start_score(self) -> float:
+    def start_scores(self) -> dict[str, float]:
         """Score the linear model, before the encoder is trained."""
         # Its logits are not kept, or they could pass for those of an epoch with the same score.
-        self.start_scores = self._averages(self._start_logits())
-        return self.start_scores[self._model.task.dev_metric]
-
-    @abstractmethod
-    def _start_logits(self) -> Sequence[Floats]: ...
+        return self._averages(self._model.logits(self.features))
 
     @abstractmethod
     def report(self, score: float) -> Report:
         """Of the weights that were kept, which had that score. It also calibrates them."""
 
-    def _logits_at(self, score: float) -> list[Floats]:
+    def _logits_at(self, score: float) -> Sequence[Floats]:
         return self._logits_by_score.get(score) or self._model.logits(self.features)
 
     def _score(self, logits: Sequence[Floats]) -> float:
         return self._averages(logits)[self._model.task.dev_metric]
 
     def _averages(self, logits: Sequence[Floats]) -> dict[str, float]:
-        """As the model would answer if it were saved now."""
-        task = self._model.task
-        with self._calibrated(logits) if task.calibration_changes_answers else nullcontext():
-            return dict(self._scored(logits)[0]["average"])
+        """Score the predictions that the model would make if it were saved now."""
+        model = self._model
+        if model.task.decoder.calibration_changes_answers:
+            model = replace(model, task=self._calibrated(logits))
+        return dict(self._scored(model, logits)[0]["average"])
 
-    @contextmanager
-    def _calibrated(self, logits: Sequence[Floats]) -> Iterator[None]:
-        """Undone afterwards, since a resumed run would not have it."""
-        task = self._model.task
-        state = task.state()
-        self._calibrate(logits)
-        yield
-        task.restore(task.labels, state)
+    def _calibrated(self, logits: Sequence[Floats]) -> Task[Any]:
+        task, held_out = (
+            self._model.task,
+            outcomes(self._examples, self.features, {"logits": logits}),
+        )
+        return (
+            replace(task, state=task.decoder.calibrate(held_out))
+            if task.settings.training.calibrate
+            else task
+        )
 
-    def _scored(self, logits: Sequence[Floats]) -> tuple[Report, list[Prediction]]:
-        model, examples = self._model, self._examples
-        predictions = model.predictions(examples, self.features, logits, top_k=1)
-        return build_report(model.task, examples, predictions, model.train_language), predictions
+    def _scored(
+        self, model: Predictor, logits: Sequence[Floats]
+    ) -> tuple[Report, list[Prediction]]:
+        predictions = model.predictions(self._examples, self.features, {"logits": logits}, top_k=1)
+        return build_report(
+            model.task, self._examples, predictions, model.train_language
+        ), predictions
 
-    def _calibrate(self, logits: Sequence[Floats]) -> None:
-        if self._model.task.settings.training.calibrate:
-            self._model.task.calibrate(outcomes(self._examples, self.features, logits))
-
-    def _warn_if_blind(self, predictions: Sequence[Prediction], whose: str) -> None:
-        task, examples = self._model.task, self._examples
-        if (blind := task.blind_score(examples)) is None:
-            return
-        ours = task.score(examples, predictions)[task.main_metric]
-        labels = {row["label"] for row in predictions if "label" in row}
-        if len(labels) == 1 and blind < 100:
-            progress.warn(f"{whose} answers {labels.pop()!r} for every dev row. {_ADVICE}")
-        elif ours - blind < _LEAST_PROGRESS * (100 - blind) and blind < 100:
+    def _calibrate_and_report(self, logits: Sequence[Floats], subject: str) -> Report:
+        self._model.task = self._calibrated(logits)
+        metrics, (report, predictions) = self._model.task.metrics, self._scored(self._model, logits)
+        baseline = metrics.baseline_score(self._examples)
+        if baseline is None or baseline == 100:
+            return report
+        score = metrics.score(list(zip(self._examples, predictions, strict=True)))[metrics.main]
+        if len(labels := {row["label"] for row in predictions if "label" in row}) == 1:
+            progress.warn(f"{subject} answers {labels.pop()!r} for every dev row. {_ADVICE}")
+        elif score - baseline < _LEAST_PROGRESS * (100 - baseline):
             progress.warn(
-                f"{whose} has learnt little: its {task.main_metric} is {ours:.1f}, "
-                f"and a blind guess would get {blind:.1f}. {_ADVICE}"
+                f"{subject} has learnt little: its {metrics.main} is {score:.1f}, "
+                f"and a baseline that ignores the text gets {baseline:.1f}. {_ADVICE}"
             )
+        return report
 
 
 class OnDevRows(Validation):
     rows_name = "the dev rows"
 
-    def __init__(self, model: Predictor, examples: Examples) -> None:
-        features = model.task.featurize(examples, model.featurizer(store=True), training=False)
-        super().__init__(model, examples, features)
-        self.noise = 50 / math.sqrt(len(examples))  # the largest standard error of a percentage
-
-    def _start_logits(self) -> Sequence[Floats]:
-        return self._model.logits(self.features)
+    @property
+    def noise(self) -> float:
+        return 50 / math.sqrt(len(self._examples))  # the largest standard error of a percentage
 
     def report(self, score: float) -> Report:
-        logits = self._logits_at(score)
-        self._calibrate(logits)
-        report, predictions = self._scored(logits)
-        self._warn_if_blind(predictions, "The model")
-        return report
+        return self._calibrate_and_report(self._logits_at(score), "The model")
 
 
 class CrossValidation(Validation):
@@ -135,20 +131,18 @@ class CrossValidation(Validation):
         super().__init__(model, examples, features)
         self._unseen, self._seen = unseen, seen
 
-    def _start_logits(self) -> Sequence[Floats]:
-        return list(self._unseen)
+    def start_scores(self) -> dict[str, float]:
+        return self._averages(list(self._unseen))
 
     def report(self, score: float) -> Report:
         # Training makes the logits grow. We take those of new rows to grow as the known ones' do.
-        now, seen = np.stack(self._logits_at(score))[:, : self._seen.shape[1]], self._seen
+        now, seen = np.stack(self._logits_at(score)), self._seen
         if self._model.task.has_classes:
             logits = list(self._unseen * _spread(now) / max(_spread(seen), 1e-6))
         else:  # each label by itself
             growth = now.std(axis=0) / np.maximum(seen.std(axis=0), 1e-6)
             logits = list((self._unseen - seen.mean(axis=0)) * growth + now.mean(axis=0))
-        self._calibrate(logits)
-        report, predictions = self._scored(logits)
-        self._warn_if_blind(predictions, "The linear model, in cross-validation,")
+        report = self._calibrate_and_report(logits, "The linear model, in cross-validation,")
         return report | {"folds": FOLDS}
 
 

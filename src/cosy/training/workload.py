@@ -6,10 +6,10 @@ Work is counted in tokens trained on, since other languages often take twice as 
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from cosy.tasks.base import Task
+from cosy.config.defaults import default_epochs
+from cosy.tasks.task import Task
 from cosy.text.features import Featurizer
 from cosy.text.tokens import Tokenizer
-from cosy.training.defaults import epochs_for
 from cosy.training.pool import Pool
 from cosy.training.stage import Stage
 
@@ -40,13 +40,15 @@ def workload(
     first, available = labelled.steps * labelled.schedule.batch_size, len(pool.examples)
     if has_first_stage:
         sample = pool.examples[:_ROWS_TO_MEASURE]
-        inputs = task.featurize(sample, Featurizer(tokenizer, None), training=False)
+        inputs = task.featurize(sample, Featurizer(tokenizer), training=False)
         windows = len(inputs) / len(sample)  # a long row makes several inputs
         rows, read = _after_a_first_stage(
             first, fmean(labelled.lengths), available * windows, fmean(map(len, inputs))
         )
         return Workload(round(rows), max(1, round(read / windows)))
-    own = available * epochs_for(task, available, labelled.schedule.batch_size)
+    own = available * default_epochs(
+        task.settings, task.defaults, available, labelled.schedule.batch_size
+    )
     return Workload(2 * max(first, own) if labelled.items else own, available)
 
 

@@ -1,16 +1,53 @@
 """The task's loss, and beside it a masked-language loss on phrases: LAKM (Yuan et al. 2020)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cosy import progress
 from cosy.arrays import length_mask, padded
+from cosy.errors import CosyError
+from cosy.hub import encoder_folder
 from cosy.nn.packing import Packing
-from cosy.research.baselines.passages import PhraseWindow
+from cosy.nn.pretrained import load_vocabulary_head
+from cosy.research.baselines.passages import Passage, PhraseWindow, noun_phrases, phrase_windows
+from cosy.research.settings import LakmSettings
+from cosy.syntax.component import Syntax
 from cosy.text.features import Features
+from cosy.training.run import Run
+from cosy.training.stage import Stage
 from cosy.training.supervised import Supervised
+
+
+def with_phrase_masking(run: Run, passages: Sequence[Passage]) -> Stage[Features]:
+    """Return the supervised stage with the masked-language loss added to its objective."""
+    settings, encoder = run.settings.model, run.backend.network.encoder
+    if (mask_id := encoder.tokenizer.mask_id) is None:
+        raise CosyError(f"{settings.encoder} has no mask token. Leave out --phrases.")
+    head = load_vocabulary_head(encoder_folder(settings.encoder), encoder.transformer)
+    if bare := [passage for passage in passages if passage.phrases is None]:
+        progress.note(f"Passages whose phrases come from the parser: {len(bare):,}.")
+        syntax = run.model.syntax or Syntax.open(
+            settings, run.settings.machine, cached=run.cache_parses
+        )
+        parses = syntax.parse([p.text for p in bare], [p.lang for p in bare])
+        passages = [passage for passage in passages if passage.phrases is not None] + [
+            passage._replace(phrases=noun_phrases(parse))
+            for passage, parse in zip(bare, parses, strict=True)
+        ]
+    if not (windows := list(phrase_windows(passages, encoder.tokenizer, run.task.max_length))):
+        raise CosyError("No phrase was found in the passages of --phrases. Check that data.")
+    objective = WithPhraseMasking(
+        supervised=run.objective, vocabulary_head=head, windows=windows, mask_id=mask_id
+    )
+    added = round(fmean(len(window.frame.ids) for window in windows))  # a window beside each row
+    return replace(
+        run.supervised, objective=objective, lengths=[n + added for n in run.supervised.lengths]
+    )
 
 
 class WithPhraseMasking(nn.Module):
@@ -26,6 +63,7 @@ class WithPhraseMasking(nn.Module):
     ) -> None:
         super().__init__()
         self.supervised, self.windows, self.mask_id = supervised, windows, mask_id
+        self.settings = supervised.settings.group(LakmSettings)
         self.vocabulary_head = vocabulary_head.to(supervised.backend.hardware.device)
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
@@ -34,13 +72,13 @@ class WithPhraseMasking(nn.Module):
         random = np.random.default_rng(torch.randint(1 << 62, (2,)).numpy())
         drawn = [self.windows[at] for at in random.integers(len(self.windows), size=len(rows))]
         loss: Tensor = self.supervised(rows)
-        return loss + self.supervised.settings.loss.phrase_weight * self.masked_loss(drawn, random)
+        return loss + self.settings.phrase_weight * self.masked_loss(drawn, random)
 
     def masked_loss(self, windows: Sequence[PhraseWindow], random: np.random.Generator) -> Tensor:
         """From the encoder alone, since tags and arcs would give the hidden words away."""
         encoder, hardware = self.supervised.network.encoder, self.supervised.backend.hardware
         tensor = hardware.tensor
-        drawn = [w.draw_masked(self.supervised.settings.loss.phrase_share, random) for w in windows]
+        drawn = [w.draw_masked(self.settings.phrase_share, random) for w in windows]
         counts = np.array([len(places) for places in drawn])
         rows, places = np.repeat(np.arange(len(windows)), counts), np.concatenate(drawn)
         ids = padded([window.frame.ids for window in windows], encoder.pad_id)

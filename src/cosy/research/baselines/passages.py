@@ -4,18 +4,21 @@ import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cosy import progress
 from cosy.arrays import Ints
+from cosy.errors import CosyError
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
-from cosy.syntax.parse import Parse
 from cosy.text.tokens import Frame, Tokenizer
 from cosy.text.windows import covering
+
+if TYPE_CHECKING:
+    from cosy.syntax.parse import Parse
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -55,6 +58,8 @@ def read_passages(sources: Sequence[Source], limit: int | None) -> list[Passage]
         distinct = dict.fromkeys(_passage(row, source) for row in source.rows)
         passages += fixed_sample(list(distinct), limit)
         progress.warn_of(source.name, source.remarks)
+    if not passages:
+        raise CosyError("--phrases has no rows. Check the data, or leave it out.")
     return passages
 
 
@@ -81,7 +86,7 @@ def _passage(row: Row, source: Source) -> Passage:
     return Passage(text, row.lang, tuple(spans))
 
 
-def noun_phrases(parse: Parse) -> Spans:
+def noun_phrases(parse: "Parse") -> Spans:
     """Each noun with its adjectives, numbers, compounds and other parts of its name."""
     words = parse.words
     spans: dict[int, tuple[int, int]] = {}

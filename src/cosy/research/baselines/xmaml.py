@@ -1,13 +1,57 @@
 """X-MAML (Nooralahzadeh et al. 2020): learn weights that one small step adapts to a language."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from cosy.errors import CosyError
+from cosy.research.settings import XmamlSettings
 from cosy.text.features import Features
+from cosy.training.run import Run
+from cosy.training.stage import Stage
+
+
+def meta_stage(run: Run) -> Stage[Any]:
+    """Return a stage whose items are languages, so that an epoch is one episode from each."""
+    settings, stage, training = (
+        run.settings.group(XmamlSettings),
+        run.supervised,
+        run.choices.training,
+    )
+    obstacles = {
+        "gradient_checkpointing": run.settings.machine.gradient_checkpointing,  # uses old weights
+        "precision=fp16": run.backend.hardware.precision == "fp16",  # the inner step is not scaled
+        "batch_size=1": stage.schedule.batch_size == 1,
+        "--phrases": "phrases" in run.splits.extra,
+    }
+    if obstacle := next(filter(obstacles.get, obstacles), None):
+        raise CosyError(f"X-MAML cannot train with {obstacle}. Change that setting.")
+    by_language = defaultdict(list)
+    for row in run.features:
+        by_language[run.examples[row.example].lang].append(row)
+    if lone := [lang for lang, rows in by_language.items() if len(rows) < 2]:
+        raise CosyError(f"X-MAML needs two rows of each language, and {lone[0]!r} has one.")
+    objective = MetaObjective(
+        objective=stage.objective,
+        episode_size=stage.schedule.batch_size,
+        inner_rate=settings.inner_rate,
+        first_order=settings.first_order,
+    )
+    epochs = training.epochs or training.max_steps or stage.schedule.epochs
+    return replace(
+        stage,
+        objective=objective,
+        items=list(by_language.values()),
+        lengths=[run.backend.tokens_per_pass] * len(by_language),  # one language to a pass
+        schedule=replace(stage.schedule, batch_size=len(by_language), epochs=epochs),
+        labels=None,
+    )
 
 
 class MetaObjective(nn.Module):

@@ -7,10 +7,10 @@ from itertools import product
 from typing import NamedTuple
 
 from cosy.config.groups import MachineSettings
-from cosy.config.methods import METHODS
 from cosy.errors import CosyError, listed
+from cosy.research.settings import METHODS
 from cosy.research.study.recipe import Axis, Choices, Recipe, Stage
-from cosy.tasks.registry import make_task, resolve
+from cosy.tasks.registry import make_task, resolve, unused_settings
 
 # Adapting has a schedule of its own, which the English model's must not replace.
 _SHARED_WITH_ADAPTING = {*MachineSettings.model_fields, "eval_limit"}
@@ -35,6 +35,7 @@ class Arm:
     chosen: Choices  # the settings that the recipe or the command gave
     parent: "Arm | None" = None
     baselines: list["Arm"] = field(default_factory=list)
+    unused: dict[str, str] = field(default_factory=dict)  # those of `chosen` that do nothing here
 
 
 def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
@@ -52,6 +53,9 @@ def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
     if twice := [arm.name for arm in arms if names.count(arm.name.casefold()) > 1]:
         raise CosyError(f"Two arms are named {twice[0]!r}. Remove or rename one.")
     for arm in arms:
+        for key, reason in arm.unused.items():
+            if all(key in other.unused for other in arms if key in other.chosen):
+                raise CosyError(f"No arm would use {key}: in {arm.name}, {reason}. Leave it out.")
         arm.baselines = _baselines(arm, arms)
     return arms
 
@@ -72,7 +76,7 @@ def _stage_arms(
         try:
             if source := stage.init or stage.adapt:
                 arm.parent = _counterpart(arm, source, method, earlier)
-            arm.chosen = _checked(arm)
+            arm.chosen, arm.unused = _checked(arm)
         except CosyError as error:
             raise CosyError(f"{arm.name}: {error}") from None
         yield arm
@@ -89,7 +93,7 @@ def _safe(label: str) -> str:
     return re.sub(r"[^\w.+=-]|^\.|^$", "_", label)
 
 
-def _checked(arm: Arm) -> Choices:
+def _checked(arm: Arm) -> tuple[Choices, dict[str, str]]:
     """The chosen settings with their proper types, so that `1e-4` and `0.0001` are the same."""
     for key, place in _SET_ELSEWHERE.items():
         if key in arm.chosen:
@@ -100,7 +104,10 @@ def _checked(arm: Arm) -> Choices:
         raise CosyError("the task is missing. Add `task:` under `settings:`.")
     settings = resolve(given)
     make_task(settings)
-    return {key: value for key, value in settings.flat().items() if key in given}
+    data = [kind for kind in ("phrases", "unlabelled") if getattr(arm.stage, kind)]
+    unused = unused_settings(settings.changed(init=arm.parent and arm.parent.name), data)
+    chosen = {key: value for key, value in settings.flat().items() if key in given}
+    return chosen, {key: reason for key, reason in unused.items() if key in given}
 
 
 def _baselines(arm: Arm, arms: Sequence[Arm]) -> list[Arm]:

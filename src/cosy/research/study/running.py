@@ -4,10 +4,12 @@ import gc
 import os
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from cosy import progress
+from cosy.config.sources import as_keywords
 from cosy.errors import CosyError, first_line
 from cosy.nn.hardware import Hardware
 from cosy.research.probe import probe_examples
@@ -18,10 +20,11 @@ from cosy.runtime.model import Model
 from cosy.runtime.report import build_report
 from cosy.runtime.storage.claims import require_writable
 from cosy.runtime.storage.manifest import Manifest
+from cosy.tasks.examples import Examples
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader
-from cosy.training.adapt import adapt
-from cosy.training.splits import Examples, fingerprint
-from cosy.training.train import train
+from cosy.training.commands import adapt, train
+from cosy.training.splits import fingerprint
 from cosy.version import __version__
 
 
@@ -83,7 +86,9 @@ def _complete(study: Study, run: Run, precision: str) -> None:
         "column": stage.column,
         "resume": True,
         "quiet": not progress.is_shown(),
-        "set": run.arm.chosen | {"seed": run.seed, "precision": precision},
+        **as_keywords({k: v for k, v in run.arm.chosen.items() if k not in run.arm.unused}),
+        "seed": run.seed,
+        "precision": precision,
     }
     if run.parent and stage.adapt:
         model = adapt(folder.model(run.parent), **options)
@@ -95,7 +100,7 @@ def _complete(study: Study, run: Run, precision: str) -> None:
     result = Result(
         order=run.order(),
         settings={k: v for k, v in manifest.settings.items() if k not in {"init", "parser"}},
-        parser=manifest.parser,
+        parser=manifest.syntax.parser_identity if manifest.syntax else None,
         training={key: value for key, value in manifest.training.items() if key != "recipe"},
         versions={"cosy": __version__} | {n: version(n) for n in ("torch", "transformers")},
         tests={name: _scored(study, run, name, model) for name in stage.test},
@@ -108,10 +113,10 @@ def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
     sources = make_reader(stage.lang, stage.column).sources(study.located(run.tests[name]))
     test = stage.test[name]
     limit = None if test.whole else test.limit or model.trained_with.get("eval_limit")
-    examples = task.read_labelled(sources, limit)
-    trained_with = task.settings
+    examples = read_labelled(task, sources, limit)
     if test.scorer:
-        task.settings = trained_with.changed(scorer=test.scorer)
+        task = replace(task, settings=task.settings.changed(scorer=test.scorer))
+        model = replace(model, task=task)
     if run.is_probed and task.settings.model.syntax:
         probe, predictions = probe_examples(model, examples, run.seed)
     else:
@@ -122,13 +127,12 @@ def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
     for lang in dict.fromkeys(example.lang for example in examples):
         places = [at for at, example in enumerate(examples) if example.lang == lang]
         own = [examples[at] for at in places]
-        counts = task.counts_by_row(own, [predictions[at] for at in places]).round(3)
+        counts = task.metrics.counts([(examples[at], predictions[at]) for at in places]).round(3)
         counts = counts.astype(int) if (counts == counts.round()).all() else counts
         scores = (counts if counts.shape[1] > 1 else counts[:, 0]).tolist()
         layout = _layout(own)
         layouts[key := short_hash(layout.model_dump())] = layout
         rows[lang] = Rows(fingerprint=fingerprint(own), layout=key, scores=scores)
-    task.settings = trained_with
     return Scored(report=report, probe=probe, layouts=layouts, rows=rows)
 
 

@@ -104,7 +104,7 @@ def _test_summary(
                 paired, problems = [], ["have different scorers"]
             warnings += [f"{pair} {problem}, and are not compared there." for problem in problems]
             if paired:
-                score = TASKS[firsts[arm]["task"]].score_of_counts
+                score = TASKS[firsts[arm]["task"]].metrics_type.score_of_counts
                 figures = _difference(scored[arm], scored[baseline], paired, score)
                 differences.append({"arm": arm.name, "baseline": baseline.name, **figures})
     published = study.recipe.published.get(name)

@@ -12,8 +12,8 @@ from cosy.io.write.pages import direction, render
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import build_report, label_table, language_table
 from cosy.runtime.review.sheets import Mistake, mistakes_of
-from cosy.tasks.base import Prediction, Task
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.task import Task
 
 _MOST_CONFUSIONS, _EXAMPLES_OF_EACH, _MOST_MISTAKES = 100, 5, 100
 _POINTS = 50
@@ -55,7 +55,7 @@ def report_page(
         wrong=len(mistakes),
         languages=language_table(report),
         labels=label_table(report) if labels else None,
-        curve=[] if task.error_metrics else _curve(task, examples, predictions),
+        curve=[] if task.metrics.errors else _curve(task, examples, predictions),
         kinds=len(confusions),
         confusions=[
             (*pair, len(own), [_shown(task, mistake) for mistake in own[:_EXAMPLES_OF_EACH]])
@@ -68,7 +68,7 @@ def report_page(
 
 def _shown(task: Task[Any], mistake: Mistake) -> Shown:
     example, found = mistake
-    gold = next(iter(task.gold_cells(example).values()))
+    gold = next(iter(task.schema.gold_cells(example).values()))
     if isinstance(gold, list):
         gold = "; ".join(
             f"{own['label']}: {own['text']}" if isinstance(own, dict) else own for own in gold
@@ -77,15 +77,15 @@ def _shown(task: Task[Any], mistake: Mistake) -> Shown:
         example.lang,
         example.texts,
         as_text(gold) or "None",
-        task.headline(found),
-        task.confidence(found),
+        task.decoder.headline(found),
+        task.decoder.confidence(found),
     )
 
 
 def _curve(
     task: Task[Any], examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
 ) -> list[Point]:
-    sure = np.array(list(map(task.confidence, predictions)))
-    right = np.array(task.are_right(examples, predictions))
+    sure = np.array(list(map(task.decoder.confidence, predictions)))
+    right = np.array(task.metrics.are_right(list(zip(examples, predictions, strict=True))))
     levels = np.unique(np.quantile(sure, np.arange(_POINTS) / _POINTS, method="lower"))[::-1]
     return [Point(100 * (sure >= at).mean(), 100 * right[sure >= at].mean(), at) for at in levels]

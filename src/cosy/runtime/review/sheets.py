@@ -10,8 +10,7 @@ from cosy.io.read.languages import UNDETERMINED
 from cosy.io.read.rows import Row
 from cosy.io.write.sheets import write_sheet
 from cosy.runtime.predictor import Predictor
-from cosy.tasks.base import Prediction
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
 
 Mistake = tuple[Example[Any], Prediction]
 
@@ -22,8 +21,8 @@ def example_cells(model: Predictor, example: Example[Any]) -> dict[str, object]:
     cells = {
         "id": example.id,
         "lang": None if example.lang == UNDETERMINED else example.lang,
-        **dict(zip(task.columns.texts[0], example.texts, strict=False)),
-        **task.gold_cells(example),
+        **dict(zip(task.schema.columns.texts[0], example.texts, strict=False)),
+        **task.schema.gold_cells(example),
     }
     return {model.columns.get(name, name): value for name, value in cells.items()}
 
@@ -33,7 +32,7 @@ def other_cells(model: Predictor, row: Row) -> dict[str, object]:
 
     One that might be read back as the answer is renamed, as are all of a labelling tool's.
     """
-    columns = model.task.columns
+    columns = model.task.schema.columns
     held = {row.name_of(column) for column in ("id", "lang", *columns.texts[0])}
     taken = row.columns.needed_keys() | set(map(column_key, model.columns.values()))
     taken |= {"confidence", *columns.aliases, "id", "lang"}
@@ -53,12 +52,17 @@ def mistakes_of(
 ) -> list[Mistake]:
     """The most confident first. For numbers, the furthest off."""
     task = model.task
-    rows = zip(examples, predictions, task.are_right(examples, predictions), strict=True)
-    wrong = [(example, found) for example, found, is_right in rows if not is_right]
+    rows = list(zip(examples, predictions, strict=True))
+    wrong = [
+        row for row, right in zip(rows, task.metrics.are_right(rows), strict=True) if not right
+    ]
 
     def gravity(mistake: Mistake) -> list[float]:
-        scores = task.score([mistake[0]], [mistake[1]]) if task.error_metrics else {}
-        return [task.confidence(mistake[1]), *(scores[name] for name in task.error_metrics)]
+        scores = task.metrics.score([mistake]) if task.metrics.errors else {}
+        return [
+            task.decoder.confidence(mistake[1]),
+            *(scores[name] for name in task.metrics.errors),
+        ]
 
     return sorted(wrong, key=gravity, reverse=True)
 
@@ -67,8 +71,10 @@ def write_mistakes(path: Path, model: Predictor, mistakes: Sequence[Mistake]) ->
     task = model.task
 
     def ours(example: Example[Any], found: Prediction) -> dict[str, object]:
-        guessed = task.gold_cells(replace(example, gold=task.as_gold(found)))
-        sure = {} if task.error_metrics else {"confidence": round(task.confidence(found), 4)}
+        guessed = task.schema.gold_cells(replace(example, gold=task.decoder.as_gold(found)))
+        sure = (
+            {} if task.metrics.errors else {"confidence": round(task.decoder.confidence(found), 4)}
+        )
         return {
             "predicted": next(iter(guessed.values())),
             **sure,

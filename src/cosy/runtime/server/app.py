@@ -22,14 +22,13 @@ from starlette.requests import ClientDisconnect
 
 from cosy.io.write.json_text import json_text
 from cosy.io.write.pages import render
-from cosy.runtime.answering import example_of, no_prediction, reader_for
 from cosy.runtime.onnx_backend import OnnxBackend
+from cosy.runtime.predictions import example_of, no_prediction, reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
 from cosy.runtime.server.access import Hosts, SameOriginOnly
 from cosy.runtime.server.connections import while_connected
-from cosy.tasks.base import Prediction
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
 from cosy.version import __version__
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -54,7 +53,7 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     task, reader, metrics = model.task, reader_for(model), _Metrics()
     queue = batcher.Batcher(model, metrics.batches.observe)
     metrics.waiting.set_function(lambda: queue.rows)
-    texts = task.text_names()
+    texts = task.schema.text_names()
     # A parser loads at its first use, and no client should wait for that.
     list(model.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
     app = FastAPI(title="cosy", version=__version__, redoc_url=None)
@@ -70,10 +69,10 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
 
     async def predictions(request: Request) -> list[Prediction]:
         try:
-            rows, wishes = requests.checked(await requests.read_body(request), task, reader)
+            rows, options = requests.checked(await requests.read_body(request), task, reader)
             read = [example_of(task, row) for row in rows]
             examples = [own for own in read if isinstance(own, Example)]
-            found = iter(await while_connected(request, queue.predict(examples, wishes.top_k)))
+            found = iter(await while_connected(request, queue.predict(examples, options.top_k)))
         except ClientDisconnect:
             raise HTTPException(499, "The client left.") from None  # Only the metrics see this.
         except asyncio.CancelledError:  # uvicorn cancels what outlasts the shutdown timeout.
@@ -87,7 +86,7 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
         except batcher.Failed:
             raise HTTPException(500, "The model failed on these rows.") from None
         return [
-            wishes.applied(task, next(found))
+            options.applied(task, next(found))
             if isinstance(own, Example)
             else no_prediction(task, row, own)
             for row, own in zip(rows, read, strict=True)
@@ -141,7 +140,7 @@ def _described(model: Predictor) -> dict[str, object]:
         "task": settings.task,
         "method": settings.method,
         "labels": model.labels,
-        "columns": model.task.text_names(),
+        "columns": model.task.schema.text_names(),
         "train_language": model.train_language,
         "export": isinstance(model.backend, OnnxBackend),
         "version": __version__,

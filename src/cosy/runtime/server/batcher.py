@@ -10,8 +10,7 @@ from typing import Any
 from cosy.batching import within_budget
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server.turns import Turns
-from cosy.tasks.base import Prediction
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
 
 MOST_WAITING_ROWS = 4096
 MOST_WAITING_CHARACTERS = 8_000_000

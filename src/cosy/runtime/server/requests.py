@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cosy.errors import CosyError, first_line, quoted
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Reader
-from cosy.runtime.answering import Wishes
-from cosy.tasks.base import Task
+from cosy.runtime.predictions import PredictOptions
+from cosy.tasks.task import Task
 
 MOST_BODY_BYTES = 1_000_000
 MOST_ROWS = 1000
@@ -76,21 +76,21 @@ async def read_body(request: Request) -> Body:
         ) from None
 
 
-def checked(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], Wishes]:
+def checked(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], PredictOptions]:
     """The rows go to the reader in a list, where a string is always a text."""
     items = body.inputs if isinstance(body.inputs, list) else [body.inputs]
     if len(items) > MOST_ROWS:
         raise HTTPException(413, f"There are {len(items):,} rows. Send at most {MOST_ROWS:,}.")
-    wishes = Wishes(body.top_k, body.min_score or 0, body.min_familiarity or 0)
+    options = PredictOptions(body.top_k, body.min_score or 0, body.min_familiarity or 0)
     try:
-        wishes.check(task)
+        options.check(task)
         rows = list(reader.inputs(items))
         for row in rows:
-            task.example(row)
+            task.schema.example(row)
             if isinstance(row.id, list | dict):
                 raise row.error("'id' must be a text or a number.")
     except CosyError as error:
         message = str(error).replace("rows[", "inputs[", 1)
         # A client has no flags to pass.
         raise HTTPException(422, message.partition(" If it has ")[0]) from None
-    return rows, wishes
+    return rows, options

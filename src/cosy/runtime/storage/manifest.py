@@ -1,22 +1,49 @@
-"""`cosy.json`: what a saved model is."""
+"""Defines `cosy.json`, which says what a saved model is.
+
+The schema is independent of the settings and methods. `from_settings` and `to_settings` are the
+only places where the two meet, so either can be renamed without breaking a saved model.
+"""
 
 import json
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, field_validator
 
 from cosy.config.groups import ModelSettings
-from cosy.config.settings import members
 from cosy.errors import CosyError, first_line
-from cosy.io.write.local_paths import public_name
+from cosy.nn.outputs import MAIN_HEAD
 from cosy.runtime.storage.folder import MANIFEST
-from cosy.syntax.inventory import RELATIONS, TAGS
+from cosy.runtime.storage.migrations import migrate
 from cosy.version import __version__
 
 FORMAT_VERSION = 4
 
-_QA_SETTINGS_BEFORE_3 = ("stride", "max_question_length", "max_answer_length", "scorer")
+
+class EncoderRecord(BaseModel):
+    name: str
+    second_name: str | None
+    text_prefix: str
+    max_length: int = Field(ge=8)
+    pooling: Literal["mean", "first", "published"]
+    is_bi_encoder: bool
+    matching: bool
+
+
+class SyntaxRecord(BaseModel):
+    width: int = Field(gt=0)
+    gate: bool
+    parser: str
+    parser_identity: str
+    tags: tuple[str, ...]
+    relations: tuple[str, ...]
+
+
+class HeadRecord(BaseModel):
+    task: str
+    labels: list[str]
+    state: dict[str, Any]
+    options: dict[str, Any]  # the task's own settings
 
 
 class Export(BaseModel):
@@ -29,21 +56,65 @@ class Export(BaseModel):
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     cosy_version: str = __version__
-    model: ModelSettings
-    task_settings: dict[str, Any]
-    labels: list[str]
-    task_state: dict[str, Any]
-    tags: tuple[str, ...] = TAGS
-    relations: tuple[str, ...] = RELATIONS
-    parser: str | None
+    encoder: EncoderRecord
+    syntax: SyntaxRecord | None
+    heads: dict[str, HeadRecord]
     train_language: str
     columns: dict[str, str] = {}
     export: Export | None = None
     files: list[str]
     checksums: dict[str, str]
-    # How it was trained. These are records: any entry may be absent, or unknown to this release.
+    # These only record the training. Any entry may be absent, or unknown to this release.
+    method: str
     settings: dict[str, Any] = {}
     training: dict[str, Any] = {}
+
+    @field_validator("heads")
+    @classmethod
+    def _has_main_head(cls, heads: dict[str, HeadRecord]) -> dict[str, HeadRecord]:
+        if MAIN_HEAD not in heads:
+            raise ValueError(f"there is no head {MAIN_HEAD!r}")
+        return heads
+
+    @property
+    def head(self) -> HeadRecord:
+        return self.heads[MAIN_HEAD]
+
+    @classmethod
+    def from_settings(cls, model: ModelSettings, parser: dict[str, Any], **fields: Any) -> Self:
+        encoder = {
+            "name": model.encoder,
+            "second_name": model.second_encoder,
+            "text_prefix": model.text_prefix,
+            "max_length": model.max_length,
+            "pooling": model.pooling,
+            "is_bi_encoder": model.pairs_apart,
+            "matching": model.matching,
+        }
+        layers = {"width": model.syntax_width, "gate": model.gate, "parser": model.parser}
+        syntax = layers | parser if model.syntax else None
+        return cls.model_validate(
+            {"encoder": encoder, "syntax": syntax, "method": model.method, **fields}
+        )
+
+    def to_settings(self) -> ModelSettings:
+        encoder, syntax = self.encoder, self.syntax
+        layers: dict[str, Any] = {}
+        if syntax:
+            layers = {"syntax_width": syntax.width, "gate": syntax.gate, "parser": syntax.parser}
+        return ModelSettings(
+            task=self.head.task,
+            method=self.method,
+            encoder=encoder.name,
+            second_encoder=encoder.second_name,
+            text_prefix=encoder.text_prefix,
+            max_length=encoder.max_length,
+            pooling=encoder.pooling,
+            pairs_apart=encoder.is_bi_encoder,
+            matching=encoder.matching,
+            syntax=syntax is not None,
+            **layers,
+        )
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -55,7 +126,7 @@ class Manifest(BaseModel):
                     f"{folder} has model format {version}, and this release reads up to "
                     f"{FORMAT_VERSION}. Upgrade cosy."
                 )
-            manifest = cls.model_validate(_migrated(values) if version < 3 else values)
+            manifest = cls.model_validate(migrate(values))
         except (FileNotFoundError, NotADirectoryError):
             raise CosyError(
                 f"There is no model in {folder}: it has no {MANIFEST}. "
@@ -65,11 +136,6 @@ class Manifest(BaseModel):
             raise CosyError(
                 f"{path} cannot be read ({first_line(error)}). Copy it again."
             ) from None
-        if version < 4 and (teacher := manifest.training.get("teacher")):
-            method, _, encoder = teacher["name"].partition(" on ")  # which may be a local path
-            teacher["name"] = f"{method} on {public_name(encoder)}"
-        if (manifest.tags, manifest.relations) != (TAGS, RELATIONS):
-            raise CosyError(f"{path} lists other tags or relations than its format has.")
         for name in (*manifest.files, *manifest.checksums):
             if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
                 raise CosyError(f"{path} lists {name!r}, which is not in its folder.")
@@ -77,18 +143,7 @@ class Manifest(BaseModel):
 
     @classmethod
     def read_original(cls, folder: Path) -> Self:
-        """For work that needs the weights themselves."""
+        """Read the manifest of a model whose weights are needed, and refuse an export."""
         if (manifest := cls.read(folder)).export:
             raise CosyError(f"{folder} is an export, which only predicts. Name the original model.")
         return manifest
-
-
-def _migrated(values: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 have every setting in one list, and no checksums. 1 has no word matching."""
-    settings = values["settings"]
-    own = _QA_SETTINGS_BEFORE_3 if settings["task"] == "qa" else ()
-    return values | {
-        "model": {"pooling": "mean"} | members(ModelSettings, settings),
-        "task_settings": {name: settings[name] for name in own if name in settings},
-        "checksums": {},
-    }

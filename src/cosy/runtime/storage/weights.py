@@ -9,18 +9,13 @@ from safetensors import SafetensorError
 from cosy.errors import CosyError, first_line, listed
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
-from cosy.runtime.storage.folder import ENCODER, PARSER, SECOND_ENCODER, WEIGHTS
+from cosy.runtime.storage.folder import ENCODER, SECOND_ENCODER, WEIGHTS
 from cosy.runtime.storage.manifest import Manifest
-from cosy.syntax.parser.base import Parser
-from cosy.syntax.parser.builtin import BuiltinParser
-from cosy.syntax.parser.network import ParserNetwork
-from cosy.syntax.parser.trunk_copy import save_trunk
+from cosy.runtime.storage.migrations import migrate_weight_name
 
 
-def save_network(network: Network, parser: Parser | None, folder: Path) -> None:
+def save_network(network: Network, folder: Path) -> None:
     network.encoder.save(folder / ENCODER)
-    if isinstance(parser, BuiltinParser) and isinstance(parser.scorer, ParserNetwork):
-        save_trunk(parser.scorer.trunk, network.encoder, folder / PARSER)
     if network.second_encoder:
         network.second_encoder.save(folder / SECOND_ENCODER)
     weights = {name: weight.cpu() for name, weight in network.own_weights().items()}
@@ -34,14 +29,10 @@ def load_own_weights(network: Network, folder: Path, manifest: Manifest) -> None
     network.load_state_dict(weights, strict=False)
 
 
-def saved_encoder(folder: Path, manifest: Manifest) -> Encoder:
-    prefix = manifest.model.text_prefix or ""
-    return Encoder(folder / ENCODER, name=str(folder / ENCODER), text_prefix=prefix)
-
-
-def saved_second_encoder(folder: Path, manifest: Manifest) -> Encoder | None:
-    path = folder / SECOND_ENCODER
-    return Encoder(path, name=str(path)) if manifest.model.second_encoder else None
+def saved_encoders(folder: Path, manifest: Manifest) -> tuple[Encoder, Encoder | None]:
+    first, second = folder / ENCODER, folder / SECOND_ENCODER
+    encoder = Encoder(first, name=str(first), text_prefix=manifest.encoder.text_prefix)
+    return encoder, Encoder(second, name=str(second)) if manifest.encoder.second_name else None
 
 
 def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
@@ -52,8 +43,6 @@ def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
             f"{folder / WEIGHTS} cannot be read ({first_line(error)}). Copy the model again."
         ) from None
     output = weights.get("head.linear.weight")
-    if manifest.format_version < 3 and manifest.labels and output is not None:
-        weights["head.centre"] = torch.zeros(
-            output.shape[1:]
-        )  # such a head took its input as it was
-    return weights
+    if manifest.format_version < 3 and manifest.head.labels and output is not None:
+        weights["head.centre"] = torch.zeros(output.shape[1:])  # it did not centre its input
+    return {migrate_weight_name(name): weight for name, weight in weights.items()}

@@ -11,9 +11,9 @@ from cosy.errors import CosyError, first_line
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
+from cosy.nn.state_cache import StateCache
 from cosy.syntax.parser.head import ParserHead, Reading
 from cosy.syntax.parser.letters import LetterBatch
-from cosy.text.hand_over import offer
 from cosy.text.tokens import Tokenizer
 
 
@@ -45,16 +45,17 @@ class ParserNetwork:
         self.trunk.to(hardware.device).eval()
         self.head.to(hardware.device).eval()
         self.trunk.skip_padding()
-        self._shared_layers = 0
+        self._cache: StateCache | None = None
 
     @property
     def tokenizer(self) -> Tokenizer:
         return self.trunk.tokenizer
 
-    def share_trunk(self, encoder: Encoder) -> int:
-        """Hold once what a model's encoder has too. Returns how many layers' work it hands over."""
-        self._shared_layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
-        return self._shared_layers
+    def share_trunk(self, encoder: Encoder, cache: StateCache | None) -> None:
+        """Use the encoder's layers where they equal the trunk's, and offer their output to it."""
+        layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
+        if cache:
+            self._cache, cache.layers = cache, layers
 
     def trunk_states(
         self, ids: torch.Tensor, mask: torch.Tensor, packing: Packing | None
@@ -73,9 +74,8 @@ class ParserNetwork:
         packing = Packing.of(mask, self.hardware) if self.trunk.is_packed else None
         with self.hardware.autocast():
             states, each = self.trunk_states(tensor(ids), tensor(mask), packing)
-        if self._shared_layers:
-            lengths = [len(window) for window in windows]
-            offer(list(windows), list(torch.split(each[self._shared_layers], lengths)))
+        if (cache := self._cache) and cache.layers:
+            cache.offer(windows, torch.split(each[cache.layers].cpu(), list(map(len, windows))))
         reading = self.head.read(
             states.flatten(0, 1).float(),
             *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),

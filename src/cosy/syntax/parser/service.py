@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from cosy import progress
 from cosy.batching import within_budget
@@ -25,14 +24,9 @@ _last_used: dict[str, Parser] = {}
 
 
 class ParsingService:
-    def __init__(self, parser: Parser) -> None:
+    def __init__(self, parser: Parser, *, cached: bool = True) -> None:
         self.parser = parser
-        self._cache = ParseCache(cache_folder())
-
-    def with_no_cache(self) -> Self:
-        bare = type(self)(self.parser)
-        bare._cache = ParseCache(None)
-        return bare
+        self._cache = ParseCache(cache_folder() if cached else None)
 
     def parse(
         self, texts: Sequence[str], langs: Sequence[str], *, store: bool = True

@@ -9,9 +9,9 @@ from cosy.arrays import Floats
 _QUANTILES = 201
 
 
-def summarised(distances: Floats) -> list[float]:
+def distance_quantiles(distances: Floats) -> tuple[float, ...]:
     """Their quantiles, which are all that a model keeps of its held-out rows."""
-    return list(np.quantile(distances, np.linspace(0, 1, _QUANTILES)).tolist())
+    return tuple(np.quantile(distances, np.linspace(0, 1, _QUANTILES)).tolist())
 
 
 def familiarity(distance: float, usual: Sequence[float]) -> float:

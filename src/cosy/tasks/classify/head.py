@@ -39,11 +39,10 @@ class LabelHead(FittableHead[LabelTarget]):
         self.distance = Distance(**sizes).to(self.centre.device)
         return self.distance
 
-    def for_predicting(self, features: Tensor, choices: Tensor) -> Tensor:
-        logits = self.from_pooled(pooled := self.pooled(features, choices))
-        if self.distance is None:
-            return logits
-        return torch.cat([logits, self.distance(pooled - self.centre)[:, None]], dim=1)
+    def outputs(self, features: Tensor, choices: Tensor) -> dict[str, Tensor]:
+        pooled = self.pooled(features, choices)
+        distance = {"distance": self.distance(pooled - self.centre)} if self.distance else {}
+        return {"logits": self.from_pooled(pooled), **distance}
 
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
         pooled: Tensor = self.pooling(features, choices)

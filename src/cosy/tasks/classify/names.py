@@ -1,13 +1,26 @@
 """A label's name as a text, which says something of the label in any language."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import regex
+
+from cosy.tasks.examples import Example, Examples
+from cosy.tasks.task import Task
 
 _NEW_WORD = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _DIGIT = regex.compile(r"\d")
 _TELLING = regex.compile(r"[\p{L}\p{M}]{3}|\p{Han}")
+
+
+def label_name_examples(task: Task[Any], lang: str) -> Examples:
+    """Return one more training example for each label of single texts: its name."""
+    names = names_as_texts(task.labels) if len(task.schema.text_names()) == 1 else {}
+    return [
+        Example(label, lang, "a label", (text,), label if task.has_classes else (label,))
+        for label, text in names.items()
+    ]
 
 
 def names_as_texts(labels: Sequence[str]) -> dict[str, str]:

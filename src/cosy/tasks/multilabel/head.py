@@ -13,7 +13,7 @@ from cosy.tasks.classify.linear import fit_each_label
 _MOST_EMPHASIS = 50
 
 
-class EachLabelHead(LabelHead):
+class MultilabelHead(LabelHead):
     """Its targets are a probability for each label, which need not add up to 1."""
 
     def __init__(self, *, pooling: Pooling, shares: Sequence[float], settings: Settings) -> None:

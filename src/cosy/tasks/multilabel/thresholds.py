@@ -1,7 +1,5 @@
 """For each label, how to read its logit and from what probability on to give it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cosy.arrays import Bools, Floats
@@ -12,24 +10,19 @@ _LOWEST_THRESHOLD = 0.05
 _F1_GIVEN_UP = 0.05  # as a share of the best
 
 
-class Decision(NamedTuple):
-    calibration: Platt
-    threshold: float
+def default_threshold(share: float) -> float:
+    """Return a threshold for use without held-out rows. A rare label seldom reaches 0.5."""
+    return float(np.clip(share**0.5, _LOWEST_THRESHOLD, 0.5))
 
 
-def before_any_dev_rows(share: float) -> Decision:
-    """A rare label is seldom likelier than not, and would never be given."""
-    return Decision(Platt(), float(np.clip(share**0.5, _LOWEST_THRESHOLD, 0.5)))
-
-
-def fit_decisions(logits: Floats, are_true: Bools) -> list[Decision]:
-    """From `[rows, labels]` of held-out rows."""
-    of_all = Platt().fitted(logits.ravel(), are_true.ravel())
-    decisions = []
-    for own, truths in zip(logits.T, are_true.T, strict=True):
-        calibration = of_all.fitted(own, truths, _PULL_TO_ALL_LABELS)
-        decisions.append(Decision(calibration, _threshold(calibration(own))))
-    return decisions
+def fit_thresholds(logits: Floats, are_true: Bools) -> list[tuple[Platt, float]]:
+    """Fit each label's calibration and threshold to `[rows, labels]` held-out logits."""
+    shared = Platt().fitted(logits.ravel(), are_true.ravel())
+    fitted = []
+    for column, truths in zip(logits.T, are_true.T, strict=True):
+        calibration = shared.fitted(column, truths, _PULL_TO_ALL_LABELS)
+        fitted.append((calibration, _threshold(calibration(column))))
+    return fitted
 
 
 def _threshold(probabilities: Floats) -> float:

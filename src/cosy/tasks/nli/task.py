@@ -4,14 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cosy import progress
+from cosy.config.defaults import TaskDefaults
 from cosy.errors import CosyError, listed, quoted
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
-from cosy.tasks.base import Prediction
-from cosy.tasks.classify.reading import NO_GOLD_MARKS, label_name
+from cosy.tasks.classify.metrics import ClassifyMetrics, Pairs
+from cosy.tasks.classify.schema import NO_GOLD_MARKS, ClassifySchema, ClassifyState, label_name
 from cosy.tasks.classify.task import Classify
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import known_spelling, loosely
+from cosy.tasks.metrics import Scored
+from cosy.tasks.schema import TextOrPairState
 
 THREE_WAY = ("entailment", "neutral", "contradiction")
 TWO_WAY = ENTAILMENT, NOT_ENTAILMENT = "entailment", "not_entailment"
@@ -24,30 +27,21 @@ _SPELLINGS = {
 }
 
 
-class Nli(Classify):
+class NliSchema(ClassifySchema):
     columns = Columns(
         aliases={
             "premise": ("sentence1", "text_a"),
             "hypothesis": ("sentence2", "text_b"),
-            "label": Classify.columns.aliases["label"],
+            "label": ClassifySchema.columns.aliases["label"],
             "label_text": ("label_name",),
         },
         texts=(("premise", "hypothesis"),),
     )
-    default_max_length = 128
-
-    labels: tuple[str, ...] = THREE_WAY
-    needs_pair = True
-    _is_restored = False
-
-    def restore(self, labels: Sequence[str], state: dict[str, object]) -> None:
-        super().restore(labels, state)
-        self._is_restored = True
 
     def texts(self, row: Row) -> tuple[str, ...]:
         return row.text("premise"), row.text("hypothesis")
 
-    def surveyed(self, rows: list[Row], *, training: bool) -> list[Row]:
+    def disambiguate(self, rows: list[Row]) -> list[Row]:
         """Data sets number the labels in several orders, so a name beside a number wins."""
         numbers, surveyed = set(), []
         for row in rows:
@@ -76,7 +70,7 @@ class Nli(Classify):
         )
         if known not in self.scored_labels():
             raise row.error(
-                f"unknown label {quoted(name)}. The labels are {listed(self.labels)}. "
+                f"unknown label {quoted(name)}. The labels are {listed(self.labels or THREE_WAY)}. "
                 "Read it as one of them with --map-label OLD=NEW."
             )
         return known
@@ -84,25 +78,33 @@ class Nli(Classify):
     def scored_labels(self) -> Collection[str]:
         return {*THREE_WAY, *TWO_WAY}
 
-    def learn_outputs(self, examples: Sequence[Example[str]]) -> None:
-        if self.labels == THREE_WAY and any(e.gold == NOT_ENTAILMENT for e in examples):
-            if self._is_restored:
-                raise CosyError(
-                    f"The model has no label {NOT_ENTAILMENT!r}. Use `cosy train --init MODEL`."
-                )
-            self.labels = TWO_WAY
-            progress.note(f"Learning two labels: {listed(TWO_WAY)}.")
+    def fit_state(self, examples: Sequence[Example[str]]) -> TextOrPairState:
+        if not any(example.gold == NOT_ENTAILMENT for example in examples):
+            return self.state.changed(labels=self.labels or THREE_WAY)
+        if self.labels == THREE_WAY:
+            raise CosyError(
+                f"The model has no label {NOT_ENTAILMENT!r}. Use `cosy train --init MODEL`."
+            )
+        progress.note(f"Learning two labels: {listed(TWO_WAY)}.")
+        return self.state.changed(labels=TWO_WAY)
 
-    def in_known_labels(self, example: Example[str]) -> Example[str]:
+    def normalise_labels(self, example: Example[str]) -> Example[str]:
         return example if example.gold in self.labels else replace(example, gold=NOT_ENTAILMENT)
 
-    def pairs(
-        self, examples: Sequence[Example[str]], predictions: Sequence[Prediction]
-    ) -> list[tuple[str, str]]:
-        """Where the rows or the model have two labels, so has the score."""
-        pairs = super().pairs(examples, predictions)
-        if not any(NOT_ENTAILMENT in pair for pair in pairs) and self.labels == THREE_WAY:
+
+class NliMetrics(ClassifyMetrics):
+    def pairs(self, rows: Scored[str]) -> Pairs:
+        """Merge neutral with contradiction if the rows or the model have only two labels."""
+        pairs = super().pairs(rows)
+        if not any(NOT_ENTAILMENT in pair for pair in pairs) and self.labels != TWO_WAY:
             return pairs
         return [
             (TWO_WAY[gold != ENTAILMENT], TWO_WAY[found != ENTAILMENT]) for gold, found in pairs
         ]
+
+
+class Nli(Classify):
+    schema_type, metrics_type = NliSchema, NliMetrics
+    initial_state = ClassifyState(needs_pair=True)
+    unused_settings = ("pairs_apart", "label_names")
+    defaults = TaskDefaults(predicts="labels", max_length=128)

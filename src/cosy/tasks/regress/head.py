@@ -14,7 +14,7 @@ from cosy.nn.pooling import Pooling
 _RIDGE = 1.0  # for each row, on inputs of variance 1
 
 
-class NumberHead(FittableHead[float]):
+class RegressionHead(FittableHead[float]):
     """`[batch, 1]`, in standard deviations from the mean of the training rows.
 
     It reads the pooled tokens, and for a pair also the cosine of its two texts.

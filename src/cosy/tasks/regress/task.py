@@ -1,67 +1,67 @@
-"""A number for one text or a pair."""
+"""Defines `regress`, which gives a number to a text or a pair of texts, and its decoder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
-
-import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat
+from typing import TYPE_CHECKING
 
 from cosy.arrays import Floats
-from cosy.tasks.base import Outcome, Prediction, Task
-from cosy.tasks.examples import Example
-from cosy.tasks.regress.reading import RegressReading
-from cosy.tasks.regress.scores import pearson, spearman, spearman_by_row
+from cosy.config.defaults import TaskDefaults
+from cosy.tasks.decoder import Decoder
+from cosy.tasks.examples import Example, Outcome, Prediction
+from cosy.tasks.regress.metrics import RegressMetrics
+from cosy.tasks.regress.schema import RegressSchema, RegressState
+from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
 
 if TYPE_CHECKING:
     from cosy.nn.pooling import Pooling
-    from cosy.tasks.regress.head import NumberHead
+    from cosy.tasks.regress.head import RegressionHead
 
 
-class Scale(BaseModel):
-    """Of the training rows' numbers."""
-
-    mean: FiniteFloat
-    deviation: Annotated[FiniteFloat, Field(gt=0)]
-    lowest: FiniteFloat
-    highest: FiniteFloat
-
-
-class Regress(RegressReading, Task[float]):
-    hub_tag = "text-classification"
-    metrics = ("spearman", "pearson", "mae")
-    main_metric = "spearman"
-    error_metrics = ("mae",)
+class RegressDecoder(Decoder[float]):
+    state: RegressState
     answer_keys = ("value",)
-    may_read_apart = True
 
-    scale: Scale
+    def decode(self, outcome: Outcome[float], top_k: int | None = None) -> Prediction:
+        value = self.state.mean + self.state.deviation * float(outcome.logits[0][0])
+        return {"value": min(self.state.highest, max(self.state.lowest, value))}
 
-    def learn_outputs(self, examples: Sequence[Example[float]]) -> None:
-        values = _golds(examples)
-        if hasattr(self, "scale"):  # that of the model that is being adapted
-            self.scale.lowest = min(self.scale.lowest, float(values.min()))
-            self.scale.highest = max(self.scale.highest, float(values.max()))
-            return
-        super().learn_outputs(examples)
-        self.scale = Scale(
-            mean=values.mean(), deviation=values.std(), lowest=values.min(), highest=values.max()
-        )
+    def activate(self, logits: Floats) -> Floats:
+        """Return the value as a share of the way from the lowest training score to the highest."""
+        state = self.state
+        return (state.mean + state.deviation * logits - state.lowest) / state.range
 
-    def state(self) -> dict[str, Any]:
-        return {"needs_pair": self.needs_pair, **self.scale.model_dump()}
+    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        return float(self.activate(logits)[0])
 
-    def restore(self, labels: Sequence[str], state: dict[str, Any]) -> None:
-        self.needs_pair, self.scale = bool(state["needs_pair"]), Scale.model_validate(state)
+    def pseudo_label(self, outcome: Outcome[float], temperature: float) -> float:
+        return float(outcome.logits[0][0])
 
-    def make_head(self, pooling: "Pooling") -> "NumberHead":
-        from cosy.tasks.regress.head import NumberHead
+    def empty_prediction(self) -> Prediction:
+        return {"value": None}
 
-        return NumberHead(pooling=pooling, settings=self.settings)
+    def agree(self, first: Prediction, second: Prediction) -> bool:
+        return bool(abs(first["value"] - second["value"]) <= 0.05 * self.state.range)
 
-    def guess(self, examples: Sequence[Example[float]]) -> Prediction:
-        return {"value": self.scale.mean}
+    def as_gold(self, prediction: Prediction) -> float:
+        return float(self.headline(prediction))
+
+    def headline(self, prediction: Prediction) -> str:
+        return f"{prediction['value']:.4g}"
+
+
+class Regress(Task[float]):
+    state: RegressState
+    schema_type, decoder_type, metrics_type = RegressSchema, RegressDecoder, RegressMetrics
+    initial_state = RegressState(needs_pair=False, mean=0, deviation=1, lowest=0, highest=0)
+    unused_settings = ("class_weights", "label_names", "label_smoothing", "calibrate")
+    defaults = TaskDefaults(predicts="number")
+    hub_tag = "text-classification"
+
+    def make_head(self, pooling: "Pooling") -> "RegressionHead":
+        from cosy.tasks.regress.head import RegressionHead
+
+        return RegressionHead(pooling=pooling, settings=self.settings)
 
     def featurize(
         self, examples: Sequence[Example[float]], featurizer: Featurizer, *, training: bool
@@ -69,72 +69,7 @@ class Regress(RegressReading, Task[float]):
         featurizer = replace(featurizer, frames_apart=bool(self.settings.model.pairs_apart))
         rows = []
         for row in super().featurize(examples, featurizer, training=training):
-            target = (row.target - self.scale.mean) / self.scale.deviation if training else None
+            target = (row.target - self.state.mean) / self.state.deviation if training else None
             choices = ~featurizer.tokenizer.is_special(row.frame.ids)
             rows.append(replace(row, target=target, choices=choices))
         return rows
-
-    def pseudo_label(self, outcome: Outcome[float], temperature: float) -> float:
-        return float(outcome.logits[0][0])
-
-    def decode(
-        self,
-        example: Example[float],
-        features: Sequence[Features],
-        logits: Sequence[Floats],
-        top_k: int | None,
-    ) -> Prediction:
-        value = self.scale.mean + self.scale.deviation * float(logits[0][0])
-        return {"value": min(self.scale.highest, max(self.scale.lowest, value))}
-
-    def no_prediction(self) -> Prediction:
-        return {"value": None}
-
-    def as_gold(self, prediction: Prediction) -> float:
-        return float(f"{prediction['value']:.4g}")
-
-    def are_right(
-        self, examples: Sequence[Example[float]], predictions: Sequence[Prediction]
-    ) -> list[bool]:
-        """Within a tenth of the way from the lowest number to the highest."""
-        return list((np.abs(_golds(examples) - _values(predictions)) <= self._range / 10).tolist())
-
-    def agree(self, one: Prediction, other: Prediction) -> bool:
-        return bool(abs(one["value"] - other["value"]) <= 0.05 * self._range)
-
-    def headline(self, prediction: Prediction) -> str:
-        return f"{prediction['value']:.4g}"
-
-    @property
-    def _range(self) -> float:
-        return self.scale.highest - self.scale.lowest
-
-    def outputs(self, logits: Floats) -> Floats:
-        """As a share of the way from the lowest number to the highest."""
-        return (self.scale.mean + self.scale.deviation * logits - self.scale.lowest) / self._range
-
-    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
-        return float(self.outputs(logits)[0])
-
-    def score(
-        self, examples: Sequence[Example[float]], predictions: Sequence[Prediction]
-    ) -> dict[str, float]:
-        golds, values = _golds(examples), _values(predictions)
-        return {
-            "spearman": 100 * spearman(golds, values),
-            "pearson": 100 * pearson(golds, values),
-            "mae": float(np.abs(golds - values).mean()),
-        }
-
-    def counts_by_row(
-        self, examples: Sequence[Example[float]], predictions: Sequence[Prediction]
-    ) -> Floats:
-        return 100 * spearman_by_row(_golds(examples), _values(predictions))[:, None]
-
-
-def _golds(examples: Sequence[Example[float]]) -> Floats:
-    return np.array([example.gold for example in examples], float)
-
-
-def _values(predictions: Sequence[Prediction]) -> Floats:
-    return np.array([prediction["value"] for prediction in predictions], float)

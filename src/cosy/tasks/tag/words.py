@@ -6,7 +6,7 @@ import numpy as np
 import regex
 
 from cosy.arrays import Bools, Ints
-from cosy.syntax.alignment import NO_WORD
+from cosy.text.features import NO_WORD
 from cosy.text.tokens import WORD_LETTER
 
 _SPACE = regex.compile(r"[\s\u200b]")

@@ -12,8 +12,8 @@ from cosy.errors import CosyError, check_positive
 from cosy.io.read.sources import Data
 from cosy.io.write.files import write_whole
 from cosy.io.write.pages import direction, render
-from cosy.runtime.answering import reader_for
 from cosy.runtime.model import Model, load
+from cosy.runtime.predictions import reader_for
 from cosy.tools.explain.views import WordView, view_row
 
 
@@ -49,7 +49,7 @@ def explain(
         raise CosyError("There are no rows to explain. Give a file, or a text on standard input.")
     if len(chosen) > limit:
         progress.warn(f"Explaining only the first {limit:,} rows. Raise --limit for more.")
-    examples = [loaded.task.example(row) for row in chosen[:limit]]
+    examples = [loaded.task.schema.example(row) for row in chosen[:limit]]
     views = []
     with progress.bar("Explaining", len(examples)) as advance:
         for example in examples:

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from cosy.arrays import Floats
+from cosy.nn.inputs import Graph
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.syntax.alignment import TokenSyntax
 from cosy.syntax.graph import relation_graph
-from cosy.syntax.graph_attention import Graph
 from cosy.text.features import Features
 
 
@@ -20,15 +20,17 @@ class Relabelling:
     @torch.no_grad()
     def __init__(self, backend: TorchBackend, row: Features) -> None:
         self._network, self._tensor = backend.network, backend.hardware.tensor
+        assert backend.network.syntax
+        self._layers = backend.network.syntax
         self._inputs = backend.inputs([row])
         with backend.hardware.autocast():
-            self._hidden = self._network.encode(self._inputs).float()
+            self._hidden = self._network.hidden_states(self._inputs).float()
         self._factual = self._network.features(self._hidden, self._inputs)[0]
 
     @torch.no_grad()
     def attention(self) -> Floats:
         """`[target, source]`."""
-        layer, graph = self._network.graph_attention, self._inputs.graph
+        layer, graph = self._layers.graph_attention, self._inputs.graph
         assert graph is not None
         return layer.attention(layer.content_scores(self._hidden), graph)[0].cpu().numpy()
 
@@ -42,7 +44,7 @@ class Relabelling:
 
         tags = self._tensor(np.stack([syntax.tags for syntax in variants]).astype(np.int64))
         graph = Graph(*map(self._tensor, relation_graph(variants)))
-        parts = network.parts(repeated(self._hidden[:, sentence]), graph, tags)
+        parts = self._layers.parts(repeated(self._hidden[:, sentence]), graph, tags)
         features = repeated(self._factual).clone()
-        features[:, sentence] = network.fused(parts)
+        features[:, sentence] = self._layers.fused(parts)
         return list(network.logits(features, repeated(self._inputs.choices)).cpu().numpy())

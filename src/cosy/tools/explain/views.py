@@ -11,11 +11,10 @@ import numpy as np
 from cosy.arrays import Floats
 from cosy.runtime.model import Model
 from cosy.runtime.torch_backend import torch_backend
-from cosy.syntax.alignment import NO_WORD, TokenSyntax
+from cosy.syntax.alignment import TokenSyntax
 from cosy.syntax.inventory import RELATIONS, ROOT, TAGS
-from cosy.tasks.base import Prediction
-from cosy.tasks.examples import Example
-from cosy.text.features import Features
+from cosy.tasks.examples import Example, Prediction
+from cosy.text.features import NO_WORD, Features
 from cosy.text.tokens import Tokens
 from cosy.tools.explain.relabelling import Relabelling
 
@@ -61,24 +60,32 @@ class RowView:
 
 def view_row(model: Model, example: Example[Any]) -> RowView:
     task, backend = model.task, torch_backend(model)
-    windows = task.featurize([example], model.featurizer(store=False), training=False)
-    logits = model.logits(windows)
-    (prediction,) = model.predictions([example], windows, logits, top_k=5)
-    row = task.deciding_input(prediction, windows, logits)
+    windows = model.featurize([example], store=False)
+    outputs = model.outputs(windows)
+    (prediction,) = model.predictions([example], windows, outputs, top_k=5)
+    row = windows[0]
+    if "answer" in prediction:  # show the window that gave the answer, or was surest of having one
+        scores = list(
+            map(partial(task.decoder.probability, prediction), windows, outputs["logits"])
+        )
+        row = windows[scores.index(max(scores) if prediction["answer"] else min(scores))]
     reader = None
     if row.syntax is not None:
-        reader = _Reader(Relabelling(backend, row), row, partial(task.probability, prediction, row))
+        reader = _Reader(
+            Relabelling(backend, row), row, partial(task.decoder.probability, prediction, row)
+        )
 
     texts = []
-    named = task.framed_texts(example)
-    for at, (title, text) in enumerate(named.items()):
+    columns = task.schema.columns
+    named = list(zip(columns.texts[0], example.texts, strict=False))
+    for at, (title, text) in enumerate(named[::-1] if columns.reverses_pairs else named):
         is_last = at == len(named) - 1
         tokens = row.last_text if is_last else backend.tokenizer.tokenize([text])[0]
         span = (prediction["start"], prediction["end"]) if is_last and "end" in prediction else None
         sentences = list(reader.sentences(at, text, tokens, span)) if reader else []
-        parts = _marked(text, task.marks(prediction) if is_last else [])
+        parts = _marked(text, task.decoder.highlights(prediction) if is_last else [])
         texts.append(TextView(title, text, parts, sentences))
-    return RowView(example.lang, task.headline(prediction), prediction, texts)
+    return RowView(example.lang, task.decoder.headline(prediction), prediction, texts)
 
 
 def _marked(text: str, marks: list[tuple[int, int, str]]) -> list[tuple[str, str | None]]:

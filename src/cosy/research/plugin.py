@@ -1,0 +1,42 @@
+"""Registers the ablations, X-MAML and LAKM with training. Each is imported only when it is used."""
+
+from cosy.errors import CosyError
+from cosy.research.baselines.passages import read_passages
+from cosy.research.extra_loss import import_loss
+from cosy.research.settings import AblationSettings, XmamlSettings
+from cosy.training.fit import register_planner
+from cosy.training.labelled import plan_supervised
+from cosy.training.run import Run
+from cosy.training.splits import EXTRA_READERS
+from cosy.training.syntax_planners import plan_counterfactual_loss
+
+
+def plan_ablations(run: Run) -> None:
+    settings = run.settings.group(AblationSettings)
+    is_varied = run.model.syntax and settings != AblationSettings()
+    if is_varied or settings.norm_penalty or settings.extra_loss:
+        from cosy.research.ablations import AblatedLoss
+
+        extra_loss = import_loss(settings.extra_loss) if settings.extra_loss else None
+        weight = run.settings.loss.counterfactual_weight
+        run.objective.regulariser = AblatedLoss(weight, settings, extra_loss)
+        run.objective.has_custom_loss = extra_loss is not None
+
+
+def plan_baselines(run: Run) -> None:
+    is_meta, passages = run.settings.group(XmamlSettings).meta, run.splits.extra.get("phrases")
+    if run.splits.pool and (is_meta or passages):
+        raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
+    if is_meta:
+        from cosy.research.baselines.xmaml import meta_stage
+
+        run.supervised = meta_stage(run)
+    elif passages:
+        from cosy.research.baselines.lakm import with_phrase_masking
+
+        run.supervised = with_phrase_masking(run, passages)
+
+
+register_planner(plan_ablations, after=plan_counterfactual_loss)
+register_planner(plan_baselines, after=plan_supervised)
+EXTRA_READERS["phrases"] = read_passages

@@ -1,0 +1,38 @@
+"""Embeds rows with a model, or texts with a frozen encoder. Both run `Network.encode`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cosy.arrays import Floats, unit_rows
+from cosy.batching import in_chunks
+from cosy.nn.encoder import Encoder
+from cosy.nn.hardware import Hardware
+from cosy.nn.network import Network
+from cosy.runtime.predictor import Predictor
+from cosy.runtime.torch_backend import TorchBackend, torch_backend
+from cosy.tasks.examples import Example
+from cosy.text.features import Featurizer
+
+_MOST_TOKENS = 128
+
+
+def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Floats:
+    """Return `[examples, width]` embeddings, each from the example's first window."""
+    backend = torch_backend(model)
+    width = backend.network.pooling.width  # a regression head also reads a cosine
+    parts: list[Floats] = [np.zeros((0, width), np.float32)]
+    for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
+        firsts = {row.example: row for row in reversed(model.featurize(chunk, store=False))}
+        parts.append(backend.encode([firsts[index] for index in range(len(chunk))])[:, :width])
+    return np.concatenate(parts)
+
+
+def encode_frozen(encoder: Encoder, texts: Sequence[str], hardware: Hardware) -> Floats:
+    """Return `[texts, width]` unit vectors, by the encoder's published pooling."""
+    network = Network(encoder=encoder, pooling=encoder.pooling, heads={})
+    rows = Featurizer(encoder.tokenizer).whole_inputs(
+        [[text] for text in texts], [""] * len(texts), min(_MOST_TOKENS, encoder.max_tokens)
+    )
+    return unit_rows(TorchBackend(network.to(hardware.device).eval(), hardware).encode(rows))

@@ -1,0 +1,73 @@
+"""Defines a task's decoder, which makes predictions from a head's outputs and interprets them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic
+
+from cosy.arrays import Floats
+from cosy.errors import CosyError
+from cosy.tasks.examples import Gold, Outcome, Prediction
+from cosy.tasks.state import TaskPart, TaskState
+from cosy.text.features import Features
+
+
+class Decoder(TaskPart, ABC, Generic[Gold]):
+    answer_keys: ClassVar[tuple[str, ...]]  # the keys of a prediction that are not scores
+    top_k_for_confidence: ClassVar[int | None] = 2  # None means every label
+    calibration_changes_answers: ClassVar[bool] = False
+
+    @abstractmethod
+    def decode(self, outcome: Outcome[Gold], top_k: int | None = None) -> Prediction: ...
+
+    def calibrate(self, outcomes: Sequence[Outcome[Gold]]) -> TaskState:
+        """Return the state with its calibration fitted to these held-out examples."""
+        return self.state
+
+    def activate(self, logits: Floats) -> Floats:
+        """Put one input's logits on the scale that users see, before any calibration."""
+        return logits
+
+    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        """Return the probability that one input's logits give to the prediction."""
+        raise CosyError(f"A {self.settings.model.task} model has no probabilities to explain.")
+
+    def pseudo_label(self, outcome: Outcome[Gold], temperature: float) -> Any:
+        """Return what a student should learn. It must not depend on the tokenizer."""
+        raise CosyError(f"A {self.settings.model.task} model cannot learn from unlabelled text.")
+
+    def empty_prediction(self) -> Prediction:
+        """Return the prediction for a row that cannot be read."""
+        return self.abstain({**dict.fromkeys(self.answer_keys), "score": 0.0})
+
+    def abstain(self, prediction: Prediction) -> Prediction:
+        return prediction | dict.fromkeys(self.answer_keys)
+
+    def apply_min_score(self, prediction: Prediction, min_score: float) -> Prediction:
+        return self.abstain(prediction) if prediction.get("score", 1) < min_score else prediction
+
+    def answer(self, prediction: Prediction) -> tuple[object, ...]:
+        return tuple(prediction[key] for key in self.answer_keys)
+
+    def agree(self, first: Prediction, second: Prediction) -> bool:
+        return self.answer(first) == self.answer(second)
+
+    def as_gold(self, prediction: Prediction) -> Gold:
+        raise CosyError(f"A {self.settings.model.task} model cannot write a sheet of answers.")
+
+    def confidence(self, prediction: Prediction) -> float:
+        return float(prediction.get("score", 1.0))
+
+    def uncertainty(self, prediction: Prediction) -> float:
+        """Return the score, from 0 to 1, by which active learning ranks the row."""
+        return 1 - self.confidence(prediction)
+
+    def labels_in(self, prediction: Prediction) -> list[str]:
+        return []
+
+    def headline(self, prediction: Prediction) -> str:
+        """Return the answer in a few words."""
+        return ", ".join(map(str, self.answer(prediction)))
+
+    def highlights(self, prediction: Prediction) -> list[tuple[int, int, str]]:
+        """Return the start, end and label of each part of the text that the prediction marks."""
+        return []

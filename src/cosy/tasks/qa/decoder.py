@@ -1,0 +1,113 @@
+"""Finds the best answer spans across a passage's windows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cosy.arrays import Floats, log_softmax
+from cosy.tasks.decoder import Decoder
+from cosy.tasks.examples import Outcome, Prediction
+from cosy.tasks.qa.answers import Answer
+from cosy.tasks.qa.schema import Answers, QaState
+from cosy.tasks.qa.settings import QaSettings
+from cosy.text.features import Features
+
+# A window that does not hold the answer points at its first token.
+NO_ANSWER = 0
+
+
+class Span(NamedTuple):
+    """Characters of the passage. The empty span at 0 says that there is no answer."""
+
+    start: int
+    end: int
+    score: float
+
+
+class QaDecoder(Decoder[Answers]):
+    state: QaState
+    answer_keys = ("start", "end")
+
+    def decode(self, outcome: Outcome[Answers], top_k: int | None = None) -> Prediction:
+        spans = best_spans(
+            outcome.features,
+            outcome.logits,
+            count=top_k or 1,
+            longest=self.settings.group(QaSettings).max_answer_length,
+            allow_none=self.state.unanswerable,
+        )
+        context = outcome.example.texts[0]
+        answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
+        return answers[0] | ({"answers": answers} if top_k else {})
+
+    def activate(self, logits: Floats) -> Floats:
+        return np.exp(log_softmax(logits))
+
+    def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
+        probabilities = self.activate(logits)
+        if not prediction["answer"]:
+            return float(probabilities[NO_ANSWER].prod())
+        tokens = row.last_text
+        starts, ends = probabilities[row.last_text_places].T
+        visible = tokens.ends > tokens.starts
+        first = starts[visible & (tokens.starts == prediction["start"])].max(initial=0)
+        return float(first * ends[visible & (tokens.ends == prediction["end"])].max(initial=0))
+
+    def pseudo_label(self, outcome: Outcome[Answers], temperature: float) -> Span:
+        prediction = self.decode(outcome)
+        return Span(prediction["start"], prediction["end"], prediction["score"])
+
+    def empty_prediction(self) -> Prediction:
+        return {"answer": "", "start": 0, "end": 0, "score": 0.0}
+
+    def abstain(self, prediction: Prediction) -> Prediction:
+        return prediction | {"answer": "", "start": 0, "end": 0}
+
+    def as_gold(self, prediction: Prediction) -> Answers:
+        return (Answer(prediction["answer"], prediction["start"]),) if prediction["end"] else ()
+
+    def headline(self, prediction: Prediction) -> str:
+        return str(prediction["answer"]) or "No answer"
+
+    def highlights(self, prediction: Prediction) -> list[tuple[int, int, str]]:
+        return [(prediction["start"], prediction["end"], "")] if prediction["end"] else []
+
+
+def best_spans(
+    features: Sequence[Features],
+    logits: Sequence[Floats],
+    *,
+    count: int,
+    longest: int,
+    allow_none: bool,
+) -> list[Span]:
+    """Best first, each once, scored by P(start) · P(end) in the window that likes it most.
+
+    No answer is scored by the window that is surest of having one.
+    """
+    scores: dict[tuple[int, int], float] = {}
+    none_score = 1.0
+    for window, window_logits in zip(features, logits, strict=True):
+        probabilities = np.exp(log_softmax(window_logits))
+        none_score = min(none_score, float(probabilities[NO_ANSWER].prod()))
+        passage = window.last_text
+        starts, ends = probabilities[window.last_text_places].T
+        visible = passage.ends > passage.starts
+        firsts, extents = np.nonzero(np.ones((len(passage), longest), bool))
+        lasts = firsts + extents
+        allowed = (lasts < len(passage)) & visible[firsts] & visible.take(lasts, mode="clip")
+        firsts, lasts = firsts[allowed], lasts[allowed]
+        products = starts[firsts] * ends[lasts]
+        # Several tokens can share one character, so different token spans may be one answer.
+        found: dict[tuple[int, int], float] = {}
+        for at in np.argsort(-products, kind="stable"):
+            characters = int(passage.starts[firsts[at]]), int(passage.ends[lasts[at]])
+            found.setdefault(characters, float(products[at]))
+            if len(found) == count:
+                break
+        scores |= {key: max(score, scores.get(key, 0.0)) for key, score in found.items()}
+    if allow_none or not scores:
+        scores[0, 0] = none_score
+    ranked = sorted(scores.items(), key=lambda entry: -entry[1])[:count]
+    return [Span(start, end, score) for (start, end), score in ranked]

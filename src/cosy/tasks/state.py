@@ -1,0 +1,35 @@
+"""Defines what a task learns from its data, besides the network's weights."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from cosy.config.settings import Settings
+
+
+class TaskState(BaseModel):
+    """The labels, calibration and the like. Renaming a field needs a manifest migration."""
+
+    model_config = ConfigDict(frozen=True)
+
+    labels: tuple[str, ...] = ()
+
+    def changed(self, **values: object) -> Self:
+        return self.model_copy(update=values)
+
+    def uncalibrated(self) -> Self:
+        """Return the part that does not depend on the network, which a student inherits."""
+        return self
+
+
+@dataclass(frozen=True)
+class TaskPart:
+    """The base of a task's schema, decoder and metrics. A new state gets new parts."""
+
+    state: TaskState
+    settings: Settings
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.state.labels

@@ -1,0 +1,145 @@
+"""Defines `cosy.train`, `cosy.adapt` and `cosy.distil`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from cosy.config.encoders import MINILM
+from cosy.config.keywords import Location, SettingKeywords
+from cosy.errors import CosyError
+from cosy.io.read.sources import Data
+from cosy.runtime.loading import with_saved_state
+from cosy.runtime.model import Model, load
+from cosy.runtime.predictions import reader_for
+from cosy.runtime.storage.claims import keep_apart
+from cosy.runtime.storage.manifest import Manifest
+from cosy.runtime.storage.remote import model_folder
+from cosy.tasks.registry import make_reader, make_task
+from cosy.training.choices import settings_for_adapting, settings_for_training, user_choices
+from cosy.training.saved_run import Job
+
+
+def train(
+    *,
+    train: Data,
+    out: Location | None = None,
+    dev: Data | None = None,
+    test: Data | None = None,
+    unlabelled: Data | None = None,
+    phrases: Data | None = None,
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    config: Location | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Unpack[SettingKeywords],
+) -> Model:
+    """Train a model on labelled rows, and return it with its `scores`.
+
+    Args:
+        train: The labelled rows: a file, a glob, `hf:ID`, a data frame, dicts, or a list of those.
+        out: The folder to save the model in. Without one, the run writes nothing.
+        dev: Labelled rows that pick the best epoch and calibrate the scores.
+        test: Labelled rows to score at the end.
+        unlabelled: Texts in the languages to be served, for self-training.
+        phrases: Passages for the LAKM baseline, whose phrases are masked beside the task.
+        lang: The language of rows that do not give their own.
+        column: A map from cosy's column names to the data's, such as `{"text": "message"}`.
+        map_label: Labels to read as others, such as `{"e": "entailment"}`.
+        encoding: The encoding of the text files. By default it is detected.
+        config: A YAML file of settings, which keywords override.
+        resume: Whether to resume the run in `out`.
+        overwrite: Whether to replace the model in `out`.
+        quiet: Whether to hide the progress.
+        settings: Any of the settings, such as `task`, `languages`, `encoder` or `epochs`.
+            `task` is required: `classify`, `multilabel`, `regress`, `tag`, `nli` or `qa`.
+    """
+    data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled, "phrases": phrases}
+    job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
+    task = make_task(settings_for_training(job.choices))
+    return job.run(task, make_reader(lang, column, map_label, encoding))
+
+
+def adapt(
+    model: Location,
+    *,
+    train: Data | None = None,
+    out: Location | None = None,
+    dev: Data | None = None,
+    test: Data | None = None,
+    unlabelled: Data | None = None,
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    config: Location | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Unpack[SettingKeywords],
+) -> Model:
+    """Continue training a saved model on a few more rows, on `unlabelled` text, or on both.
+
+    The model keeps its method, labels and head. `shots=K` takes K rows of each label, and
+    `meta=True` meta-trains with X-MAML. The other arguments are those of `cosy.train`.
+    """
+    if train is None and unlabelled is None:
+        raise CosyError("There is nothing to adapt to. Give --train, --unlabelled or both.")
+    folder = _source_folder(model, out)
+    data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled}
+    job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
+    task = make_task(settings_for_adapting(job.choices, folder, has_pool=unlabelled is not None))
+    manifest, reader = Manifest.read(folder), make_reader(lang, column, map_label, encoding)
+    reader = reader.for_columns(task.schema.columns, manifest.columns)
+    return job.run(with_saved_state(task, folder, manifest), reader, manifest.train_language)
+
+
+def distil(
+    model: Model | Location,
+    *,
+    train: Data,
+    out: Location | None = None,
+    dev: Data | None = None,
+    test: Data | None = None,
+    unlabelled: Data | None = None,
+    lang: str | None = None,
+    column: Mapping[str, str] | None = None,
+    map_label: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    config: Location | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Unpack[SettingKeywords],
+) -> Model:
+    """Train a small student on the labelled rows and on the model's answers to `unlabelled` ones.
+
+    The student's `encoder` is multilingual MiniLM by default, and its `training["teacher"]`
+    compares the two models' size, speed and answers. The other arguments are those of `cosy.train`.
+    """
+    data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled}
+    job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
+    if not isinstance(model, Model):
+        device, precision = job.choices.get("device", "auto"), job.choices.get("precision")
+        model = load(_source_folder(model, out), device=device, precision=precision)
+    group = model.task.settings_group
+    options = model.task.settings.group(group).model_dump() if group else {}
+    choices = {"method": "plain", "encoder": MINILM, **options, **job.choices}
+    task = make_task(settings_for_training(choices | {"task": model.task.name}))
+    task = replace(task, state=model.task.state.uncalibrated())
+    reader = reader_for(model, lang, column, map_label, encoding)
+    return job.run(task, reader, model.train_language, teacher=model)
+
+
+distill = distil
+
+
+def _source_folder(model: Location, out: Location | None) -> Path:
+    folder = model_folder(model)
+    if out:
+        keep_apart(Path(out).expanduser(), folder)
+    return folder

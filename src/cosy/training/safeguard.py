@@ -1,0 +1,107 @@
+"""Plans the head's linear start, the run's score, and a return to that start if it was better."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from torch import Tensor
+
+from cosy import progress
+from cosy.config.defaults import MOST_FITTED_ROWS
+from cosy.nn.head import FittableHead
+from cosy.sampling import fixed_sample, folds
+from cosy.training.duplicates import groups_by_meaning
+from cosy.training.linear_start import FOLDS, cross_fit, head_logits
+from cosy.training.run import Run
+from cosy.training.stage import best_epoch
+from cosy.training.stages import trained_weights
+from cosy.training.validation import CrossValidation, OnDevRows, Validation
+
+_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
+
+
+def plan_linear_start_and_validation(run: Run) -> None:
+    task, splits, head, scores = run.task, run.splits, run.backend.network.head, None
+    validation: Validation | None = None
+    if splits.dev:
+        validation = OnDevRows(run.model, splits.dev, run.dev_features)
+        run.supervised = replace(run.supervised, dev_score=validation)
+    has_new_labels = run.kept_logits is None or len(run.kept_logits) < len(task.labels)
+    is_wanted = run.settings.training.head_start == "linear" and has_new_labels
+    if isinstance(head, FittableHead) and (is_wanted or splits.cross_validates):
+        validation = _fit_head(run, head, has_new_labels=has_new_labels) or validation
+        # A run with another objective may rightly score less than its start.
+        is_plain = not (
+            run.objective.has_custom_loss or isinstance(run.settings.loss.class_weights, dict)
+        )
+        scores = validation.start_scores() if validation and is_plain else None
+    run.model.training["start_scores"] = scores or (
+        run.saved and run.saved.held_out_scores(task.name)
+    )
+    start = None
+    if scores:
+        start = scores[task.dev_metric], trained_weights(run.backend.network)
+        where = "in cross-validation" if splits.cross_validates else "on the dev rows"
+        progress.note(f"A linear model has {task.dev_metric} {start[0]:.1f} {where}.")
+    if validation:
+        run.after_fitting.append(partial(_validate, run, validation, start))
+
+
+def _fit_head(
+    run: Run, head: FittableHead[object], *, has_new_labels: bool
+) -> CrossValidation | None:
+    """Fit the head to the frozen embeddings, and cross-validate it if there is no dev set."""
+    task, rows = run.task, run.splits.train
+    most = min(MOST_FITTED_ROWS, max(_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL * len(task.labels)))
+    sample = fixed_sample(run.features, None if run.splits.cross_validates else most)
+    run.backend.network.eval()
+    embeddings, targets = run.backend.encode(sample), [row.target for row in sample]
+    pooled = run.backend.hardware.tensor(embeddings)
+    if has_new_labels:
+        head.fit(pooled, targets, run.kept_logits or ())
+    if not run.splits.cross_validates:
+        return None
+    strata = [task.schema.stratum(row) for row in rows]
+    fold_of = folds(groups_by_meaning(rows, strata, embeddings[: len(rows)]), strata, FOLDS)
+    # Most rows need another of their label in another fold, from which it can be learnt.
+    labels = strata if task.has_classes else [""] * len(strata)
+    spread = Counter(label for label, _ in set(zip(labels, fold_of, strict=True)))
+    if 2 * sum(spread[label] > 1 for label in labels) <= len(labels):
+        progress.note("There are too few rows of each label to estimate a score. Give --dev.")
+        return None
+    logits = cross_fit(partial(head_logits, head, pooled, targets), fold_of, len(sample))
+    return CrossValidation(run.model, rows, run.features[: len(rows)], *logits)
+
+
+def _validate(
+    run: Run, validation: Validation, start: tuple[float, dict[str, Tensor]] | None
+) -> None:
+    """Score and calibrate the model, after restoring its linear start if that was clearly better.
+
+    Training gains most in the target languages, which a small drop in English should not undo.
+    """
+    model, score = run.model, best_epoch(run.history).dev_score if run.history else None
+    score = validation() if score is None else score
+    if start:
+        model.training["linear_start"] = start[0]
+    if start and score < start[0]:
+        scores = (
+            f"its {model.task.dev_metric} on {validation.rows_name} is {score:.1f}, "
+            f"and a linear model had {start[0]:.1f}"
+        )
+        advice = (
+            f"a learning_rate below {run.settings.training.learning_rate:g}, or check the labels"
+        )
+        if start[0] - score <= validation.noise:
+            progress.warn(
+                f"Training may not have helped: {scores}. On so few rows that can be chance, "
+                f"so the trained weights are saved. Try more dev rows, {advice}."
+            )
+        else:
+            progress.warn(
+                f"Training made the model worse: {scores}. "
+                f"The starting weights are saved instead. Try {advice}."
+            )
+            run.backend.network.load_state_dict(start[1], strict=False)
+            model.training["kept_epoch"], score = 0, validation()
+    model.scores["dev"] = validation.report(score)
