@@ -1,1 +1,1 @@
-"""Files to rows, and results to files. Nothing here knows a task."""
+"""Reads files into rows, and writes results to files. Nothing here knows a task."""

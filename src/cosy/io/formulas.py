@@ -1,7 +1,7 @@
-"""Keeping a spreadsheet from running a CSV cell as a formula, in a way that can be undone.
+"""Escapes CSV cells that a spreadsheet would run as formulas, in a way that can be undone.
 
 Such a cell gets a `'` in front. A text may begin with one too, so a last column names the cells
-of each row that got one, and only those lose it when the file is read.
+of each row that were escaped, and only those lose it when the file is read.
 """
 
 import json
@@ -19,10 +19,6 @@ _NUMBER = regex.compile(r"\s*[+-][\d\p{Zs}\p{Sc}.,'%()/-]+([eE][-+]?\d+)?")
 
 def could_run(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
-
-
-def escaped(text: str) -> str:
-    return f"'{text}" if could_run(text) else text
 
 
 def unescape(cells: dict[str, Any]) -> None:

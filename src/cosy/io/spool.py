@@ -1,4 +1,4 @@
-"""A list that waits on disk, for when there may be more rows than memory."""
+"""Keeps a list on disk, for when there may be more rows than fit in memory."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 
 class Spool(Generic[Item]):
-    """It can be gone through any number of times, one at a time."""
+    """Stores items that can be iterated any number of times, by one iterator at a time."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -30,5 +30,5 @@ class Spool(Generic[Item]):
         return (pickle.load(self._file) for _ in range(self._count))
 
     def close(self) -> None:
-        with suppress(OSError):  # nobody will read what a full disk did not take
+        with suppress(OSError):  # a full disk fails the last flush, which nobody will read
             self._file.close()

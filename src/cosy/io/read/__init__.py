@@ -1,1 +1,1 @@
-"""Bytes to records to rows."""
+"""Decodes files into records, and turns records into rows."""

@@ -1,4 +1,4 @@
-"""CSV and TSV: the separator, and whether a quotation mark is markup or text."""
+"""Reads CSV and TSV, detecting the separator and whether a quotation mark is markup or text."""
 
 import csv
 import re
@@ -35,7 +35,7 @@ class _Dialect:
         return [cell.lstrip(" ") for cell in cells] if self.pads_cells else cells
 
     def unquote(self, lines: Iterable[str]) -> Cells | None:
-        """One row by the rules of CSV, or None if it breaks them."""
+        """Parse one row by the rules of CSV, or return None if it breaks them."""
         rows = csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self.pads_cells, strict=True
         )
@@ -44,11 +44,15 @@ class _Dialect:
         except csv.Error:
             return None
 
-    def glance(self, line: str) -> Cells:
+    def is_padded(self, line: str) -> bool:
+        cells = line.split(self.separator)
+        return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
+
+    def parse_line(self, line: str) -> Cells:
         return self.unquote([line]) or self.split(line)
 
-    def survey(self, lines: list[str]) -> list[Cells]:
-        """A row for each line. One whose cells hold line breaks stands at its last line."""
+    def parse_lines(self, lines: list[str]) -> list[Cells]:
+        """Return a row for each line. A row that spans several lines is put at its last line."""
         rows: list[Cells] = []
         widths = {len(self.split(line)) for line in lines if line.strip()}
         # Where tabs divide every line alike, a line is a row, whatever its quotation marks.
@@ -58,71 +62,68 @@ class _Dialect:
             with suppress(csv.Error):
                 for cells in reader:
                     rows += [[] for _ in range(len(rows) + 1, reader.line_num)] + [cells]
-        return rows + [self.glance(line) for line in lines[len(rows) :]]
+        return rows + [self.parse_line(line) for line in lines[len(rows) :]]
 
 
-def opens_table(line: str, wanted: Columns) -> bool:
-    """Whether a line that might be prose is a header."""
+def opens_table(line: str, columns: Columns) -> bool:
+    """Return whether a line that might be prose is a table's header."""
     for separator in _SEPARATORS:
-        keys = [column_key(cell) for cell in _Dialect(separator).glance(line[:10_000])]
-        names_two = len(wanted.known_keys() & set(keys)) > 1
-        is_named = wanted.renames or (len(keys) > 1 and wanted.remembered)
+        keys = [column_key(cell) for cell in _Dialect(separator).parse_line(line[:10_000])]
+        names_two = len(columns.known_keys() & set(keys)) > 1
+        is_named = columns.renames or (len(keys) > 1 and columns.remembered)
         is_terse = len(keys) > 1 and " " not in line
-        if wanted.text_keys() & set(keys) and (names_two or is_terse or is_named):
+        if columns.text_keys() & set(keys) and (names_two or is_terse or is_named):
             return True
     return False
 
 
 def opening_lines(lines: Iterator[str], file: OpenFile) -> list[str]:
-    """Those that a table's layout is told from. A pipe that pauses is not waited for."""
+    """Return the lines to detect a layout from, without waiting for a pipe that has paused."""
     opening = []
     for line in islice(lines, ROWS_TO_INSPECT):
         opening.append(line)
-        if file.flow and file.flow.has_paused:
+        if file.has_paused:
             break
     return opening
 
 
 def delimited_records(
-    opening: list[str], lines: Iterator[str], file: OpenFile, wanted: Columns
+    opening: list[str], lines: Iterator[str], file: OpenFile, columns: Columns
 ) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_TABLE_ROW_CHARACTERS))
     if any(map(_escapes_quotes, opening)):
         file.read_as('CSV that writes a quotation mark as \\"')
         opening, lines = list(map(_unescaped, opening)), map(_unescaped, lines)
-    dialect, layout = _sniff(list(map(without_ending, opening)), file.suffix, wanted)
+    dialect, layout = _sniff(list(map(without_ending, opening)), file.suffix, columns)
     body = islice(enumerate(chain(opening, lines), start=1), layout.rows_before, None)
     rows = _rows(body, dialect, len(layout.names), file)
-    # One column shows no separator.
-    is_csv = dialect.separator != "\t" or file.suffix == ".csv"
-    origin = DelimitedFile(dialect.separator, is_csv) if len(layout.names) > 1 else None
-    return table_records(rows, layout, wanted, file.remarks, origin)
+    # A table of one column has no separator to keep.
+    in_csv = "," if dialect.separator == "\t" and file.suffix != ".csv" else dialect.separator
+    origin = DelimitedFile(in_csv) if len(layout.names) > 1 else None
+    return table_records(rows, layout, columns, file.remarks, origin)
 
 
 def _escapes_quotes(line: str) -> bool:
-    """Whether it is quoted well only if a backslash guards what follows, as MySQL has it."""
-    if '\\"' not in line:
+    """Return whether a line is valid CSV only if a backslash is an escape, as in MySQL."""
+    if '\\"' not in line or "\t" in line:
         return False
-    return (
-        any(
-            own.unquote([line]) is None and len(own.unquote([_unescaped(line)]) or ()) > 1
-            for own in map(_Dialect, ",;")
-            if line.startswith('"') or f'{own.separator}"' in line
-        )
-        and "\t" not in line
+    return any(
+        dialect.unquote([line]) is None and len(dialect.unquote([_unescaped(line)]) or ()) > 1
+        for dialect in map(_Dialect, ",;")
+        if line.startswith('"') or f'{dialect.separator}"' in line
     )
 
 
 def _unescaped(line: str) -> str:
-    return _ESCAPED.sub(lambda found: '""' if found[1] == '"' else found[1], line)
+    return _ESCAPED.sub(lambda match: '""' if match[1] == '"' else match[1], line)
 
 
-def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, Layout]:
+def _sniff(opening: list[str], suffix: str, columns: Columns) -> tuple[_Dialect, Layout]:
     candidates = []
     for separator in _SEPARATORS:
         dialect = _Dialect(separator)
-        rows = dialect.survey(opening)
-        layout = find_layout(rows, wanted)
+        rows = dialect.parse_lines(opening)
+        layout = find_layout(rows, columns)
         width = len(layout.names)
         has_header = layout.is_certain and layout.rows_before > 0
         # Prose is full of commas, so with no header to go by, they must divide every line alike.
@@ -139,19 +140,14 @@ def _sniff(opening: list[str], suffix: str, wanted: Columns) -> tuple[_Dialect, 
         first = next(filter(str.strip, opening[layout.rows_before :]), header)
         # A space must follow every separator, but those inside quotes do not count.
         bare = _WELL_QUOTED.sub("x", header), _WELL_QUOTED.sub(" x", first)
-        return replace(dialect, pads_cells=all(_is_padded(own, dialect) for own in bare)), layout
+        return replace(dialect, pads_cells=all(map(dialect.is_padded, bare))), layout
     width = len(layout.names)
     quotes = '"' in header or (suffix == ".csv" and width == 1) or _shows_quoting(opening, width)
     return replace(dialect, always_unquotes=quotes), layout
 
 
-def _is_padded(line: str, dialect: _Dialect) -> bool:
-    cells = line.split(dialect.separator)
-    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
-
-
 def _shows_quoting(lines: list[str], width: int) -> bool:
-    """A program that quotes leaves no stray mark, and quotes a cell for a reason."""
+    """Detect CSV quoting, which leaves no stray mark and quotes a cell only for a reason."""
     rows = [cells for line in lines if len(cells := line.split("\t")) == width]
     marked = [cell for cells in rows for cell in cells if '"' in cell]
     return all(map(_WELL_QUOTED.fullmatch, marked)) and any(
@@ -162,7 +158,7 @@ def _shows_quoting(lines: list[str], width: int) -> bool:
 def _rows(
     numbered: Iterator[tuple[int, str]], dialect: _Dialect, width: int, file: OpenFile
 ) -> Iterator[tuple[str, Cells]]:
-    """Each row is tried as CSV. If that fails its marks are text, and it swallows no other."""
+    """Parse each row as CSV. If that fails, its marks are text, and it swallows no later row."""
     unread: deque[tuple[int, str]] = deque()
 
     def take() -> tuple[int, str] | None:

@@ -1,4 +1,4 @@
-"""Telling a list of files from a list of texts, where a Python caller may give either."""
+"""Tells a list of files from a list of texts, where a Python caller may give either."""
 
 import os
 import re
@@ -11,21 +11,21 @@ _SUFFIX = re.compile(r"\.(txt|[ct]sv|jsonl?|xlsx|parquet|arrow|gz|\*)$")
 
 
 class FileName(str):
-    """A string that is never a text, as those of the command line are."""
+    """Marks a string that always names files, as one from the command line does."""
 
     __slots__ = ()
 
 
 def are_files(items: Sequence[object]) -> bool:
-    """Only if every item could name some. One text, such as `n/a`, may look like a path."""
+    """Return whether every item could name files. One text, such as `n/a`, may look like a path."""
     if all(map(_could_name_files, items)):
         return True
     for item in items:
         if isinstance(item, str) and _SUFFIX.search(item) and _exists(item):
-            other = next(own for own in items if not _could_name_files(own))
+            other = next(other for other in items if not _could_name_files(other))
             raise CosyError(
                 f"This list may hold files or texts: {quoted(item)} is a file, and "
-                f"{quoted(other)} is none. Mend that name, or give texts as {{'text': [...]}}."
+                f"{quoted(other)} is not. Fix that name, or give texts as {{'text': [...]}}."
             )
     return False
 

@@ -1,16 +1,14 @@
-"""Finding files, and opening them whether gzipped or not."""
+"""Finds files and opens them, decompressing gzip."""
 
 import glob
 import gzip
 import io
 import os
-import shutil
 import sys
-import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -26,46 +24,30 @@ _DEFLATE_PACKS_AT_MOST = 1032
 
 
 @dataclass
-class Flow:
-    """Whether the line just read is the last that an open pipe has sent so far."""
-
-    has_paused: bool = False
-
-
-@dataclass(frozen=True)
 class OpenFile:
-    """`remarks` counts what a reader skipped, repaired or had to infer."""
+    """Holds a file being read. `remarks` counts what was skipped, repaired or inferred."""
 
     name: str
     suffix: str
     stream: io.BufferedReader
     remarks: Counter[str]
-    role: str = "test"  # or train or dev, for a file that holds several splits
-    flow: Flow | None = None  # of a pipe whose rows are awaited
-    encoding: str | None = None  # as the user named it
+    encoding: str | None  # as the user named it
+    role: str  # train, dev or test, for a file that holds several splits
+    is_live: bool  # it is a pipe whose sender may wait for each prediction
+    has_paused: bool = False  # the line just read is the last that a live pipe has sent so far
 
     def read_as(self, layout: str) -> None:
         self.remarks[progress.READ_AS + layout] = 0
 
-    @contextmanager
-    def seekable(self) -> Iterator[IO[bytes]]:
-        if self.stream.seekable():
-            yield self.stream
-        else:
-            with tempfile.TemporaryFile() as copy:
-                shutil.copyfileobj(self.stream, copy)
-                copy.seek(0)
-                yield copy
-
 
 def expand(pattern: str | os.PathLike[str], *, may_be_text: bool = False) -> list[Path]:
-    """The file of that name, else those that match it as a glob."""
+    """Return the file with that name, or else the files that match it as a glob."""
     name = os.fspath(pattern)
     path = Path(os.path.expanduser(name))
     # Unlike those of Path, these tests do not raise on a name that is too long.
     if os.path.isdir(path):
-        kinds = Counter(own.suffix for own in path.iterdir() if own.is_file()).most_common(1)
-        example = path / (f"*{kinds[0][0]}" if kinds else "*/*")
+        suffixes = Counter(file.suffix for file in path.iterdir() if file.is_file()).most_common(1)
+        example = path / (f"*{suffixes[0][0]}" if suffixes else "*/*")
         raise CosyError(f"{name} is a folder. Name its files, as in '{example}'.")
     if path == STANDARD_INPUT or os.path.exists(path):
         return [path]
@@ -86,29 +68,31 @@ def display_name(path: Path) -> str:
 def opened(
     path: Path,
     remarks: Counter[str],
+    encoding: str | None,
     role: str = "test",
-    flow: Flow | None = None,
-    encoding: str | None = None,
+    is_input: bool = False,
 ) -> Iterator[OpenFile]:
     name, suffix = display_name(path), Path(path.name.lower().removesuffix(".gz")).suffix
+    is_file = path != STANDARD_INPUT
+    stream: Any
     try:
-        with ExitStack() as stack:
-            is_file = path != STANDARD_INPUT
-            stream: Any = stack.enter_context(path.open("rb")) if is_file else sys.stdin.buffer
-            flow = None if stream.seekable() else flow
+        with path.open("rb") if is_file else nullcontext(sys.stdin.buffer) as stream:
+            is_live = is_input and not stream.seekable()
             if stream.peek(2).startswith(_GZIP_MAGIC):
-                most = limits.most_expanded_bytes(path.stat().st_size if is_file else 0)
-                if is_file and stream.seekable() and _stated_size(stream) > most:
-                    raise limits.expands_too_far(name, most)
-                stream, flow = io.BufferedReader(_Gunzipped(stream, name, most)), None
-            yield OpenFile(name, suffix, stream, remarks, role, flow, encoding)
+                size = path.stat().st_size if is_file else 0
+                if is_file and stream.seekable():
+                    limits.check_expansion(name, size, _stated_size(stream))
+                stream, is_live = io.BufferedReader(_Gunzipped(stream, name, size)), False
+            yield OpenFile(name, suffix, stream, remarks, encoding, role, is_live)
     except OSError as error:
         raise CosyError(f"Cannot read {name}: {error.strerror}.") from None
 
 
 def _stated_size(stream: IO[bytes]) -> int:
-    """gzip ends with its size, less any whole 4 GiB. A file that is cut short ends with anything,
-    so no more is believed than the format can pack."""
+    """Return the size, modulo 4 GiB, that a gzip file ends with.
+
+    A truncated file ends with any bytes, so a size that deflate cannot reach is ignored.
+    """
     packed = stream.seek(0, os.SEEK_END)
     stream.seek(max(0, packed - 4))
     stated = int.from_bytes(stream.read(4), "little")
@@ -117,9 +101,9 @@ def _stated_size(stream: IO[bytes]) -> int:
 
 
 class _Gunzipped(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], name: str, most_bytes: int) -> None:
+    def __init__(self, stream: IO[bytes], name: str, compressed_bytes: int) -> None:
         self._file = gzip.GzipFile(fileobj=stream)
-        self._name, self._most_bytes = name, most_bytes
+        self._name, self._compressed_bytes = name, compressed_bytes
         self._lines = 0
 
     def readable(self) -> bool:
@@ -133,8 +117,7 @@ class _Gunzipped(io.RawIOBase):
                 f"{self._name} is cut short or damaged after line {self._lines:,} "
                 f"({first_line(error)}). Copy it again."
             ) from None
-        if self._file.tell() > self._most_bytes:
-            raise limits.expands_too_far(self._name, self._most_bytes)
+        limits.check_expansion(self._name, self._compressed_bytes, self._file.tell())
         self._lines += chunk.count(b"\n")
         buffer[: len(chunk)] = chunk
         return len(chunk)

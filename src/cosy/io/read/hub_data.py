@@ -1,4 +1,4 @@
-"""Data sets of the Hub, by name or as `datasets` objects."""
+"""Reads data sets of the Hugging Face Hub, given by name or as `datasets` objects."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from typing import Any
 from cosy.errors import CosyError, first_line, listed
 from cosy.io.read.languages import language_of_config
 from cosy.io.read.origins import ArrowBatch, TableRow
+from cosy.io.read.rows import Record
 
 HUB_PREFIX = "hf:"
 
@@ -16,16 +17,16 @@ _SEPARATOR = re.compile(r"(?<!^[A-Za-z]):(?![^\[]*\])")
 _USUAL_SPLITS = {"train": ("train",), "dev": ("validation", "dev"), "test": ("test",)}
 
 
-def load_hub_data(name: str, role: str) -> tuple[Any, str]:
-    """The rows of `hf:ID[:CONFIG[:SPLIT]]` and their language. `role` is train, dev or test."""
+def hub_records(name: str, role: str) -> tuple[Iterator[Record], str]:
+    """Return the records of `hf:ID[:CONFIG[:SPLIT]]`, and their language."""
     parts = _SEPARATOR.split(name.removeprefix(HUB_PREFIX), maxsplit=2)
-    identity, config, split = [*parts, "", ""][:3]
+    dataset_id, config, split = [*parts, "", ""][:3]
     try:
         import datasets
     except ImportError:
         raise CosyError(f"{name} needs the `datasets` library: pip install datasets") from None
     try:
-        loaded = datasets.load_dataset(identity, config or None, split=split or None)
+        loaded = datasets.load_dataset(dataset_id, config or None, split=split or None)
     except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
         raise CosyError(
             f"{name} cannot be loaded ({first_line(error)}). The form is hf:ID[:CONFIG[:SPLIT]]."
@@ -37,27 +38,24 @@ def load_hub_data(name: str, role: str) -> tuple[Any, str]:
         if not (usual or only):
             raise CosyError(
                 f"{name} has the splits {listed(map(str, loaded))}. Name one, as in "
-                f"{HUB_PREFIX}{identity}:{config}:{next(iter(loaded), 'SPLIT')}."
+                f"{HUB_PREFIX}{dataset_id}:{config}:{next(iter(loaded), 'SPLIT')}."
             )
         loaded = loaded[(usual or only)[0]]
-    return loaded, language_of_config(config)
+    numbered = enumerate(dataset_rows(loaded), start=1)
+    return ((f"{name}, row {number}", row) for number, row in numbered), language_of_config(config)
 
 
 def dataset_rows(dataset: Any) -> Iterator[Mapping[str, Any]]:
-    features = {
-        name: getattr(own, "feature", own) for name, own in (dataset.features or {}).items()
-    }
-    classes = {name: own.names for name, own in features.items() if hasattr(own, "int2str")}
+    classes = class_names_of_schema(dataset.features.arrow_schema) if dataset.features else {}
     return (with_class_names(row, classes) for row in dataset.with_format(None))
 
 
 def class_names_of_schema(schema: Any) -> dict[str, list[str]]:
-    """An Arrow table from the Hub stores labels as numbers, and their names beside them."""
+    """Return the class names that an Arrow table from the Hub stores for its numbered labels."""
     try:
         classes = {}
-        for column, feature in json.loads(schema.metadata[b"huggingface"])["info"][
-            "features"
-        ].items():
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        for column, feature in features.items():
             match feature:
                 case {"names": names} | {"feature": {"names": names}} | [{"names": names}]:
                     classes[column] = list(names)
@@ -67,7 +65,7 @@ def class_names_of_schema(schema: Any) -> dict[str, list[str]]:
 
 
 def with_class_names(row: dict[str, Any], classes: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Data sets number the same labels in different orders, so names are used."""
+    """Replace label numbers by names, since data sets number the same labels differently."""
     return row | {column: _named(row[column], classes[column]) for column in classes.keys() & row}
 
 
@@ -78,7 +76,7 @@ def batch_rows(batch: Any, classes: Mapping[str, Sequence[str]]) -> Iterator[Tab
 
 
 def _named(value: object, names: Sequence[str]) -> object:
-    """-1 is none."""
+    """Return the class name of a label number, or None for -1."""
     if isinstance(value, list):
         return [_named(item, names) for item in value]
     if isinstance(value, int) and value < len(names):

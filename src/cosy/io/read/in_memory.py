@@ -1,33 +1,60 @@
-"""Rows that a Python caller holds. Other libraries' tables are known by their methods, so that
-none need be installed."""
+"""Turns the data that a Python caller passes into rows, with no format detection.
 
-from collections.abc import Iterable, Mapping, Sized
+Other libraries' tables are recognised by their methods, so that none needs to be installed.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from cosy.errors import CosyError, listed, quoted
 from cosy.io.read.hub_data import batch_rows, class_names_of_schema, dataset_rows
+from cosy.io.read.languages import UNDETERMINED
+from cosy.io.read.layouts.annotations import recognise_tools, tools_in
+from cosy.io.read.row_factory import RowFactory
+from cosy.io.read.rows import Record, Row
+
+
+def rows_of(
+    items: list[Any],
+    answers: list[Any] | None,
+    factory: RowFactory,
+    remarks: Counter[str],
+    plain_text: bool,
+) -> Iterator[Row]:
+    """Return a row for each item. `answers` is the `y` of scikit-learn's `(X, y)`."""
+    records: Iterator[Record] = ((f"rows[{index}]", item) for index, item in enumerate(items))
+    if tools := tools_in(items):  # otherwise a rejected annotation would be read as a label
+        records = recognise_tools(records, factory.columns, tools)
+    rows = factory.rows(records, UNDETERMINED, remarks, plain_text)
+    if answers is None:
+        return rows
+    if len(items) != len(answers):
+        raise CosyError(
+            f"(X, y) has {len(items):,} inputs and {len(answers):,} answers. Give one for each."
+        )
+    names = factory.columns.all_answers & factory.columns.of_task.aliases.keys()
+    pairs = zip(rows, answers, strict=True)
+    return (row.with_values(**dict.fromkeys(names, answer)) for row, answer in pairs)
 
 
 def items_of(data: Any) -> list[Any]:
-    """As plain Python values, with None for what is missing."""
+    """Return the items as plain Python values, with None for a missing value."""
     return list(map(_plain, _items(data)))
 
 
-def is_texts_and_answers(data: object) -> bool:
-    """Whether it has the form of scikit-learn's `(X, y)`."""
-    return (
-        isinstance(data, tuple)
-        and len(data) == 2
-        and all(
-            isinstance(part, Sized) and not isinstance(part, str | bytes | Mapping) for part in data
-        )
-    )
+def is_inputs_and_answers(data: object) -> bool:
+    """Return whether the data has the form of scikit-learn's `(X, y)`."""
+    return isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))
+
+
+def _is_column(value: object) -> bool:
+    return isinstance(value, Sized) and not isinstance(value, str | bytes | Mapping)
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
-    if type(value).__name__ in {"NAType", "NaTType"} or (
-        isinstance(value, float) and value != value
-    ):
+    is_nan = isinstance(value, float) and value != value
+    if is_nan or type(value).__name__ in {"NAType", "NaTType"}:
         return None
     if depth:
         return str(value) if isinstance(value, str) else value
@@ -63,11 +90,9 @@ def _items(data: Any) -> list[Any]:
 
 
 def _holds_columns(data: Mapping[Any, Any]) -> bool:
-    """One row of tokens and tags is made of lists too."""
-    values = [data[name] for name in data]
-    if not values or any(isinstance(v, str | Mapping) or not isinstance(v, Sized) for v in values):
-        return False
-    return not any(isinstance(token, str) for token in data.get("tokens", ()))
+    """Tell a dictionary of columns from one row of tokens and tags, which also holds lists."""
+    are_columns = bool(data) and all(_is_column(data[name]) for name in data)
+    return are_columns and not any(isinstance(token, str) for token in data.get("tokens", ()))
 
 
 def _rows_of_columns(data: Mapping[Any, Any]) -> list[Any]:

@@ -1,6 +1,7 @@
-"""The records in JSON Lines, or in one JSON document."""
+"""Reads the records of JSON Lines, or of one JSON document."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 
 from cosy.errors import CosyError
@@ -10,27 +11,26 @@ from cosy.io.read.files import OpenFile
 from cosy.io.read.layouts.clinc import clinc_records, is_clinc
 from cosy.io.read.layouts.pandas_json import pandas_rows
 from cosy.io.read.layouts.squad import squad_records
+from cosy.io.read.lines import without_ending
 from cosy.io.read.rows import Broken, Record
 
 _DECODER = json.JSONDecoder(strict=False)
+_NOT_SPACE = re.compile(r"\S")
 
 
 def json_records(
-    lines: Iterable[str], file: OpenFile, first: str, wanted: Columns, *, must_end: bool
+    lines: Iterable[str], file: OpenFile, first: str, columns: Columns, *, must_end: bool
 ) -> Iterator[Record]:
-    """`first` is the first line that is not blank."""
-    is_line = (first.startswith("{") and _is_whole(first)) or (
-        file.suffix == ".jsonl" and not _opens_document(first)
-    )
+    """Read a JSON file, whose first line that is not blank is `first`."""
+    lines = map(without_ending, lines)
+    is_object = first[:1] + first[-1:] == "{}" and first.count("{") <= first.count("}")
+    opens_document = first.startswith("[") or first.endswith(("{", "[", ","))
+    is_line = is_object or (file.suffix == ".jsonl" and not opens_document)
     if is_line or not first.startswith(("[", "{")):
         values = _json_lines(lines, file.name, must_end)
     else:
         values = _documents(_joined(lines, file.name), file.name)
-    return (record for line, value in values for record in _unpacked(value, file, line, wanted))
-
-
-def _opens_document(line: str) -> bool:
-    return line.startswith("[") or line.endswith(("{", "[", ","))
+    return (record for line, value in values for record in _unpacked(value, file, line, columns))
 
 
 def _joined(lines: Iterable[str], name: str) -> str:
@@ -49,48 +49,37 @@ def opens_json(line: str) -> bool:
     return "".join(line[:200].split()).startswith(('{"', '[{"')) or line in {"{", "[", "[{"}
 
 
-def _is_whole(line: str) -> bool:
-    """Whether a line ends an object, as in JSON Lines, or only starts one."""
-    return line.endswith("}") and line.count("{") <= line.count("}")
-
-
 def _json_lines(lines: Iterable[str], name: str, must_end: bool) -> Iterator[tuple[int, object]]:
-    """A broken line is one bad row. But if it is the last, the rest of the file may be lost."""
+    """Yield a broken line as one bad row. If it is the last, the file may be truncated."""
     fault = None
     for number, line in enumerate(lines, start=1):
         if line.strip():
             try:
                 values, fault = list(_documents(line, name, first_line=number)), None
             except CosyError as error:
-                values, fault = (
-                    [(number, Broken(str(error).partition(f"line {number}: ")[2]))],
-                    error,
-                )
+                problem = str(error).partition(f"line {number}: ")[2]
+                values, fault = [(number, Broken(problem))], error
             yield from values
     if fault and must_end:
         raise fault
 
 
 def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int, object]]:
-    """JSON values one after another, however they are laid out."""
-    at, line = 0, first_line
-    while True:
-        begin = at
-        while at < len(text) and text[at].isspace():
-            at += 1
-        if at == len(text):
-            return
-        line += text.count("\n", begin, at)
+    """Yield consecutive JSON values with their line numbers, however they are laid out."""
+    start, end, line = 0, 0, first_line
+    while character := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, character.start())
+        start = character.start()
         try:
-            value, end = _DECODER.raw_decode(text, at)
-            if text.count("{", at, end) + text.count("[", at, end) > limits.MOST_JSON_DEPTH:
+            value, end = _DECODER.raw_decode(text, start)
+            if text.count("{", start, end) + text.count("[", start, end) > limits.MOST_JSON_DEPTH:
                 _check_depth(value)
         except json.JSONDecodeError as error:
             failed = first_line + error.lineno - 1
             where = f"line {line}" if failed == line else f"line {failed} (begun on line {line})"
             raise CosyError(
                 f"{name}, {where}: not valid JSON ({error.msg.removesuffix(' at')} at column "
-                f"{error.colno}). Mend or remove it."
+                f"{error.colno}). Fix or remove it."
             ) from None
         except RecursionError:
             raise CosyError(
@@ -100,8 +89,6 @@ def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int,
         except ValueError:
             raise CosyError(f"{name}, line {line}: a number is too long. Quote it.") from None
         yield line, value
-        line += text.count("\n", at, end)
-        at = end
 
 
 def _check_depth(value: object) -> None:
@@ -118,22 +105,22 @@ def _check_depth(value: object) -> None:
         raise RecursionError
 
 
-def _unpacked(value: object, file: OpenFile, line: int, wanted: Columns) -> Iterator[Record]:
+def _unpacked(value: object, file: OpenFile, line: int, columns: Columns) -> Iterator[Record]:
     place = f"{file.name}, line {line}"
     match value:
         case Broken() | [str(), dict()]:
             yield place, value
         case dict() if is_clinc(value):
             yield from clinc_records(value, file)
-        case dict() if (rows := pandas_rows(value, wanted.text_keys())) is not None:
+        case dict() if (rows := pandas_rows(value, columns.text_keys())) is not None:
             file.read_as("pandas")
-            yield from _unpacked(rows, file, line, wanted)
-        case {"data": list(items), **rest} if all(isinstance(i, dict) for i in items) and not (
-            rest.keys() & {"text", "premise", "context"}
-        ):
-            yield from _unpacked(items, file, line, wanted)
+            yield from _unpacked(rows, file, line, columns)
+        case {"data": list(items), **rest} if all(
+            isinstance(item, dict) for item in items
+        ) and not (any(texts[0] in rest for texts in columns.texts)):
+            yield from _unpacked(items, file, line, columns)
         case {"classes": list(), "annotations": list(items)}:
-            yield from _unpacked([item for item in items if item], file, line, wanted)
+            yield from _unpacked([item for item in items if item], file, line, columns)
         case list(items):
             for number, item in enumerate(items, start=1):
                 if isinstance(item, dict) and "paragraphs" in item:

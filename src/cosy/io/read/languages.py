@@ -1,4 +1,4 @@
-"""Language codes, from a column, a flag or a file's name."""
+"""Finds language codes in a column, a flag or a file's name."""
 
 import re
 from functools import lru_cache
@@ -12,9 +12,7 @@ _SPLITS = {"train", "training", "dev", "val", "valid", "validation", "eval", "te
 _PASSAGE_LANGUAGE = re.compile(r"context-([a-z]{2,3})-question-")
 # Three letters alone are too often an English word: `dev`, `new` and `all` are languages.
 _CODE = re.compile(r"[a-z]{2}([-_]([A-Z]{2}|[A-Z][a-z]{3}))?|[a-z]{3}_[A-Z][a-z]{3}")
-
-
-# Standard varieties that data sets name by a code of their own, and people by the wider one.
+# Standard varieties that data sets give their own code, but people call by the macrolanguage.
 _STANDARD_VARIETIES = {
     "als", "arb", "azj", "cmn", "ekk", "khk", "lvs", "npi", "ory", "pes", "swh", "uzn", "zsm",
 }  # fmt: skip
@@ -22,7 +20,7 @@ _STANDARD_VARIETIES = {
 
 @lru_cache(maxsize=1024)
 def standard_code(name: str) -> str:
-    """`EN`, `eng`, `eng_Latn` and `English` are all `en`. Any other name is kept as it is."""
+    """Return `en` for `EN`, `eng`, `eng_Latn` or `English`. An unknown name is kept as it is."""
     name = name.strip()
     if not langcodes.tag_is_valid(name):
         return _code_of_name(name) or name
@@ -34,12 +32,12 @@ def standard_code(name: str) -> str:
 
 def _code_of_name(name: str) -> str | None:
     try:
-        found = langcodes.find(name[:100])
+        language = langcodes.find(name[:100])
     except LookupError:
         return None
     # It also finds a language by the first word of a name.
-    names = {found.display_name().casefold(), found.autonym().casefold()}
-    return found.to_tag() if name.casefold() in names else None
+    names = {language.display_name().casefold(), language.autonym().casefold()}
+    return language.to_tag() if name.casefold() in names else None
 
 
 def _is_code(name: str) -> bool:
@@ -51,18 +49,18 @@ def base_language(code: str) -> str:
 
 
 def language_of_config(config: str) -> str:
-    """`de`, `xquad.de`, or `MLQA.de.zh`, where the passage's language comes first."""
+    """Return the language of `de`, `xquad.de` or `MLQA.de.zh`, whose first is the passage's."""
     codes = [part for part in config.split(".") if _CODE.fullmatch(part)]
     return standard_code(codes[0]) if codes and langcodes.tag_is_valid(codes[0]) else UNDETERMINED
 
 
 def language_of_treebank(path: Path) -> str:
-    """Universal Dependencies names a file by its language: `en_ewt-ud-test.conllu`."""
+    """Return the language of a Universal Dependencies file, such as `en_ewt-ud-test.conllu`."""
     return standard_code(re.split(r"[_.]", path.name)[0])
 
 
 def language_of_file(path: Path) -> str:
-    """A code between dots, or beside `train`, `test` and the like, or else that of its folder.
+    """Return the code between dots or beside a split's name, or else that of the folder.
 
     After any other word, as in `tickets_hr`, two letters may stand for anything.
     """
@@ -76,9 +74,8 @@ def language_of_file(path: Path) -> str:
     match stem.split("-"):
         case [*_, code, split] if split in _SPLITS:  # as in `stsb-de-test`
             candidates.append(code)
-    for candidate in candidates:
-        if _is_code(candidate):
-            return standard_code(candidate)
+    if named := next(filter(_is_code, candidates), None):
+        return standard_code(named)
     # Alone, a folder called `ml` or `it` is more likely about something else.
     folder = path.absolute().parent
     if _is_code(folder.name) and sum(_is_code(p.name) for p in folder.parent.glob("*/")) > 1:
@@ -87,6 +84,6 @@ def language_of_file(path: Path) -> str:
 
 
 def is_for_scoring(name: str) -> bool:
-    """Whether a file's name says that it holds dev or test rows."""
+    """Return whether a file's name says that it holds dev or test rows."""
     words = set(re.split(r"[^a-z]+", Path(name).name.lower())) & _SPLITS
     return bool(words) and not words & {"train", "training"}

@@ -1,4 +1,4 @@
-"""Sizes far above real use. Past one, a file is refused before it can exhaust memory."""
+"""Sets size limits far above real use, so that a file is refused before it exhausts memory."""
 
 from cosy.errors import CosyError
 
@@ -7,18 +7,16 @@ MOST_DOCUMENT_CHARACTERS = 500_000_000
 MOST_TABLE_ROW_CHARACTERS = 30_000_000
 MOST_TEXT_CHARACTERS = 10_000_000
 MOST_JSON_DEPTH = 100
-BYTES_OF_A_CELL = 200  # about what one takes once it is read, besides its text
+BYTES_OF_A_CELL = 200  # the memory that a cell takes, besides its text
 
 _EXPANSION_ALWAYS_ALLOWED = 1 << 30
 _MOST_EXPANSION_RATIO = 100
 
 
-def most_expanded_bytes(compressed_bytes: int) -> int:
-    return max(_EXPANSION_ALWAYS_ALLOWED, _MOST_EXPANSION_RATIO * compressed_bytes)
-
-
-def expands_too_far(name: str, most_bytes: int) -> CosyError:
-    return CosyError(
-        f"{name} expands to more than {most_bytes:,} bytes. "
-        "If that is right, unpack it, or save it as JSON Lines."
-    )
+def check_expansion(name: str, compressed_bytes: int, expanded_bytes: int) -> None:
+    limit = max(_EXPANSION_ALWAYS_ALLOWED, _MOST_EXPANSION_RATIO * compressed_bytes)
+    if expanded_bytes > limit:
+        raise CosyError(
+            f"{name} expands to more than {limit:,} bytes. "
+            "If that is right, unpack it, or save it as JSON Lines."
+        )

@@ -1,4 +1,4 @@
-"""A file's bytes to lines of text."""
+"""Decodes a file's bytes into lines of text."""
 
 import codecs
 import io
@@ -21,7 +21,7 @@ _NOT_ASCII = re.compile(rb"[^\n\x80-\xff]{0,200}+[\x80-\xff].*\n?")  # to the en
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     remarks: Counter[str] = Counter()
-    with opened(path, remarks, encoding=encoding) as file:
+    with opened(path, remarks, encoding) as file:
         yield from map(without_ending, decoded_lines(file))
     progress.warn_of(file.name, remarks)
 
@@ -31,15 +31,14 @@ def without_ending(line: str) -> str:
 
 
 def decoded_lines(file: OpenFile) -> Iterator[str]:
-    """Each with its ending, and as soon as it has come in."""
+    """Yield each line with its ending, as soon as it has arrived."""
     number, parts, size = 0, [], 0
     try:
         for text in _decoded_blocks(file):
             left = len(text[: max(text.rfind("\n"), 0)].rstrip())
             for part in io.StringIO(text, newline=""):
                 left -= len(part)
-                if file.flow:
-                    file.flow.has_paused = left <= 0
+                file.has_paused = file.is_live and left <= 0
                 parts.append(part)
                 if (size := size + len(part)) > limits.MOST_DOCUMENT_CHARACTERS:
                     raise CosyError(
@@ -64,32 +63,32 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
 
 
 def _decoded_blocks(file: OpenFile) -> Iterator[str]:
-    """ASCII says nothing of the encoding, so the first block that has more than that settles it."""
-    read = file.stream.read1 if file.flow else file.stream.read
-    newlines = io.IncrementalNewlineDecoder(None, translate=False)  # never parts \r from \n
+    """Yield decoded text. The first block that is not ASCII decides the encoding."""
+    read = file.stream.read1 if file.is_live else file.stream.read
+    newlines = io.IncrementalNewlineDecoder(None, translate=False)  # never splits \r from \n
     while (block := read(_BLOCK)) and not file.encoding and _is_ascii(block):
         yield newlines.decode(block.decode())
     block += b"" if block.endswith(b"\n") or 0 in block[:4] else file.stream.readline(_BLOCK)
-    characters = codecs.getincrementaldecoder(file.encoding or _detected(block, file))()
+    decoder = codecs.getincrementaldecoder(file.encoding or _detect_encoding(block, file))()
     while block:
-        yield newlines.decode(characters.decode(block))
+        yield newlines.decode(decoder.decode(block))
         block = read(_BLOCK)
-    yield newlines.decode(characters.decode(b"", final=True), final=True)
+    yield newlines.decode(decoder.decode(b"", final=True), final=True)
 
 
 def _is_ascii(content: bytes) -> bool:
     return content.isascii() and 0 not in content[:4]
 
 
-def _detected(block: bytes, file: OpenFile) -> str:
+def _detect_encoding(block: bytes, file: OpenFile) -> str:
     # Long stretches of English would outvote the few lines that show the encoding.
     sample = block if 0 in block[:4] else b"".join(_NOT_ASCII.findall(block))[:_SAMPLE]
-    found = chardet.detect(sample, prefer_superset=True, compat_names=False)
-    encoding = found["encoding"] or "utf-8"
+    guess = chardet.detect(sample, prefer_superset=True, compat_names=False)
+    encoding = guess["encoding"] or "utf-8"
     if not encoding.startswith("utf"):
         words = sample.decode(encoding, "replace").split()
         shown = quoted(next((word for word in words if not word.isascii()), ""))
-        file.remarks[f"taken for {encoding}, as in {shown}. If not, pass --encoding NAME"] = 0
+        file.remarks[f"decoded as {encoding}, as in {shown}. If wrong, pass --encoding NAME"] = 0
     return encoding
 
 

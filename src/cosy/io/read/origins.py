@@ -1,4 +1,4 @@
-"""Where a table's row stands in the user's file, so that the file can be written back."""
+"""Records where a table's row is in the user's file, so that the file can be written back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class DelimitedFile:
-    separator: str
-    is_csv: bool  # a TSV that is written as CSV is meant to change its separator
+    csv_separator: str  # a TSV that is written as CSV is meant to change its separator
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ Origin = DelimitedFile | Worksheet | ArrowBatch
 
 
 class TableRow(dict[str, object]):
-    """The cells by column. `number` is a sheet's own, or the row's index in its batch or file."""
+    """Holds cells by column. `number` is the row's in its sheet or file, or its batch index."""
 
     __slots__ = ("number", "origin")
 
@@ -39,6 +38,6 @@ class TableRow(dict[str, object]):
 
 
 class BlankRow(TableRow):
-    """It gets an empty prediction, so that later rows keep their places, and is else skipped."""
+    """Marks a row that is skipped, except that it gets an empty prediction to keep rows aligned."""
 
     __slots__ = ()

@@ -1,4 +1,4 @@
-"""A row as the user gave it, with the place that an error should name."""
+"""Defines a row as the user gave it, with the place that an error should name."""
 
 import math
 from collections import Counter
@@ -19,21 +19,31 @@ _ABSENT = object()
 
 
 class TypedCell(str):
-    """A workbook's number or date as it is shown, which can be written back as it was."""
+    """Holds a workbook's number or date as it is shown, and the value to write back."""
 
     value: Any
     number_format: str
 
 
 class Broken(NamedTuple):
-    """In place of a record's content, where there is none to be had."""
+    """Stands in for the content of a record that cannot be read."""
 
-    problem: str
+    fault: str
     fields: Mapping[str, object] | None = None
 
 
+class ToolRecord(NamedTuple):
+    """Stands in for the content of a record that a labelling tool wrote."""
+
+    tool: str
+    fields: Mapping[str, object]
+    withdrawn: str | None = None
+    fault: str | None = None
+    raw: Mapping[str, object] | None = None
+
+
 class MissingColumn(RowError):
-    """If every row lacks it, the fault is not the rows'."""
+    """Reports a missing column. If every row lacks it, the source is at fault."""
 
 
 @lru_cache(maxsize=1024)
@@ -41,9 +51,9 @@ def _field_for(names: tuple[str, ...], fields: tuple[object, ...]) -> object:
     for name in names:
         if name in fields:
             return name
-        for own in fields:
-            if column_key(own) == column_key(name):
-                return own
+        for key in fields:
+            if column_key(key) == column_key(name):
+                return key
     return _ABSENT
 
 
@@ -54,18 +64,18 @@ class Row:
     position: int
     default_lang: str
     columns: Columns
-    remarks: Counter[str] = field(default_factory=Counter)  # of its whole source
+    remarks: Counter[str] = field(default_factory=Counter)  # shared by its whole source
     label_map: Mapping[str, str] = field(default_factory=dict)
     fault: str | None = None
-    withdrawn: str | None = None  # why its annotators do not want it learnt from
+    withdrawn: str | None = None  # why the annotators excluded it from training
     is_awaited: bool = False  # its sender may wait for the answer before sending more
-    settled: Mapping[str, object] = field(default_factory=dict)  # by our names, over `fields`
-    tool: str | None = None  # that wrote it
+    settled: Mapping[str, object] = field(default_factory=dict)  # by column; overrides `fields`
+    tool: str | None = None  # the labelling tool that wrote it
     record: Mapping[str, object] | None = None  # as the tool wrote it
 
     @property
     def own_cells(self) -> Mapping[str, object]:
-        """What to write back as the user's. A tool's nested task is written flat."""
+        """Return the user's cells, to write back. A tool's nested task is flattened."""
         if self.record is None or isinstance(self.record.get("data"), dict):
             return self.fields
         return self.record
@@ -74,11 +84,11 @@ class Row:
         return RowError(f"{self.place}: {problem}")
 
     def with_values(self, **values: object) -> Self:
-        """Columns as they should be read, where only the whole source could tell."""
+        """Return a copy with these column values, which only the whole source could settle."""
         return replace(self, settled={**self.settled, **values})
 
     def name_of(self, column: str) -> str | None:
-        """What this row calls that column of ours."""
+        """Return the name that the column has in this row, if it is present."""
         name = _field_for(self.columns.names(column), tuple(self.fields))
         return None if name is _ABSENT else str(name)
 
@@ -92,27 +102,27 @@ class Row:
         return _ABSENT if name is _ABSENT else self.fields[name]
 
     def required(self, column: str) -> object:
-        """The value, which may be None; a missing column is an error."""
+        """Return the column's value, which may be None. A missing column is an error."""
         if self.fault:
             raise self.error(self.fault)
         if (value := self._find(column)) is _ABSENT:
-            raise MissingColumn(f"{self.place}: {self._lack(column)}")
+            raise MissingColumn(f"{self.place}: {self._missing_message(column)}")
         return None if isinstance(value, float) and math.isnan(value) else value
 
-    def _lack(self, column: str) -> str:
+    def _missing_message(self, column: str) -> str:
         name, names = self.columns.renames.get(column, column), list(map(str, self.fields))
-        lack = f"no {quoted(name)} among {listed(names, 12) or 'no columns'}."
+        message = f"no {quoted(name)} among {listed(names, 12) or 'no columns'}."
         lengths = [len(name) for name in names]
         if not any(len(name.split()) > 4 or len(name) > 50 for name in names):
-            return f"{lack} If it has another name, pass --column {column}=NAME."
-        text = (self.columns.needed or self.columns).texts[0][0]
+            return f"{message} If it has another name, pass --column {column}=NAME."
+        text = self.columns.of_task.texts[0][0]
         flags = {text: lengths.index(max(lengths)) + 1}
         flags.setdefault(column, lengths.index(min(lengths)) + 1)
-        advice = " ".join(f"--column {ours}={number}" for ours, number in flags.items())
-        return f"{lack} If it has no header, number the columns, as in {advice}."
+        advice = " ".join(f"--column {name}={number}" for name, number in flags.items())
+        return f"{message} If it has no header, number the columns, as in {advice}."
 
     def optional(self, column: str) -> object:
-        # A column that the user has named must be there, or a typing slip would drop it.
+        # A column that the user has named must be there, or a typo would silently drop it.
         if (self.fault or column not in self.columns.renames) and not self.has(column):
             return None
         return self.required(column)
@@ -122,8 +132,8 @@ class Row:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return str(value)
         if not isinstance(value, str):
-            found = "empty" if value is None else quoted(value)
-            raise self.error(f"{column!r} is {found}, but must be text.")
+            shown = "empty" if value is None else quoted(value)
+            raise self.error(f"{column!r} is {shown}, but must be text.")
         if len(value) > limits.MOST_TEXT_CHARACTERS:
             raise self.error(
                 f"{column!r} is longer than {limits.MOST_TEXT_CHARACTERS:,} characters. Split it."
@@ -131,7 +141,7 @@ class Row:
         return value
 
     def all_texts(self) -> dict[str, str]:
-        """The texts of a row of any task, by column."""
+        """Return the texts by column, for a row of any task."""
         named = [columns for columns in self.columns.texts if self.columns.renames.keys() & columns]
         for columns in named or self.columns.texts:
             if present := [column for column in columns if self.optional(column) is not None]:
@@ -140,15 +150,15 @@ class Row:
 
     @property
     def id(self) -> object:
-        given = self.optional("id")
-        if isinstance(given, Integral):
-            return int(given)
+        value = self.optional("id")
+        if isinstance(value, Integral):
+            return int(value)
         # An id is written back as JSON, which has no dates, bytes or infinity.
-        is_number = isinstance(given, float) and math.isfinite(given)
-        is_json = is_number or isinstance(given, str | list | dict)
-        return self.position if given is None or given == "" else given if is_json else str(given)
+        is_number = isinstance(value, float) and math.isfinite(value)
+        is_json = is_number or isinstance(value, str | list | dict)
+        return self.position if value is None or value == "" else value if is_json else str(value)
 
     @property
     def lang(self) -> str:
-        given = self.optional("lang")
-        return standard_code(str(given)) if given and str(given).strip() else self.default_lang
+        value = self.optional("lang")
+        return standard_code(str(value)) if value and str(value).strip() else self.default_lang

@@ -1,4 +1,4 @@
-"""Rows of cells to records: finding a table's header, or doing without one."""
+"""Finds a table's header, or infers one, and turns its rows of cells into records."""
 
 import re
 from collections import Counter
@@ -16,8 +16,7 @@ Cells = list[str]
 ROWS_TO_INSPECT = 1000
 
 _MOST_TITLE_ROWS = 30
-_TITLES_SKIPPED = "what stands above the header was skipped"
-_NLI_LABELS = {"entailment", "neutral", "contradiction", "contradictory"}
+_XTREME_LABELS = {"entailment", "neutral", "contradiction", "contradictory"}
 _SENTENCE_END = re.compile(r"[.!?。！？؟।۔][\"'»”)]*\s*$")
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 _PHRASE = re.compile(r"[^\W\d]\S*\s+\S|[^\x00-\x7f]{4}")
@@ -31,8 +30,8 @@ class Layout:
     remark: str = ""
 
 
-class _Namesake(str):
-    """The name of a second column that is called the same, as a key of its own."""
+class _RepeatedName(str):
+    """Gives a column whose name repeats an earlier one a distinct dictionary key."""
 
     position = 0
 
@@ -40,100 +39,94 @@ class _Namesake(str):
         return hash((str(self), self.position))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Namesake) and hash(self) == hash(other)
+        return isinstance(other, _RepeatedName) and hash(self) == hash(other)
 
 
 def _unique(names: Cells) -> Cells:
     keys = list(names)
-    for at, name in enumerate(names):
-        if name in names[:at]:
-            keys[at] = namesake = _Namesake(name)
-            namesake.position = at
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            keys[index] = key = _RepeatedName(name)
+            key.position = index
     return keys
 
 
-def find_layout(opening: Sequence[Cells], wanted: Columns) -> Layout:
-    """`opening` is a table's first rows, blank ones included."""
+def find_layout(opening: Sequence[Cells], columns: Columns) -> Layout:
+    """Find the header among a table's first rows, which include the blank ones."""
     filled = [cells for cells in opening if any(cell.strip() for cell in cells)]
     if not filled:
         return Layout([], 0, is_certain=False)
     width = Counter(map(len, filled)).most_common(1)[0][0]
-    may_be_usual = wanted.renames.keys() <= wanted.optional_renames
-    is_named = may_be_usual and bool(wanted.text_keys() & set(map(_word_key, filled[0])))
-    if (
-        wanted.renames
-        and not is_named
-        and _are_positions(wanted.renames.values(), filled[0], width)
-    ):
-        names, first = [str(number + 1) for number in range(width)], filled[0]
-        if _is_heading(filled, wanted):
+    may_be_usual = columns.renames.keys() <= columns.optional_renames
+    first, renames = filled[0], columns.renames
+    words = {column_key(cell) for cell in first if not cell.strip().isdecimal()}
+    is_named = may_be_usual and bool(columns.text_keys() & words)
+    if renames and not is_named and _are_positions(renames.values(), first, width):
+        names = [str(number + 1) for number in range(width)]
+        if _is_heading(filled, columns):
             remark = f"the first row, {listed(first, 4)}, was skipped as a heading"
             return Layout(names, opening.index(first) + 1, remark=remark)
         return Layout(names, 0, remark="read as headerless")
-    if (at := header_position(opening, wanted)) is not None:
-        has_titles = opening[at] is not filled[0]
-        return Layout(opening[at], at + 1, remark=_TITLES_SKIPPED if has_titles else "")
+    if (index := _header_index(opening, columns)) is not None:
+        remark = "" if opening[index] is first else "the rows above the header were skipped"
+        return Layout(opening[index], index + 1, remark=remark)
     if may_be_usual and (implied := _implied_names(filled)):
         return Layout(implied, 0, remark=f"no header, so the columns are read as {listed(implied)}")
     # The first full row's names will show in the error that asks for --column.
-    at = next(at for at, cells in enumerate(opening) if cells in filled and len(cells) == width)
-    return Layout(opening[at], at + 1, is_certain=False)
-
-
-def _word_key(cell: str) -> str:
-    return "" if cell.strip().isdecimal() else column_key(cell)
+    index = opening.index(next(cells for cells in filled if len(cells) == width))
+    return Layout(opening[index], index + 1, is_certain=False)
 
 
 def _are_positions(names: Iterable[str], first: Cells, width: int) -> bool:
-    """Unless the numbers are the columns' names, as pandas writes them for a frame with none."""
+    """Return whether the names are column positions. pandas may write numbers as a header."""
     cells = [cell.strip() for cell in first if cell.strip()]
-    is_numbered = cells in ([str(at + start) for at in range(len(cells))] for start in (0, 1))
-    return not is_numbered and all(
-        name.isdecimal() and 0 < int(name[:9]) <= width for name in names
-    )
+    if cells in ([str(index + start) for index in range(len(cells))] for start in (0, 1)):
+        return False
+    return all(name.isdecimal() and 0 < int(name[:9]) <= width for name in names)
 
 
-def _is_heading(rows: Sequence[Cells], wanted: Columns) -> bool:
-    """The first row holds no sentence, and either names our columns or has words where the other
-    rows have a few labels or numbers."""
+def _is_heading(rows: Sequence[Cells], columns: Columns) -> bool:
+    """Return whether the first row is a heading.
+
+    A heading has no sentence, and has a known name or a word above recurring labels or numbers.
+    """
     first, *rest = rows
     if any(map(_is_sentence, first)):
         return False
-    for at, cell in enumerate(first):
-        others = [cells[at] for cells in rest if at < len(cells)]
+    for index, cell in enumerate(first):
+        others = [cells[index] for cells in rest if index < len(cells)]
         if cell in others or _NUMBER.fullmatch(cell) or not others:
             continue
-        has_labels = min(Counter(others).values()) > 1 and str(at + 1) in wanted.renames.values()
-        if (
-            has_labels
-            or column_key(cell) in wanted.text_keys() | {"text", "label"}
-            or all(map(_NUMBER.fullmatch, others))
-        ):
+        has_labels = (
+            min(Counter(others).values()) > 1 and str(index + 1) in columns.renames.values()
+        )
+        is_known = column_key(cell) in columns.text_keys() | {"text", "label"}
+        if has_labels or is_known or all(map(_NUMBER.fullmatch, others)):
             return True
     return False
 
 
-def header_position(opening: Sequence[Cells], wanted: Columns) -> int | None:
-    """The row that names a text column. A title may too, so the one with most names wins."""
-    texts, known = wanted.text_keys(), wanted.known_keys()
+def _header_index(opening: Sequence[Cells], columns: Columns) -> int | None:
+    """Find the row that names a text column. A title may too, so the most known names win."""
+    texts, known = columns.text_keys(), columns.known_keys()
     rows = [{column_key(cell) for cell in cells} for cells in opening[:_MOST_TITLE_ROWS]]
-    found = [at for at, keys in enumerate(rows) if keys & texts]
-    best = max(found, key=lambda at: len(rows[at] & known), default=None)
+    candidates = [index for index, keys in enumerate(rows) if keys & texts]
+    best = max(candidates, key=lambda index: len(rows[index] & known), default=None)
     if best and len(rows[best] & known) == 1:
-        # A data row may hold the word `question` too. Rows as full as this one are no titles.
+        # A data row may hold the word `question` too. A row as full as this one is not a title.
         fullest = max(len(keys - {""}) for keys in rows[:best])
         return best if fullest < len(rows[best] - {""}) or fullest == 0 else None
     return best
 
 
 def _implied_names(rows: Sequence[Cells]) -> Cells | None:
-    """XTREME's layout, with no header: one or two texts, and perhaps a label."""
+    """Infer the names for XTREME's headerless layout: one or two texts, and perhaps a label."""
     first = rows[0]
     columns = list(zip(*(cells for cells in rows if len(cells) == len(first)), strict=True))
     is_text = [2 * sum(map(_is_prose, column)) > len(column) for column in columns]
     last = columns[-1]
     ends_in_label = not _is_sentence(first[-1]) and (
-        first[-1].strip().lower() in _NLI_LABELS
+        first[-1].strip().lower() in _XTREME_LABELS
         or first[-1] in last[1:]
         or (_is_sentence(first[0]) and not is_text[-1] and _are_alike(last))
     )
@@ -147,7 +140,7 @@ def _implied_names(rows: Sequence[Cells]) -> Cells | None:
 
 
 def _are_alike(cells: Sequence[str]) -> bool:
-    """All numbers, or words of which some recur. A word above numbers is a heading."""
+    """Return whether all are numbers, or some words recur. A word above numbers is a heading."""
     numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
     return all(numbers) or (not all(numbers[1:]) and len(set(cells)) < len(cells))
 
@@ -163,19 +156,19 @@ def _is_sentence(cell: str) -> bool:
 def table_records(
     rows: Iterable[tuple[str, Cells]],
     layout: Layout,
-    wanted: Columns,
+    columns: Columns,
     remarks: Counter[str],
     origin: Origin | None,
     *,
     has_separators: bool = True,
 ) -> Iterator[Record]:
-    """`rows` are those after the header, each with its place."""
-    names, known = layout.names, wanted.needed_keys()
+    """Yield the records of `rows`, which follow the header and each come with their place."""
+    names, known = layout.names, columns.needed_keys()
     keys = [column_key(name) for name in names]
     repeated = [key for key, count in Counter(keys).items() if count > 1 and key in known]
-    # Editors trim empty cells from the end of a line, which is harmless where we read none.
-    fewest = max((at + 1 for at, key in enumerate(keys) if key in known), default=0)
-    most = max((at + 1 for at, key in enumerate(keys) if key), default=0)
+    # Editors trim empty cells from the end of a line, which is harmless if none of them is read.
+    fewest = max((index + 1 for index, key in enumerate(keys) if key in known), default=0)
+    most = max((index + 1 for index, key in enumerate(keys) if key), default=0)
     unique = _unique(names)
     if layout.remark:
         remarks[layout.remark] = 0

@@ -1,4 +1,4 @@
-"""The records in an xlsx workbook."""
+"""Reads the records of an xlsx workbook."""
 
 import datetime
 import io
@@ -25,37 +25,33 @@ _ZERO_PADDED = re.compile("0+")
 _MOST_SHEET_ROWS = 1_048_576  # the format's own limit
 
 
-def workbook_records(file: OpenFile, wanted: Columns) -> Iterator[Record]:
+def workbook_records(file: OpenFile, columns: Columns) -> Iterator[Record]:
     content = file.stream.read()
     try:
-        with closing(_open(content, file.name)) as book:
-            yield from _records(book, content, file, wanted)
+        with zipfile.ZipFile(stream := io.BytesIO(content)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        limits.check_expansion(file.name, len(content), size)
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        with closing(book):
+            yield from _records(book, content, file, columns)
     except CosyError:
         raise
-    except Exception as error:  # openpyxl documents none, and a damaged file raises any
+    except Exception as error:  # openpyxl may raise anything for a damaged file
         raise CosyError(
             f"{file.name} is not a whole xlsx workbook ({first_line(error)}). "
             "Save it again; if it is an archive, unpack it."
         ) from None
 
 
-def _open(content: bytes, name: str) -> Any:
-    stream, most = io.BytesIO(content), limits.most_expanded_bytes(len(content))
-    with zipfile.ZipFile(stream) as archive:
-        if sum(member.file_size for member in archive.infolist()) > most:
-            raise limits.expands_too_far(name, most)
-    with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
-        return openpyxl.load_workbook(stream, read_only=True, data_only=True)
-
-
-def _records(book: Any, content: bytes, file: OpenFile, wanted: Columns) -> Iterator[Record]:
-    """From the one visible sheet that holds rows of ours. Two might be train and test."""
+def _records(book: Any, content: bytes, file: OpenFile, columns: Columns) -> Iterator[Record]:
+    """Read the one visible sheet that has known columns. Two might be train and test."""
     tables = []
     for sheet in book.worksheets:
         rows = _rows(sheet)
         opening = list(islice(rows, ROWS_TO_INSPECT))
         width = max(map(len, opening), default=0)
-        layout = find_layout([_padded(cells, width) for cells in opening], wanted)
+        layout = find_layout([_padded(cells, width) for cells in opening], columns)
         if layout.names and sheet.sheet_state == "visible":
             tables.append((sheet.title, layout, chain(opening, rows)))
     headed = [table for table in tables if table[1].is_certain and table[1].rows_before]
@@ -63,7 +59,7 @@ def _records(book: Any, content: bytes, file: OpenFile, wanted: Columns) -> Iter
     if len(chosen) > 1:
         raise CosyError(
             f"{file.name} has rows in the sheets {listed(table[0] for table in chosen)}. "
-            "Save each as a file of its own."
+            "Save each as a separate file."
         )
     for title, layout, cells_of_rows in chosen:
         if len(tables) > 1:
@@ -77,13 +73,15 @@ def _records(book: Any, content: bytes, file: OpenFile, wanted: Columns) -> Iter
         can_grow = layout.rows_before and file.suffix not in {".xlsm", ".xltx", ".xltm"}
         part = book[title]._worksheet_path
         origin = Worksheet(content, part, layout.rows_before) if can_grow else None
-        yield from table_records(placed, layout, wanted, file.remarks, origin, has_separators=False)
+        yield from table_records(
+            placed, layout, columns, file.remarks, origin, has_separators=False
+        )
 
 
 def _rows(sheet: Any) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would hide rows
     for row in islice(sheet.iter_rows(), _MOST_SHEET_ROWS):
-        cells = [_kept(cell) for cell in row]
+        cells = list(map(_typed_cell, row))
         while cells and not cells[-1]:
             cells.pop()
         yield cells
@@ -93,7 +91,7 @@ def _padded(cells: Cells, width: int) -> Cells:
     return cells + [""] * (width - len(cells))
 
 
-def _kept(cell: Any) -> str:
+def _typed_cell(cell: Any) -> str:
     if isinstance(cell.value, str | None):
         return _shown(cell)
     typed = TypedCell(_shown(cell))
@@ -102,7 +100,7 @@ def _kept(cell: Any) -> str:
 
 
 def _shown(cell: Any) -> str:
-    """A cell as the text that a CSV file would hold."""
+    """Return a cell as the text that a CSV file would hold."""
     match cell.value:
         case None:
             return ""

@@ -1,1 +1,1 @@
-"""Files, pages and JSON in which users' text stays text."""
+"""Writes files, pages and JSON in which users' text never becomes code or markup."""

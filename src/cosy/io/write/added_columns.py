@@ -1,4 +1,4 @@
-"""A copy of the user's workbook, with columns added to one sheet.
+"""Writes a copy of the user's workbook, with columns added to one sheet.
 
 openpyxl drops the saved values of formulas, and most drawings, from a workbook that it loads and
 saves. So the cells are put into the sheet's XML, and every other part is copied as it is.
@@ -26,14 +26,14 @@ _RANGE = re.compile(rb'(<(?:\w+:)?(?:dimension|autoFilter) ref="[A-Z]+)(\d+)(?::
 @dataclass
 class _Row:
     number: int
-    prefix: str  # of its elements' names
+    prefix: str  # the XML namespace prefix of its elements
     width: int = 0  # up to its last cell with content
     end: int = 0  # the offset of its closing tag
     spare: list[tuple[int, int]] = field(default_factory=list)  # later cells' columns and offsets
 
 
 def write_with_columns(path: Path, sheet: Worksheet, rows: Mapping[int, Sequence[object]]) -> None:
-    """`rows` has the new cells by the number of their row."""
+    """Write the workbook with the new cells, which `rows` gives by row number."""
     with (
         zipfile.ZipFile(io.BytesIO(sheet.workbook)) as old,
         zipfile.ZipFile(copy := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
@@ -56,7 +56,7 @@ def _with_cells(xml: bytes, added: Mapping[int, Sequence[object]]) -> bytes:
             done = row.end
     last = get_column_letter(width + max(map(len, added.values()))).encode()
     return _RANGE.sub(
-        lambda found: b'%s%s:%s%s"' % (found[1], found[2], last, found[4] or found[2]),
+        lambda match: b'%s%s:%s%s"' % (match[1], match[2], last, match[4] or match[2]),
         b"".join([*parts, xml[done:]]),
     )
 

@@ -1,26 +1,30 @@
-"""Rows to a CSV or TSV file."""
+"""Writes rows to a CSV or TSV file."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from cosy.io.formulas import ESCAPED_COLUMN, could_run, escaped
+from cosy.io.formulas import ESCAPED_COLUMN, could_run
 from cosy.io.write.json_text import as_text
 
-Table = Callable[[], Iterator[list[object]]]  # goes through the rows anew at each call
 
-
-def write_delimited(path: Path, header: Sequence[str], table: Table, separator: str) -> None:
-    names = list(map(escaped, header))
-    escapes = any(could_run(as_text(value)) for values in table() for value in values)
+def write_delimited(
+    path: Path, header: Sequence[str], rows: Iterable[list[object]], separator: str, escapes: bool
+) -> None:
+    """Write the rows. `escapes` says whether any of their cells could run as a formula."""
+    names = [f"'{name}" if could_run(name) else name for name in header]
     # Without a byte order mark, Excel garbles all but ASCII.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         # Only a quoted header shows a reader that the quotes of a TSV are not text.
         quoting: Literal[0, 1] = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
         writer = csv.writer(file, delimiter=separator, quoting=quoting)
-        writer.writerow(names + [ESCAPED_COLUMN] * escapes)
-        for values in table():
+        writer.writerow([*names, ESCAPED_COLUMN] if escapes else names)
+        for values in rows:
             texts = list(map(as_text, values))
-            changed = [name for name, text in zip(names, texts, strict=True) if could_run(text)]
-            writer.writerow([*map(escaped, texts), *[as_text(changed or None)] * escapes])
+            if escapes:
+                risky = [index for index, text in enumerate(texts) if could_run(text)]
+                for index in risky:
+                    texts[index] = f"'{texts[index]}"
+                texts.append(as_text([names[index] for index in risky] or None))
+            writer.writerow(texts)

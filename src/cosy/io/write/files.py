@@ -1,4 +1,4 @@
-"""Writing a file whole."""
+"""Writes files atomically."""
 
 import os
 import stat
@@ -11,9 +11,9 @@ from cosy.errors import CosyError, first_line
 
 @contextmanager
 def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
-    """Where to write it. An interruption, or another process, never sees half a file.
+    """Yield a temporary path that then replaces `path`, so that nobody sees half a file.
 
-    It gets the permissions of the file that it replaces, or of `like`.
+    The file gets the permissions of the one that it replaces, or of `like`.
     """
     unfinished, like = path.with_name(f".{path.name}.{os.urandom(4).hex()}"), like or path
     try:

@@ -1,7 +1,6 @@
-"""JSON that every reader accepts, and that is safe to print."""
+"""Writes JSON that every reader accepts, and that is safe to print."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 
@@ -10,24 +9,18 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """JSON has no infinity and no NaN, so they become null."""
+    """Return the value as JSON and a newline. Infinity and NaN become null."""
     try:
         text = json.dumps(value, ensure_ascii=False, indent=indent, allow_nan=False, default=str)
     except ValueError:
-        text = json.dumps(_finite(value), ensure_ascii=False, indent=indent, default=str)
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
-
-
-def _finite(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        unchecked = json.dumps(value, ensure_ascii=False, default=str)
+        finite = json.loads(unchecked, parse_constant=lambda _: None)
+        text = json.dumps(finite, ensure_ascii=False, indent=indent)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def as_text(value: object) -> str:
-    """For a cell that can hold nothing else."""
+    """Return the value as text, for a cell that can hold nothing else."""
     if isinstance(value, Mapping | list | tuple | bool):
         return json_text(value).rstrip()
     return "" if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Text and tables in Markdown and LaTeX. Users' text never turns into markup."""
+"""Writes text and tables in Markdown and LaTeX. Users' text never turns into markup."""
 
 import re
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ _LATEX = str.maketrans(
 
 
 def numeric_columns(rows: Rows) -> list[bool]:
-    """The first column holds names, whatever they look like."""
+    """Return which columns are numeric. The first holds names, whatever they look like."""
     columns = enumerate(zip(*rows, strict=True))
-    return [at > 0 and all(set(cell) <= _NUMERIC for cell in cells[1:]) for at, cells in columns]
+    return [index > 0 and set("".join(cells[1:])) <= _NUMERIC for index, cells in columns]
 
 
 def _one_line(text: str) -> str:

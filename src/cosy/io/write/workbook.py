@@ -1,8 +1,7 @@
-"""Rows to an xlsx workbook."""
+"""Writes rows to an xlsx workbook."""
 
 import datetime
 import io
-import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -34,8 +33,8 @@ def write_workbook(path: Path, header: Sequence[str], table: Iterable[Sequence[o
     content = io.BytesIO()
     try:
         sheet = new_sheet()
-        for at, values in enumerate(table):
-            sheet = new_sheet() if at and at % _MOST_ROWS == 0 else sheet
+        for index, values in enumerate(table):
+            sheet = new_sheet() if index and index % _MOST_ROWS == 0 else sheet
             sheet.append([_cell(sheet, value) for value in values])
             cut += sum(len(value) > _MOST_CHARACTERS for value in values if isinstance(value, str))
         for sheet in book.worksheets:
@@ -53,7 +52,7 @@ def write_workbook(path: Path, header: Sequence[str], table: Iterable[Sequence[o
 
 
 def _abandon(book: Any) -> None:
-    """Each sheet streams to a temporary file, and would report a full disk when collected."""
+    """Close each sheet's temporary file, which would report a full disk when garbage collected."""
     for sheet in book.worksheets:
         for stream in filter(None, (sheet._rows, sheet._writer)):
             with suppress(OSError, ValueError):
@@ -61,12 +60,12 @@ def _abandon(book: Any) -> None:
 
 
 def cell_text(text: str) -> str:
-    """As a sheet's XML must hold it. An escape counts as one character towards the limit."""
-    return _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text[:_MOST_CHARACTERS])
+    """Escape a text for a sheet's XML. An escape counts as one character towards the limit."""
+    return _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", text[:_MOST_CHARACTERS])
 
 
 def is_exact_number(value: object) -> bool:
-    return isinstance(value, int | float) and abs(value) < _MOST_EXACT and math.isfinite(value)
+    return isinstance(value, int | float) and abs(value) < _MOST_EXACT
 
 
 def _cell(sheet: Any, value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""How other tools lay out their rows: a module for each."""
+"""Reads the layouts of other tools and data sets, with a module for each."""

@@ -1,13 +1,51 @@
-"""Resolves the annotations of a labelling tool, which needs all the rows of its export."""
+"""Recognises the records of labelling tools, and resolves their annotations into gold answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from cosy.io.read.columns import Columns
+from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.layouts.doccano import doccano
+from cosy.io.read.layouts.label_studio import TOOL, label_studio, missing_text
 from cosy.io.read.layouts.label_studio_project import with_annotations
-from cosy.io.read.layouts.prodigy import with_verdicts
-from cosy.io.read.rows import Row
+from cosy.io.read.layouts.prodigy import prodigy, with_verdicts
+from cosy.io.read.layouts.spacy import spacy
+from cosy.io.read.rows import Broken, Record, Row, ToolRecord
+
+Tool = Callable[[Any], ToolRecord | None]
+
+# A tool recognises only records that have one of these keys.
+_TOOLS: dict[Tool, set[str]] = {
+    label_studio: {"annotations", "annotation_id"},
+    prodigy: {"answer"},
+    spacy: {"cats", "ents", "entities", "spans"},
+    doccano: {"id", "comments"},
+}
+
+
+def tools_in(items: Sequence[object]) -> list[Tool]:
+    """Return the tools that wrote any of the items. Most are ruled out by the keys alone."""
+    # spaCy's examples may be `[text, annotations]`.
+    records = (item[-1] if isinstance(item, list) and item else item for item in items)
+    names = {name for record in records if isinstance(record, Mapping) for name in record}
+    keys = set(map(column_key, names))
+    return [tool for tool, marks in _TOOLS.items() if marks & keys and any(map(tool, items))]
+
+
+def recognise_tools(
+    records: Iterable[Record], columns: Columns, tools: Collection[Tool] = _TOOLS
+) -> Iterator[Record]:
+    """Yield the records, with a `ToolRecord` as the content of each that a tool wrote."""
+    text_keys = columns.text_keys()
+    for place, content in records:
+        matches = () if isinstance(content, Broken) else (tool(content) for tool in tools)
+        if match := next(filter(None, matches), None):
+            fault = missing_text(match.fields, text_keys) if match.tool == TOOL else None
+            match = match._replace(
+                fault=fault, raw=content if isinstance(content, Mapping) else None
+            )
+        yield place, match or content
 
 
 def resolve_annotations(rows: list[Row], columns: Columns, labels: Sequence[str]) -> list[Row]:
     """Put each row's gold answer in `columns.answer`. `labels` are the model's, if it has any."""
-    return with_verdicts(with_annotations(rows, columns.answer), columns.answer, labels)
+    return with_verdicts(with_annotations(rows, columns), columns, labels)

@@ -1,4 +1,4 @@
-"""A folder for each class, with a text in each file."""
+"""Reads a data set that has a folder for each class, and a text in each file."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,24 +10,19 @@ from cosy.io.read.lines import decoded_lines
 from cosy.io.read.rows import Record
 
 
-def texts_by_class(folder: Path) -> list[Path]:
-    paths = sorted(folder.glob("*/*.txt"))
-    return [
-        path
-        for path in paths
-        if not path.name.startswith(".") and not path.parent.name.startswith(".")
-    ]
+def class_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*/[!.]*.txt"))
 
 
 def class_folder_records(
     folder: Path, remarks: Counter[str], encoding: str | None
 ) -> Iterator[Record]:
     remarks[f"{progress.READ_AS}a folder for each class"] = 0
-    for path in texts_by_class(folder):
-        own: Counter[str] = Counter()
-        with opened(path, own, encoding=encoding) as file:
+    for path in class_files(folder):
+        file_remarks: Counter[str] = Counter()
+        with opened(path, file_remarks, encoding) as file:
             text = "".join(decoded_lines(file)).strip()
-        if own:
-            remarks["files that are not Unicode, whose encoding --encoding NAME would settle"] += 1
+        if file_remarks:
+            remarks["files whose encoding was guessed (to name it, pass --encoding NAME)"] += 1
         name = path.relative_to(folder).as_posix()
         yield str(path), {"id": name, "text": text, "label": path.parent.name}

@@ -1,4 +1,4 @@
-"""CoNLL files: a token on each line with its tag, and a blank line after each sentence."""
+"""Reads CoNLL files: a token and its tag on each line, and a blank line after each sentence."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ SUFFIXES = {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bioes", ".bmes"}
 
 _TAG = re.compile(r"O|[BIESMLU]-\S+")
 _COMMENT = re.compile(r"# ?(text|intent|sent_id|id) ?[=:] ?(.*)")
-_OF_COMMENTS = {"text": "text", "intent": "label", "sent_id": "id", "id": "id"}
+_COMMENT_FIELDS = {"text": "text", "intent": "label", "sent_id": "id", "id": "id"}
 _HEADINGS = {"token", "tokens", "word", "words"}
 _NEARLY_ALL = 0.9
 
@@ -26,13 +26,13 @@ class Shape(NamedTuple):
     token: int
     tag: int
     is_conllu: bool = False
-    key: str | None = None  # of the tags in a CoNLL-U file
+    key: str | None = None  # the attribute that holds the tags in a CoNLL-U file
 
 
 def conll_shape(
     opening: Sequence[str], file: OpenFile, *, is_expected: bool, needs_tags: bool
 ) -> Shape | None:
-    """The tags are in the last column that looks like them. Chunks, which do too, come earlier."""
+    """Detect the columns. Tags are in the last that looks like them, since chunks come earlier."""
     lines = [line for line in opening if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
     separator = "\t" if 2 * sum("\t" in line for line in lines) > len(lines) else " "
     rows = [_cells(line, separator) for line in lines]
@@ -42,8 +42,8 @@ def conll_shape(
     whole = [cells for cells in rows if len(cells) == width]
     columns = list(zip(*whole, strict=True))
     tags = [sum(bool(_TAG.fullmatch(cell.strip())) for cell in column) for column in columns]
-    tagged = [at for at in range(1, width) if tags[at] >= max(1, _NEARLY_ALL * count - 1)]
-    has_spans = any(cell.strip() != "O" for at in tagged for cell in columns[at][1:])
+    tagged = [i for i in range(1, width) if tags[i] >= max(1, _NEARLY_ALL * count - 1)]
+    has_spans = any(cell.strip() != "O" for i in tagged for cell in columns[i][1:])
     has_gaps = any(not line.strip() for line in opening[1:-1])
     if not (is_expected or (has_spans and has_gaps)):
         return None
@@ -56,7 +56,7 @@ def conll_shape(
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """A no-break space is part of a token."""
+    """Split a line into cells. A no-break space is part of a token."""
     return line.split("\t") if separator == "\t" else [cell for cell in line.split(" ") if cell]
 
 
@@ -76,9 +76,9 @@ def conll_records(lines: Iterable[str], shape: Shape, file: OpenFile) -> Iterato
             fields, rows, fault = {}, [], None
         elif line.startswith("#") and not rows and (not is_tagged or _COMMENT.fullmatch(line)):
             if comment := _COMMENT.fullmatch(line):
-                fields[_OF_COMMENTS[comment[1]]] = comment[2]
+                fields[_COMMENT_FIELDS[comment[1]]] = comment[2]
         elif not is_whole:
-            problem = f"it has {len(cells)} columns, and the others {shape.width}. Mend it."
+            problem = f"it has {len(cells)} columns, and the others {shape.width}. Fix it."
             fault = fault or (f"{file.name}, line {number}", Broken(problem))
         elif number > 1 or is_tagged or cells[shape.token].lower() not in _HEADINGS:
             first = first if rows else number

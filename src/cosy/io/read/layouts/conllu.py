@@ -1,4 +1,4 @@
-"""CoNLL-U files, whose entities stand in the last column, as in `name=B-PER` or `ner=S-LOC`."""
+"""Reads entities from the last column of CoNLL-U files, as in `name=B-PER` or `ner=S-LOC`."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ def is_conllu(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def entity_key(rows: Sequence[Sequence[str]], file: OpenFile, *, needs_tags: bool) -> str | None:
-    """The attribute that holds the tags."""
+    """Return the attribute that holds the tags."""
     keys = {key for cells in rows for key, _ in _ENTITY.findall(cells[-1].strip())} - _NOT_ENTITIES
     if needs_tags and not keys:
         raise CosyError(
@@ -30,7 +30,7 @@ def entity_key(rows: Sequence[Sequence[str]], file: OpenFile, *, needs_tags: boo
 
 
 def tagged_words(rows: Iterable[Sequence[str]], key: str | None) -> Iterator[tuple[str, str]]:
-    """Those of one sentence. A token of several words stands for them if it has a tag itself."""
+    """Yield a sentence's words and tags. A tagged multiword token replaces its words."""
     covered = 0
     for number, form, *_, misc in rows:
         tag = dict(_ENTITY.findall(misc.strip())).get(key)

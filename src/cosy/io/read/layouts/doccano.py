@@ -1,15 +1,15 @@
-"""doccano's JSON Lines."""
+"""Reads doccano's JSON Lines."""
 
 from typing import Any
 
-from cosy.io.read.layouts.recognised import Recognised
+from cosy.io.read.rows import ToolRecord
 
 
-def doccano(record: Any) -> Recognised | None:
-    """Its older releases call the text `data`."""
+def doccano(record: Any) -> ToolRecord | None:
+    """Recognise a doccano record. Its older releases call the text `data`."""
     match record:
         case {"id": _, "data": str(text), "label": list()}:
-            return Recognised("doccano", {"text": text, **record})
+            return ToolRecord("doccano", {"text": text, **record})
         case {"id": _, "text": _, "label": [[int(), int(), _], *_]} | {"text": _, "Comments": _}:
-            return Recognised("doccano", record)
+            return ToolRecord("doccano", record)
     return None

@@ -1,4 +1,4 @@
-"""fastText's lines: `__label__billing The text`, with the labels anywhere in the line."""
+"""Reads fastText's lines, such as `__label__billing The text`. The labels may be anywhere."""
 
 import csv
 import re
@@ -16,11 +16,11 @@ _QUOTED = re.compile(r'"__label__[^\s"]+\s')
 
 
 def opens_fasttext(line: str) -> bool:
-    """In `__label__a,The text` and `"The text",__label__a`, the label is a table's cell."""
-    found = _LABEL.search(line.removeprefix('"'))
-    if not found or len(line.split(maxsplit=1)) < 2:
+    """Tell a fastText line from a table's row, such as `__label__a,Text` or `"Text",__label__a`."""
+    label = _LABEL.search(line.removeprefix('"'))
+    if not label or len(line.split(maxsplit=1)) < 2:
         return False
-    return not re.search('[,;"]', found[1]) and not line[: found.start()].rstrip().endswith('",')
+    return not re.search('[,;"]', label[1]) and not line[: label.start()].rstrip().endswith('",')
 
 
 def fasttext_records(lines: Iterable[str], file: OpenFile) -> Iterator[Record]:
@@ -30,12 +30,10 @@ def fasttext_records(lines: Iterable[str], file: OpenFile) -> Iterator[Record]:
         place = f"{file.name}, line {number}"
         if _QUOTED.match(line):
             try:
-                rows = csv.reader(chain([line], (own for _, own in numbered)), strict=True)
+                rows = csv.reader(chain([line], (text for _, text in numbered)), strict=True)
                 line = ",".join(next(rows))
             except csv.Error:
-                raise CosyError(f"{place}: its quotation marks do not pair. Mend it.") from None
+                raise CosyError(f"{place}: its quotation marks do not pair. Fix them.") from None
         if line := _COMMENT.sub("", line).strip():
-            yield (
-                place,
-                {"text": _LABEL.sub("", line).strip(), "label": _LABEL.findall(line) or None},
-            )
+            labels = _LABEL.findall(line) or None
+            yield place, {"text": _LABEL.sub("", line).strip(), "label": labels}

@@ -1,7 +1,7 @@
-"""One record of Label Studio's exports: a task of the full JSON, or a row of JSON-MIN or CSV.
+"""Reads one record of a Label Studio export: a task of full JSON, or a row of JSON-MIN or CSV.
 
 The short exports have a row for each annotation, with the task's data and each control's answer
-side by side. CSV holds as JSON whatever is not a string.
+side by side. CSV stores every value that is not a string as JSON.
 """
 
 import json
@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 from cosy.errors import quoted
 from cosy.io.read.columns import column_key
-from cosy.io.read.layouts.recognised import Recognised
+from cosy.io.read.rows import ToolRecord
 
 TOOL = "Label Studio"
 
 _UNANNOTATED = "cancelled, or never annotated"
-_OF_THE_EXPORT = {
+_METADATA = {
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement",
     "history",
 }  # fmt: skip
@@ -32,32 +32,32 @@ class Answer(NamedTuple):
     value: Any
 
 
-def label_studio(record: Any) -> Recognised | None:
+def label_studio(record: Any) -> ToolRecord | None:
     match record:
         case dict() if is_whole_task(record):
             fields = {"id": record.get("id")} | record["data"]
             fields |= {name: answer.value for name, answer in answers(record).items()}
             is_annotated = _chosen_annotation(record) is not None
         case dict() if {"annotation_id", "annotator"} <= set(map(column_key, record)):
-            fields = {_own_spelling(name): cell for name, cell in record.items()}
+            fields = {_export_name(name): cell for name, cell in record.items()}
             is_annotated = fields["annotation_id"] not in (None, "")
         case _:
             return None
     if "question" in fields and "text" in fields:
         fields.setdefault("context", fields["text"])
-    return Recognised(TOOL, fields, None if is_annotated else _UNANNOTATED)
+    return ToolRecord(TOOL, fields, None if is_annotated else _UNANNOTATED)
 
 
 def is_whole_task(record: Mapping[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
 
 
-def _own_spelling(name: str) -> str:
-    return key if (key := column_key(name)) in _OF_THE_EXPORT else name
+def _export_name(name: str) -> str:
+    return key if (key := column_key(name)) in _METADATA else name
 
 
 def missing_text(fields: Mapping[str, object], text_keys: set[str]) -> str | None:
-    """The fault of a task that holds the address of an uploaded file in place of its text."""
+    """Return the fault of a task that holds an uploaded file's address in place of its text."""
     for name, cell in fields.items():
         if column_key(name) in text_keys and _STORED_FILE.fullmatch(str(cell)):
             return (
@@ -73,11 +73,9 @@ def creation_order(annotation: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def answers(record: Mapping[str, Any]) -> dict[str, Answer]:
-    """What the annotator gave, by the name of the control. Predictions are never read."""
+    """Return the annotator's answers by the name of the control. Predictions are never read."""
     if not is_whole_task(record):
-        cells = {
-            name: cell for name, cell in record.items() if column_key(name) not in _OF_THE_EXPORT
-        }
+        cells = {name: cell for name, cell in record.items() if column_key(name) not in _METADATA}
     else:
         cells = defaultdict(list)
         results = (_chosen_annotation(record) or {}).get("result")
@@ -88,15 +86,11 @@ def answers(record: Mapping[str, Any]) -> dict[str, Answer]:
 
 
 def _chosen_annotation(task: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The one marked as ground truth, or else the first that was made."""
-    done = [
-        own
-        for own in task["annotations"]
-        if isinstance(own, dict) and not (own.get("was_cancelled") or own.get("skipped"))
-    ]
-    return min(
-        done, key=lambda own: (not own.get("ground_truth"), creation_order(own)), default=None
-    )
+    """Return the annotation that is marked as ground truth, or else the first that was made."""
+    annotations = [item for item in task["annotations"] if isinstance(item, dict)]
+    done = [item for item in annotations if not (item.get("was_cancelled") or item.get("skipped"))]
+    ground_truth = [annotation for annotation in done if annotation.get("ground_truth")]
+    return min(ground_truth or done, key=creation_order, default=None)
 
 
 def _answer(cell: object) -> Answer | None:
@@ -112,7 +106,7 @@ def _answer(cell: object) -> Answer | None:
             return Answer("spans", spans) if spans else None
         case [{"choices": list(names)}, *_]:
             return Answer("choices", names)
-        case [{"taxonomy": list(paths)}, *_] if all(isinstance(own, list) for own in paths):
+        case [{"taxonomy": list(paths)}, *_] if all(isinstance(path, list) for path in paths):
             return Answer("choices", [tuple(map(str, path)) for path in paths if path])
         case [{"rating": number} | {"number": number}, *_]:
             return Answer("number", number)
@@ -122,7 +116,7 @@ def _answer(cell: object) -> Answer | None:
 
 
 def _is_labelled_span(value: object) -> bool:
-    """A comment or a choice on a span repeats its offsets."""
+    """Tell a labelled span from a comment or a choice on a span, which repeats its offsets."""
     if not isinstance(value, dict) or isinstance(value.get("text"), list):
         return False
     return "labels" in value or not value.keys() & {"choices", "taxonomy", "rating", "number"}

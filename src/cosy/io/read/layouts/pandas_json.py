@@ -1,10 +1,10 @@
-"""What `DataFrame.to_json` writes, where that is not a list of rows."""
+"""Reads the forms of `DataFrame.to_json` that are not a list of rows."""
 
 from typing import Any
 
 
 def pandas_rows(document: Any, text_keys: set[str]) -> list[Any] | None:
-    """`text_keys` tell a table by columns from one by rows."""
+    """Return the rows, if pandas wrote the document. `text_keys` tell columns from rows."""
     match document:
         case {"columns": list(names), "data": list(rows)}:
             return [

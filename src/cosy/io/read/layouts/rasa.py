@@ -1,4 +1,4 @@
-"""Rasa's `nlu.yml`: intents, with entities marked inside their examples."""
+"""Reads Rasa's `nlu.yml`: intents, with entities marked inside their examples."""
 
 import json
 import re
@@ -20,9 +20,9 @@ def rasa_records(text: str, file: OpenFile) -> Iterator[Record]:
         # Every value stays text: `yes` and `no` are common intents.
         document = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise CosyError(f"{file.name} is not valid YAML ({first_line(error)}). Mend it.") from None
+        raise CosyError(f"{file.name} is not valid YAML ({first_line(error)}). Fix it.") from None
     if not isinstance(document, dict) or not isinstance(document.get("nlu"), list):
-        raise CosyError(f"{file.name} has no list 'nlu', as Rasa's has. Save it as JSON Lines.")
+        raise CosyError(f"{file.name} lacks Rasa's list 'nlu'. Save it as JSON Lines.")
     file.read_as("Rasa")
     # An alias repeats an entry at no cost to the file's size, and adds nothing.
     for entry in {id(entry): entry for entry in document["nlu"]}.values():
@@ -33,25 +33,24 @@ def rasa_records(text: str, file: OpenFile) -> Iterator[Record]:
                     yield place, _row(example, intent)
 
 
-def _examples(given: object) -> list[str]:
-    if isinstance(given, str):
-        lines = map(str.strip, given.splitlines())
+def _examples(examples: object) -> list[str]:
+    if isinstance(examples, str):
+        lines = map(str.strip, examples.splitlines())
         return [line[1:].strip() for line in lines if line.startswith("-")]
-    items = given if isinstance(given, list) else []
+    items = examples if isinstance(examples, list) else []
     texts = [item.get("text") if isinstance(item, dict) else item for item in items]
     return [text.strip() for text in texts if isinstance(text, str)]
 
 
 def _row(example: str, intent: str) -> dict[str, object] | Broken:
-    text, spans, done = "", [], 0
-    for found in _ENTITY.finditer(example):
-        text += example[done : found.start()]
+    text, spans, end = "", [], 0
+    for match in _ENTITY.finditer(example):
+        words, name, details = match.groups()
+        text += example[end : match.start()]
         try:
-            entities = (
-                [{"entity": found[2]}] if found[2] else json.loads(f"[{found[3].strip('[]')}]")
-            )
+            entities = [{"entity": name}] if name else json.loads(f"[{details.strip('[]')}]")
         except ValueError:
-            return Broken(f"the entity {quoted(found[0], 80)} is not valid JSON. Mend it.")
-        spans += [own | {"start": len(text), "end": len(text + found[1])} for own in entities]
-        text, done = text + found[1], found.end()
-    return {"text": text + example[done:], "spans": spans, "label": intent}
+            return Broken(f"the entity {quoted(match[0], 80)} is not valid JSON. Fix it.")
+        spans += [entity | {"start": len(text), "end": len(text + words)} for entity in entities]
+        text, end = text + words, match.end()
+    return {"text": text + example[end:], "spans": spans, "label": intent}

@@ -1,27 +1,27 @@
-"""spaCy's training examples: `(text, annotations)`, or the same in one object."""
+"""Reads spaCy's training examples: `(text, annotations)`, or the same in one object."""
 
 from typing import Any
 
-from cosy.io.read.layouts.recognised import Recognised
+from cosy.io.read.rows import ToolRecord
 
 
 class SpanGroups(dict[str, Any]):
-    """A document's entities and its groups of spans, by name. The whole file tells which count."""
+    """Holds a document's entities and span groups by name. The whole file decides which count."""
 
 
-def spacy(record: Any) -> Recognised | None:
+def spacy(record: Any) -> ToolRecord | None:
     match record:
-        case [str(text), dict(notes)] if notes.keys() & {"entities", "cats", "spans"}:
-            return Recognised("spaCy", _fields({"text": text} | notes))
+        case [str(text), dict(annotations)] if annotations.keys() & {"entities", "cats", "spans"}:
+            return ToolRecord("spaCy", _fields({"text": text} | annotations))
         case {"text": _, "cats": dict()} | {"text": _, "ents": list()}:
-            return Recognised("spaCy", _fields(record))
+            return ToolRecord("spaCy", _fields(record))
         case {"text": _, "spans": dict(groups)} if _are_groups(groups):
-            return Recognised("spaCy", _fields(record))
+            return ToolRecord("spaCy", _fields(record))
     return None
 
 
 def _are_groups(spans: dict[str, Any]) -> bool:
-    """The Hub also writes spans as a mapping, with a list for each of `start`, `end` and so on."""
+    """Tell span groups from the Hub's spans, which have a list for `start`, `end` and so on."""
     return "start" not in spans and all(isinstance(group, list) for group in spans.values())
 
 

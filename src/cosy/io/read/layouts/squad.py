@@ -1,4 +1,4 @@
-"""SQuAD's articles, paragraphs and questions, as flat rows."""
+"""Flattens SQuAD's articles, paragraphs and questions into records."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ def squad_records(paragraphs: object, article: str) -> Iterator[Record]:
         match paragraph:
             case {"context": context, "qas": list(qas)} if all(isinstance(q, dict) for q in qas):
                 for position, question in enumerate(qas, start=1):
-                    which = quoted(question["id"]) if "id" in question else position
-                    yield f"{place}, question {which}", {"context": context, **question}
+                    name = quoted(question["id"]) if "id" in question else position
+                    yield f"{place}, question {name}", {"context": context, **question}
             case _:
                 yield place, Broken("SQuAD needs a 'context' and a list 'qas' here.")

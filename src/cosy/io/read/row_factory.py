@@ -1,0 +1,91 @@
+"""Makes a `Row` of each record, whether it came from a file or from memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from cosy import progress
+from cosy.errors import quoted
+from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.languages import standard_code
+from cosy.io.read.rows import Broken, Record, Row, ToolRecord
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowFactory:
+    """Holds the options that apply to every row. `lang` is for rows that have no language."""
+
+    columns: Columns
+    lang: str | None = None
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    # Once a source has had a renamed column, later sources may use the usual name.
+    _seen_renames: set[str] = field(default_factory=set, repr=False, compare=False)
+
+    def current_columns(self) -> Columns:
+        """Return the columns, with the renames that a model or an earlier source confirms."""
+        remembered = dict(self.columns.renames.items() & self.columns.remembered.items())
+        return replace(self.columns, optional_renames=frozenset({*self._seen_renames, *remembered}))
+
+    def rows(
+        self, records: Iterable[Record], lang: str, remarks: Counter[str], plain_text: bool
+    ) -> Iterator[Row]:
+        """Yield the rows of one source. With `plain_text`, a record may be a text or a pair."""
+        lang = standard_code(self.lang) if self.lang else lang
+        unrenamed, task, columns = self.columns.renamed({}), self.columns.of_task, None
+        for position, (place, content) in enumerate(records):
+            if plain_text and (texts := _bare_texts(content, task)):
+                yield Row(texts, place, position, lang, unrenamed, remarks, self.label_map)
+                continue
+            fields, fault = _fields_and_fault(content, task)
+            if columns is None and fields:
+                columns = self._source_columns(fields, remarks)
+            row = Row(
+                fields,
+                place,
+                position,
+                lang,
+                columns or self.columns,
+                remarks,
+                self.label_map,
+                fault,
+            )
+            if isinstance(content, ToolRecord):
+                remarks[progress.READ_AS + content.tool] = 0
+                row = replace(
+                    row, tool=content.tool, withdrawn=content.withdrawn, record=content.raw
+                )
+            yield row
+
+    def _source_columns(self, names: Iterable[object], remarks: Counter[str]) -> Columns:
+        """Return the columns for a source, without the optional renames that its names lack."""
+        keys, optional = set(map(column_key, names)), self.current_columns().optional_renames
+        renames, remembered = dict(self.columns.renames), dict(self.columns.remembered)
+        for column, name in self.columns.renames.items():
+            if column_key(name) in keys:
+                self._seen_renames.add(column)
+            elif column in optional:
+                remembered[column] = renames.pop(column)
+                usual = f"having the usual name for {column!r}, not {quoted(name)}"
+                remarks[progress.READ_AS + usual] = 0
+        return replace(self.columns, renames=renames, remembered=remembered)
+
+
+def _fields_and_fault(content: object, task: Columns) -> tuple[Mapping[str, object], str | None]:
+    if isinstance(content, Mapping):
+        return content, None
+    if isinstance(content, Broken | ToolRecord):
+        return content.fields or {}, content.fault
+    if content is None or content != content:
+        return {}, "the row is empty."
+    shape = ", ".join(f'"{name}": "..."' for name in task.texts[0])
+    return {}, f"found {quoted(content)}, but a row must be an object: {{{shape}}}."
+
+
+def _bare_texts(content: object, task: Columns) -> dict[str, object] | None:
+    """Return the fields of a record that is only a text, or a list of one or two texts."""
+    parts, names = [content] if isinstance(content, str) else content, task.texts[0]
+    if not isinstance(parts, list) or not all(isinstance(part, str | None) for part in parts):
+        return None
+    if len(parts) == len(names) == 2:
+        return dict(zip(names[::-1] if task.reverses_pairs else names, parts, strict=True))
+    return {"text": parts[0]} if len(parts) == 1 else None
