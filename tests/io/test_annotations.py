@@ -4,6 +4,7 @@ import pandas
 import pytest
 
 from cosy import CosyError
+from cosy.tasks.registry import make_reader
 from tests.io.reading import golds, saved
 
 TAGGED = [("Fly to New York", [("New York", "LOC")]), ("Ask Jo", [("Jo", "PER")])]
@@ -119,6 +120,26 @@ def test_in_prodigys_binary_rows_a_rejection_is_a_negative():
     assert golds(rows, "multilabel") == [("A", ("spam",)), ("B", ())]
     rows = verdicts("A x accept", "B x reject", "A y accept", "B y reject", "C x reject")
     assert golds(rows, "multilabel") == [("A", ("x", "y")), ("B", ())]
+
+
+@pytest.mark.parametrize(
+    ("record", "tool", "is_withdrawn"),
+    [
+        ({"text": "B", "label": "x", "answer": "reject"}, "Prodigy", True),
+        ({"data": {"text": "B"}, "annotations": []}, "Label Studio", True),
+        ({"text": "B", "Annotation ID": "", "Annotator": ""}, "Label Studio", True),
+        (("B", {"entities": []}), "spaCy", False),
+        ({"text": "B", "spans": {"sc": []}}, "spaCy", False),
+        ({"id": 1, "data": "B", "label": []}, "doccano", False),
+        ({"text": "B", "Comments": []}, "doccano", False),
+        ({"id": 1, "text": "B", "spans": [], "answer": "Bath"}, None, False),
+    ],
+)
+def test_a_tools_record_in_memory_is_recognised_after_plain_rows(record, tool, is_withdrawn):
+    (source,) = make_reader().sources([*[{"text": "A", "label": "x"}] * 2000, record])
+    *plain, last = source.rows
+    assert (last.text("text"), last.tool, bool(last.withdrawn)) == ("B", tool, is_withdrawn)
+    assert not any(row.tool for row in plain)
 
 
 def labelled(cells):

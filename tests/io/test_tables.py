@@ -107,9 +107,8 @@ def test_in_an_unquoted_tsv_a_quotation_mark_is_text(read, texts):
 @given(content=st.text('",\t\n;a text', max_size=40), suffix=st.sampled_from(["csv", "tsv"]))
 def test_any_table_gives_rows_or_an_error_that_names_the_file(read, content, suffix):
     try:
-        assert all(
-            len(row) == 1 for row in read(f"any.{suffix}", "text,label\n" + content, ["text"])
-        )
+        for (text,) in read(f"any.{suffix}", "text,label\n" + content, ["text"]):
+            assert text.replace('"', "") in content.replace('"', "")
     except CosyError as error:
         assert f"any.{suffix}, line" in str(error)
 

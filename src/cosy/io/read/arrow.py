@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import count
 from typing import IO, Any
 
 import pyarrow
@@ -30,12 +31,12 @@ def arrow_records(file: OpenFile, *, is_parquet: bool) -> Iterator[Record]:
             shutil.copyfileobj(file.stream, stream)
         check_size = partial(limits.check_expansion, file.name, stream.seek(0, os.SEEK_END))
         try:
-            schema, batches = (_read_parquet if is_parquet else _read_arrow)(stream, check_size)
-            if classes := class_names_of_schema(schema):
-                file.read_as("a data set of the Hub, with its labels' names")
-            rows = (row for batch in batches for row in batch_rows(batch, classes))
-            for number, row in enumerate(rows, start=1):
-                yield f"{file.name}, row {number}", row
+            numbers = count(1)
+            for batch in (_parquet_batches if is_parquet else _arrow_batches)(stream, check_size):
+                if classes := class_names_of_schema(batch.schema):
+                    file.read_as("a data set of the Hub, with its labels' names")
+                for row in batch_rows(batch, classes):
+                    yield f"{file.name}, row {next(numbers)}", row
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             kind = "Parquet" if is_parquet else "Arrow"
             raise CosyError(
@@ -43,24 +44,19 @@ def arrow_records(file: OpenFile, *, is_parquet: bool) -> Iterator[Record]:
             ) from None
 
 
-def _read_arrow(stream: IO[bytes], check_size: Callable[[int], None]) -> tuple[Any, Iterator[Any]]:
+def _arrow_batches(stream: IO[bytes], check_size: Callable[[int], None]) -> Iterator[Any]:
     stream.seek(0)
     stream.seek(8 if stream.read(6) == b"ARROW1" else 0)  # after 8 bytes, a file is a stream
-    reader = pyarrow.ipc.open_stream(stream)
-
-    def batches() -> Iterator[Any]:
-        size = 0
-        for batch in reader:
-            size += sum(map(_size, batch.columns))
-            check_size(size)
-            for first in range(0, len(batch), _ROWS_PER_BATCH):
-                yield batch.slice(first, _ROWS_PER_BATCH)
-
-    return reader.schema, batches()
+    size = 0
+    for batch in pyarrow.ipc.open_stream(stream):
+        size += sum(map(_size, batch.columns))
+        check_size(size)
+        for first in range(0, len(batch), _ROWS_PER_BATCH):
+            yield batch.slice(first, _ROWS_PER_BATCH)
 
 
-def _read_parquet(stream: IO[bytes], check_size: Callable[[int], None]) -> tuple[Any, Any]:
-    """Return the schema and batches, after ever closer checks of their size, the cheapest first."""
+def _parquet_batches(stream: IO[bytes], check_size: Callable[[int], None]) -> Iterator[Any]:
+    """Yield the batches, after ever closer checks of their total size, the cheapest first."""
     metadata = pyarrow.parquet.read_metadata(stream)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
@@ -74,7 +70,7 @@ def _read_parquet(stream: IO[bytes], check_size: Callable[[int], None]) -> tuple
         size += sum(map(_size, batch.columns))
         check_size(size)
     table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
-    return table.schema_arrow, table.iter_batches(_ROWS_PER_BATCH, use_threads=False)
+    yield from table.iter_batches(_ROWS_PER_BATCH, use_threads=False)
 
 
 def _size(array: Any) -> int:

@@ -31,8 +31,8 @@ class Columns:
     answer_kind: Literal["choice", "choices", "number", "spans"] = "choice"
     reverses_pairs: bool = False  # a bare pair of texts fills the text columns from the last
     has_word_tags: bool = False  # a file may have one line for each word, as in CoNLL
-    renames: Mapping[str, str] = field(default_factory=dict)  # from --column; these come first
-    remembered: Mapping[str, str] = field(default_factory=dict)  # the names in a model's training
+    renames: Mapping[str, str] = field(default_factory=dict)  # the names given with --column
+    remembered: Mapping[str, str] = field(default_factory=dict)  # those a model was trained with
     optional_renames: frozenset[str] = frozenset()  # another source has shown they are not typos
     needed: "Columns | None" = None  # in a union, the columns of the current task
     all_answers: frozenset[str] = frozenset()  # in a union, the `answer` of each part
@@ -48,8 +48,8 @@ class Columns:
     def renamed(self, renames: Mapping[str, object]) -> Self:
         if unknown := renames.keys() - self.aliases.keys():
             raise CosyError(
-                f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not a cosy column: "
-                f"{listed(self.aliases)}."
+                f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not one of the "
+                f"columns that cosy reads: {listed(self.aliases)}."
             )
         return replace(self, renames={column: str(name) for column, name in renames.items()})
 

@@ -13,8 +13,6 @@ _SUFFIX = re.compile(r"\.(txt|[ct]sv|jsonl?|xlsx|parquet|arrow|gz|\*)$")
 class FileName(str):
     """Marks a string that always names files, as one from the command line does."""
 
-    __slots__ = ()
-
 
 def are_files(items: Sequence[object]) -> bool:
     """Return whether every item could name files. One text, such as `n/a`, may look like a path."""

@@ -44,7 +44,7 @@ def expand(pattern: str | os.PathLike[str], *, may_be_text: bool = False) -> lis
     """Return the file with that name, or else the files that match it as a glob."""
     name = os.fspath(pattern)
     path = Path(os.path.expanduser(name))
-    # Unlike those of Path, these tests do not raise on a name that is too long.
+    # Unlike Path's methods, os.path does not raise on a name that is too long.
     if os.path.isdir(path):
         suffixes = Counter(file.suffix for file in path.iterdir() if file.is_file()).most_common(1)
         example = path / (f"*{suffixes[0][0]}" if suffixes else "*/*")
@@ -66,18 +66,15 @@ def display_name(path: Path) -> str:
 
 @contextmanager
 def opened(
-    path: Path,
-    remarks: Counter[str],
-    encoding: str | None,
-    role: str = "test",
-    is_input: bool = False,
+    path: Path, remarks: Counter[str], encoding: str | None, role: str = "test", live: bool = False
 ) -> Iterator[OpenFile]:
+    """Open a file or standard input. With `live`, a pipe's lines are read as they arrive."""
     name, suffix = display_name(path), Path(path.name.lower().removesuffix(".gz")).suffix
     is_file = path != STANDARD_INPUT
     stream: Any
     try:
         with path.open("rb") if is_file else nullcontext(sys.stdin.buffer) as stream:
-            is_live = is_input and not stream.seekable()
+            is_live = live and not stream.seekable()
             if stream.peek(2).startswith(_GZIP_MAGIC):
                 size = path.stat().st_size if is_file else 0
                 if is_file and stream.seekable():

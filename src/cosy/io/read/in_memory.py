@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from cosy.errors import CosyError, listed, quoted
+from cosy.io.read.file_lists import are_files
 from cosy.io.read.hub_data import batch_rows, class_names_of_schema, dataset_rows
 from cosy.io.read.languages import UNDETERMINED
 from cosy.io.read.layouts.annotations import recognise_tools, tools_in
@@ -16,26 +17,19 @@ from cosy.io.read.rows import Record, Row
 
 
 def rows_of(
-    items: list[Any],
-    answers: list[Any] | None,
-    factory: RowFactory,
-    remarks: Counter[str],
-    plain_text: bool,
+    items: list[Any], factory: RowFactory, remarks: Counter[str], plain_text: bool
 ) -> Iterator[Row]:
-    """Return a row for each item. `answers` is the `y` of scikit-learn's `(X, y)`."""
     records: Iterator[Record] = ((f"rows[{index}]", item) for index, item in enumerate(items))
     if tools := tools_in(items):  # otherwise a rejected annotation would be read as a label
         records = recognise_tools(records, factory.columns, tools)
-    rows = factory.rows(records, UNDETERMINED, remarks, plain_text)
-    if answers is None:
-        return rows
-    if len(items) != len(answers):
-        raise CosyError(
-            f"(X, y) has {len(items):,} inputs and {len(answers):,} answers. Give one for each."
-        )
-    names = factory.columns.all_answers & factory.columns.of_task.aliases.keys()
-    pairs = zip(rows, answers, strict=True)
-    return (row.with_values(**dict.fromkeys(names, answer)) for row, answer in pairs)
+    return factory.rows(records, UNDETERMINED, remarks, plain_text)
+
+
+def with_answers(rows: Iterable[Row], answers: list[Any]) -> Iterator[Row]:
+    """Give each row its answer from the `y` of scikit-learn's `(X, y)`."""
+    for row, answer in zip(rows, answers, strict=True):
+        names = row.columns.all_answers & row.columns.of_task.aliases.keys()
+        yield row.with_values(**dict.fromkeys(names, answer))
 
 
 def items_of(data: Any) -> list[Any]:
@@ -43,9 +37,17 @@ def items_of(data: Any) -> list[Any]:
     return list(map(_plain, _items(data)))
 
 
-def is_inputs_and_answers(data: object) -> bool:
-    """Return whether the data has the form of scikit-learn's `(X, y)`."""
-    return isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))
+def inputs_and_answers(data: Any) -> tuple[list[Any], list[Any]] | None:
+    """Return the items of scikit-learn's `(X, y)`, unless the data has another form."""
+    if not (isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))):
+        return None
+    inputs, answers = map(items_of, data)
+    if are_files(inputs) and are_files(answers):
+        return None
+    if len(inputs) != len(answers):
+        counts = f"{len(inputs):,} inputs and {len(answers):,} answers"
+        raise CosyError(f"(X, y) has {counts}. Give one answer for each input.")
+    return inputs, answers
 
 
 def _is_column(value: object) -> bool:

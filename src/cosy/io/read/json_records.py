@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from cosy.errors import CosyError
 from cosy.io.read import limits
@@ -23,9 +24,10 @@ def json_records(
 ) -> Iterator[Record]:
     """Read a JSON file, whose first line that is not blank is `first`."""
     lines = map(without_ending, lines)
-    is_object = first[:1] + first[-1:] == "{}" and first.count("{") <= first.count("}")
+    is_object = first.startswith("{") and first.endswith("}")
     opens_document = first.startswith("[") or first.endswith(("{", "[", ","))
-    is_line = is_object or (file.suffix == ".jsonl" and not opens_document)
+    is_whole = is_object and first.count("{") <= first.count("}")
+    is_line = is_whole or (file.suffix == ".jsonl" and not opens_document)
     if is_line or not first.startswith(("[", "{")):
         values = _json_lines(lines, file.name, must_end)
     else:
@@ -91,18 +93,12 @@ def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int,
         yield line, value
 
 
-def _check_depth(value: object) -> None:
-    level = [value]
-    for _ in range(limits.MOST_JSON_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    if level:
+def _check_depth(value: Any, depth: int = 0) -> None:
+    if depth >= limits.MOST_JSON_DEPTH:
         raise RecursionError
+    for child in value.values() if isinstance(value, dict) else value:
+        if isinstance(child, (dict, list)):
+            _check_depth(child, depth + 1)
 
 
 def _unpacked(value: object, file: OpenFile, line: int, columns: Columns) -> Iterator[Record]:

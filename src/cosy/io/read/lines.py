@@ -66,7 +66,8 @@ def _decoded_blocks(file: OpenFile) -> Iterator[str]:
     """Yield decoded text. The first block that is not ASCII decides the encoding."""
     read = file.stream.read1 if file.is_live else file.stream.read
     newlines = io.IncrementalNewlineDecoder(None, translate=False)  # never splits \r from \n
-    while (block := read(_BLOCK)) and not file.encoding and _is_ascii(block):
+    # A zero among the first four bytes marks UTF-16 or UTF-32.
+    while (block := read(_BLOCK)) and not file.encoding and block.isascii() and 0 not in block[:4]:
         yield newlines.decode(block.decode())
     block += b"" if block.endswith(b"\n") or 0 in block[:4] else file.stream.readline(_BLOCK)
     decoder = codecs.getincrementaldecoder(file.encoding or _detect_encoding(block, file))()
@@ -74,10 +75,6 @@ def _decoded_blocks(file: OpenFile) -> Iterator[str]:
         yield newlines.decode(decoder.decode(block))
         block = read(_BLOCK)
     yield newlines.decode(decoder.decode(b"", final=True), final=True)
-
-
-def _is_ascii(content: bytes) -> bool:
-    return content.isascii() and 0 not in content[:4]
 
 
 def _detect_encoding(block: bytes, file: OpenFile) -> str:

@@ -39,5 +39,3 @@ class TableRow(dict[str, object]):
 
 class BlankRow(TableRow):
     """Marks a row that is skipped, except that it gets an empty prediction to keep rows aligned."""
-
-    __slots__ = ()

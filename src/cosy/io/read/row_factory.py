@@ -31,29 +31,19 @@ class RowFactory:
     ) -> Iterator[Row]:
         """Yield the rows of one source. With `plain_text`, a record may be a text or a pair."""
         lang = standard_code(self.lang) if self.lang else lang
-        unrenamed, task, columns = self.columns.renamed({}), self.columns.of_task, None
+        columns, unrenamed, task = self.columns, self.columns.renamed({}), self.columns.of_task
         for position, (place, content) in enumerate(records):
             if plain_text and (texts := _bare_texts(content, task)):
                 yield Row(texts, place, position, lang, unrenamed, remarks, self.label_map)
                 continue
             fields, fault = _fields_and_fault(content, task)
-            if columns is None and fields:
+            if fields and columns is self.columns:  # the first row with fields decides for all
                 columns = self._source_columns(fields, remarks)
-            row = Row(
-                fields,
-                place,
-                position,
-                lang,
-                columns or self.columns,
-                remarks,
-                self.label_map,
-                fault,
-            )
+            row = Row(fields, place, position, lang, columns, remarks, self.label_map, fault)
             if isinstance(content, ToolRecord):
-                remarks[progress.READ_AS + content.tool] = 0
-                row = replace(
-                    row, tool=content.tool, withdrawn=content.withdrawn, record=content.raw
-                )
+                tool, withdrawn = content.tool, content.withdrawn
+                remarks[progress.READ_AS + tool] = 0
+                row = replace(row, tool=tool, withdrawn=withdrawn, record=content.raw)
             yield row
 
     def _source_columns(self, names: Iterable[object], remarks: Counter[str]) -> Columns:

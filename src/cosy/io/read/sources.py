@@ -62,10 +62,9 @@ class Reader(RowFactory):
         items = in_memory.items_of(data)
         if not items or any(isinstance(item, Mapping) or spacy(item) for item in items):
             return [self._in_memory(items, plain_text)]
-        if not plain_text and in_memory.is_inputs_and_answers(data):
-            inputs, answers = map(in_memory.items_of, data)
-            if not (are_files(inputs) and are_files(answers)):
-                return [self._in_memory(inputs, plain_text=True, answers=answers)]
+        if not plain_text and (pair := in_memory.inputs_and_answers(data)):
+            source = self._in_memory(pair[0], plain_text=True)
+            return [replace(source, rows=in_memory.with_answers(source.rows, pair[1]))]
         if (plain_text or isinstance(items[0], list)) and not are_files(items):
             return [self._in_memory(items, plain_text)]
         return [
@@ -78,11 +77,9 @@ class Reader(RowFactory):
             return _all_rows(self._named(data, "test", plain_text=True, is_input=True))
         return self._in_memory(in_memory.items_of(data), plain_text=True).rows
 
-    def _in_memory(
-        self, items: list[Any], plain_text: bool, answers: list[Any] | None = None
-    ) -> Source:
+    def _in_memory(self, items: list[Any], plain_text: bool) -> Source:
         remarks: Counter[str] = Counter()
-        rows = in_memory.rows_of(items, answers, self, remarks, plain_text)
+        rows = in_memory.rows_of(items, self, remarks, plain_text)
         return Source("the rows given", rows, remarks)
 
     def _named(
@@ -105,7 +102,7 @@ class Reader(RowFactory):
         remarks: Counter[str] = Counter()
 
         def rows() -> Iterator[Row]:
-            with opened(path, remarks, self.encoding, role, is_input) as file:
+            with opened(path, remarks, self.encoding, role, live=is_input) as file:
                 records = file_records(file, self.current_columns(), plain_text)
                 if not is_input:
                     records = (record for record in records if not isinstance(record[1], BlankRow))

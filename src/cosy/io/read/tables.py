@@ -97,9 +97,8 @@ def _is_heading(rows: Sequence[Cells], columns: Columns) -> bool:
         others = [cells[index] for cells in rest if index < len(cells)]
         if cell in others or _NUMBER.fullmatch(cell) or not others:
             continue
-        has_labels = (
-            min(Counter(others).values()) > 1 and str(index + 1) in columns.renames.values()
-        )
+        is_chosen = str(index + 1) in columns.renames.values()
+        has_labels = is_chosen and min(Counter(others).values()) > 1
         is_known = column_key(cell) in columns.text_keys() | {"text", "label"}
         if has_labels or is_known or all(map(_NUMBER.fullmatch, others)):
             return True

@@ -93,19 +93,15 @@ def _padded(cells: Cells, width: int) -> Cells:
 
 def _typed_cell(cell: Any) -> str:
     if isinstance(cell.value, str | None):
-        return _shown(cell)
+        return unescape(cell.value or "")
     typed = TypedCell(_shown(cell))
     typed.value, typed.number_format = cell.value, cell.number_format
     return typed
 
 
 def _shown(cell: Any) -> str:
-    """Return a cell as the text that a CSV file would hold."""
+    """Return a cell that is not text as a CSV file would hold it."""
     match cell.value:
-        case None:
-            return ""
-        case str(text):
-            return unescape(text)
         case bool(truth):
             return str(truth).lower()
         case int() | float() as number:

@@ -16,12 +16,11 @@ _ROWS_PER_GROUP = 16_384
 
 
 def write_parquet(path: Path, header: Sequence[str], table: Table) -> None:
-    """Write the rows. A column whose values have no common type is written as text."""
-    types = _types(len(header), table)
-    schema = pyarrow.schema(_fields(header, types))
+    schema = _schema(header, table)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for columns in _in_groups(table):
-            writer.write_batch(pyarrow.record_batch(_arrays(columns, types), schema=schema))
+            arrays = list(map(_array, columns, schema.types))
+            writer.write_batch(pyarrow.record_batch(arrays, schema=schema))
 
 
 def are_all_rows(batches: Iterable[Any], count: int) -> bool:
@@ -33,35 +32,25 @@ def are_all_rows(batches: Iterable[Any], count: int) -> bool:
 
 def write_beside(path: Path, batches: Iterable[Any], header: Sequence[str], table: Table) -> None:
     """Write the batches unchanged, with the table's columns after theirs."""
-    types, original = _types(len(header), table), next(iter(batches)).schema
-    schema = pyarrow.schema([*original, *_fields(header, types)], original.metadata)
-    rows = table()
+    original, added = next(iter(batches)).schema, _schema(header, table)
+    schema, rows = pyarrow.schema([*original, *added], original.metadata), table()
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for batch in batches:
-            added = _arrays(zip(*islice(rows, len(batch)), strict=True), types)
-            writer.write_batch(pyarrow.record_batch([*batch.columns, *added], schema=schema))
+            arrays = map(_array, zip(*islice(rows, len(batch)), strict=True), added.types)
+            writer.write_batch(pyarrow.record_batch([*batch.columns, *arrays], schema=schema))
 
 
-def _types(width: int, table: Table) -> list[Any]:
-    """Infer each column's type, or None for a column that must be text."""
-    types: list[Any] = [pyarrow.null()] * width
+def _schema(header: Sequence[str], table: Table) -> Any:
+    """Infer each column's type. A column whose values have no common type is text."""
+    types = [pyarrow.null()] * len(header)
     for columns in _in_groups(table):
         types = list(map(_widened, types, columns))
-    return types
+    types = [pyarrow.string() if kind is None else kind for kind in types]
+    return pyarrow.schema(zip(header, types, strict=True))
 
 
-def _fields(header: Sequence[str], types: Sequence[Any]) -> list[Any]:
-    pairs = zip(header, types, strict=True)
-    return [pyarrow.field(name, pyarrow.string() if kind is None else kind) for name, kind in pairs]
-
-
-def _arrays(columns: Iterable[Sequence[object]], types: Sequence[Any]) -> list[Any]:
-    return [
-        pyarrow.array(list(map(_text, values)), pyarrow.string())
-        if kind is None
-        else pyarrow.array(values, kind)
-        for values, kind in zip(columns, types, strict=True)
-    ]
+def _array(values: Sequence[object], kind: Any) -> Any:
+    return pyarrow.array(list(map(_text, values)) if kind == pyarrow.string() else values, kind)
 
 
 def _in_groups(table: Table) -> Iterator[list[Sequence[object]]]:

@@ -40,9 +40,8 @@ def recognise_tools(
         matches = () if isinstance(content, Broken) else (tool(content) for tool in tools)
         if match := next(filter(None, matches), None):
             fault = missing_text(match.fields, text_keys) if match.tool == TOOL else None
-            match = match._replace(
-                fault=fault, raw=content if isinstance(content, Mapping) else None
-            )
+            raw = content if isinstance(content, Mapping) else None
+            match = match._replace(fault=fault, raw=raw)
         yield place, match or content
 
 

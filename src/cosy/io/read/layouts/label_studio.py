@@ -39,7 +39,8 @@ def label_studio(record: Any) -> ToolRecord | None:
             fields |= {name: answer.value for name, answer in answers(record).items()}
             is_annotated = _chosen_annotation(record) is not None
         case dict() if {"annotation_id", "annotator"} <= set(map(column_key, record)):
-            fields = {_export_name(name): cell for name, cell in record.items()}
+            names = (key if (key := column_key(name)) in _METADATA else name for name in record)
+            fields = dict(zip(names, record.values(), strict=True))
             is_annotated = fields["annotation_id"] not in (None, "")
         case _:
             return None
@@ -50,10 +51,6 @@ def label_studio(record: Any) -> ToolRecord | None:
 
 def is_whole_task(record: Mapping[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
-
-
-def _export_name(name: str) -> str:
-    return key if (key := column_key(name)) in _METADATA else name
 
 
 def missing_text(fields: Mapping[str, object], text_keys: set[str]) -> str | None:

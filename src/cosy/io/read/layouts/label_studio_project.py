@@ -28,11 +28,11 @@ def with_annotations(rows: list[Row], task: Columns) -> list[Row]:
     if not any(row.tool == TOOL for row in rows):
         return rows
     rows = _first_of_each_task(rows)
-    annotations = [answers(row.record or {}) if row.tool == TOOL else {} for row in rows]
-    if not (names := _controls(rows, annotations, task)):
+    by_row = [answers(row.record or {}) if row.tool == TOOL else {} for row in rows]
+    if not (names := _controls(rows, by_row, task)):
         return rows
     rows[0].remarks[f"{progress.READ_AS}annotated in {listed(names)}"] = 0
-    chosen = [[controls[name] for name in names if name in controls] for controls in annotations]
+    chosen = [[controls[name] for name in names if name in controls] for controls in by_row]
     leaves = _leaf_names(chain.from_iterable(chosen))
     values = (_value(row_answers, task.answer_kind, leaves) for row_answers in chosen)
     return [
@@ -60,24 +60,22 @@ def _first_of_each_task(rows: list[Row]) -> list[Row]:
     return [replace(row, withdrawn=reason) if row.position in later else row for row in rows]
 
 
-def _controls(rows: Sequence[Row], annotations: Sequence[Answers], task: Columns) -> list[str]:
+def _controls(rows: Sequence[Row], by_row: Sequence[Answers], task: Columns) -> list[str]:
     """Return the controls that hold the answer. Only spans may come from several."""
     columns, column = rows[0].columns, task.answer
-    pairs = [pair for controls in annotations for pair in controls.items()]
+    pairs = [pair for controls in by_row for pair in controls.items()]
     names = list(dict(pairs))
     for renames in (columns.renames, columns.remembered):
         if name_given := renames.get(column, renames.get("label")):
             controls = [name for name in names if column_key(name) == column_key(name_given)]
             if controls or renames is columns.renames:
                 return controls[:1]
-    data = _data_columns(rows, annotations)
+    data = _data_columns(rows, by_row)
     for kinds in _CONTROL_KINDS[task.answer_kind]:
         of_kind = {name for name, answer in pairs if answer.kind in kinds} - data
         controls = [name for name in names if name in of_kind]
         if len(controls) > 1 and "spans" not in kinds:
-            controls = [
-                name for name in controls if _could_be_answers(name, annotations)
-            ] or controls
+            controls = [name for name in controls if _could_be_answers(name, by_row)] or controls
             controls = [name for name in controls if not _precedes_id(name, rows)] or controls
             if len(controls) > 1:
                 raise CosyError(
@@ -89,20 +87,20 @@ def _controls(rows: Sequence[Row], annotations: Sequence[Answers], task: Columns
     return []
 
 
-def _data_columns(rows: Sequence[Row], annotations: Sequence[Answers]) -> set[str]:
+def _data_columns(rows: Sequence[Row], by_row: Sequence[Answers]) -> set[str]:
     """Return the columns of a short export that are known to be imported data."""
     columns, data = rows[0].columns, set()
     known = columns.text_keys() | {column_key(name) for name in (*columns.names("lang"), "split")}
-    for row, controls in zip(rows, annotations, strict=True):
+    for row, controls in zip(rows, by_row, strict=True):
         if _is_short(row):
             is_unannotated = row.fields["annotation_id"] in (None, "")
             data |= {name for name in controls if is_unannotated or column_key(name) in known}
     return data
 
 
-def _could_be_answers(name: str, annotations: Sequence[Answers]) -> bool:
+def _could_be_answers(name: str, by_row: Sequence[Answers]) -> bool:
     """Rule out a plain column that is constant, or that differs in every row like a comment."""
-    column = [controls[name] for controls in annotations if name in controls]
+    column = [controls[name] for controls in by_row if name in controls]
     if any(answer.kind != "plain" for answer in column):
         return True
     distinct = len({repr(answer.value) for answer in column})
@@ -113,9 +111,8 @@ def _could_be_answers(name: str, annotations: Sequence[Answers]) -> bool:
 def _precedes_id(name: str, rows: Sequence[Row]) -> bool:
     """Detect imported data in JSON-MIN, whose order is data, id, answers and annotator."""
     names = next(list(row.fields) for row in rows if name in row.fields)
-    if not {"id", "annotator"} <= set(names):
-        return False
-    return names.index(name) < names.index("id") < names.index("annotator")
+    order = [other for other in names if other in {name, "id", "annotator"}]
+    return order == [name, "id", "annotator"]
 
 
 def _leaf_names(chosen: Iterable[Answer]) -> dict[tuple[str, ...], str]:

@@ -31,12 +31,15 @@ def with_verdicts(rows: list[Row], task: Columns, known: Sequence[str]) -> list[
     if not is_binary or {task.answer, "label"} & rows[0].columns.renames.keys():
         return rows
     labels = {str(row.fields["label"]) for row in judged}
+    changed: dict[int, Row] = {}
     if task.answer_kind == "choices":
         changed = _by_text(judged, task.answer, labels)
     elif task.answer_kind == "choice" and len(labels) == 1:
-        changed = _as_two_classes(judged, task.answer, labels.pop(), known)
-    else:
-        return rows
+        other, rejected = f"not_{labels.pop()}", [row for row in judged if row.withdrawn]
+        if rejected and (not known or rows[0].label_map.get(other, other) in known):
+            remark = f"{progress.READ_AS}having the label {quoted(other)} where rejected"
+            rows[0].remarks[remark] = 0
+            changed = {row.position: _answered(row, task.answer, other) for row in rejected}
     return [changed.get(row.position, row) for row in rows]
 
 
@@ -45,15 +48,8 @@ def _is_binary(row: Row) -> bool:
     return view == "classification" and isinstance(row.fields.get("label"), str)
 
 
-def _as_two_classes(
-    rows: list[Row], column: str, label: str, known: Sequence[str]
-) -> dict[int, Row]:
-    other, rejected = f"not_{label}", [row for row in rows if row.withdrawn]
-    if not rejected or (known and rows[0].label_map.get(other, other) not in known):
-        return {}
-    rows[0].remarks[f"{progress.READ_AS}having the label {quoted(other)} where rejected"] = 0
-    answer = {column: other}
-    return {row.position: replace(row, withdrawn=None).with_values(**answer) for row in rejected}
+def _answered(row: Row, column: str, answer: object) -> Row:
+    return replace(row, withdrawn=None).with_values(**{column: answer})
 
 
 def _by_text(rows: list[Row], column: str, labels: set[str]) -> dict[int, Row]:
@@ -66,8 +62,7 @@ def _by_text(rows: list[Row], column: str, labels: set[str]) -> dict[int, Row]:
         verdicts = {str(row.fields["label"]): not row.withdrawn for row in (first, *later)}
         accepted = [label for label, applies in verdicts.items() if applies]
         if accepted or verdicts.keys() == labels:
-            answer = {column: accepted}
-            changed[first.position] = replace(first, withdrawn=None).with_values(**answer)
+            changed[first.position] = _answered(first, column, accepted)
             for row in later:
                 changed[row.position] = replace(row, withdrawn="merged with a row of the same text")
     return changed
