@@ -61,9 +61,9 @@ class Columns:
         given = [self.renames[column]] if column in self.renames else []
         if given and column not in self.optional_renames:
             return tuple(given)
-        aliases = self.of_task.aliases if column in self.of_task.aliases else self.aliases
+        task = self.needed if self.needed and column in self.needed.aliases else self
         remembered = [self.remembered[column]] if column in self.remembered else []
-        return (*given, *remembered, column, *aliases[column])
+        return (*given, *remembered, column, *task.aliases[column])
 
     def known_keys(self) -> set[str]:
         return self._keys(self.aliases)

@@ -69,7 +69,7 @@ def _json_lines(lines: Iterable[str], name: str, must_end: bool) -> Iterator[tup
 def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int, object]]:
     """Yield consecutive JSON values with their line numbers, however they are laid out."""
     start, end, line = 0, 0, first_line
-    while character := _NOT_SPACE.search(text, end):
+    while end < len(text) and (character := _NOT_SPACE.search(text, end)):
         line += text.count("\n", start, character.start())
         start = character.start()
         try:
@@ -108,7 +108,7 @@ def _unpacked(value: object, file: OpenFile, line: int, columns: Columns) -> Ite
             yield place, value
         case dict() if is_clinc(value):
             yield from clinc_records(value, file)
-        case dict() if (rows := pandas_rows(value, columns.text_keys())) is not None:
+        case dict() if (rows := pandas_rows(value, columns)) is not None:
             file.read_as("pandas")
             yield from _unpacked(rows, file, line, columns)
         case {"data": list(items), **rest} if all(

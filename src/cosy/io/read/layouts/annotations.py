@@ -37,12 +37,13 @@ def recognise_tools(
     """Yield the records, with a `ToolRecord` as the content of each that a tool wrote."""
     text_keys = columns.text_keys()
     for place, content in records:
-        matches = () if isinstance(content, Broken) else (tool(content) for tool in tools)
-        if match := next(filter(None, matches), None):
-            fault = missing_text(match.fields, text_keys) if match.tool == TOOL else None
-            raw = content if isinstance(content, Mapping) else None
-            match = match._replace(fault=fault, raw=raw)
-        yield place, match or content
+        for tool in () if isinstance(content, Broken) else tools:
+            if match := tool(content):
+                fault = missing_text(match.fields, text_keys) if match.tool == TOOL else None
+                raw = content if isinstance(content, Mapping) else None
+                content = match._replace(fault=fault, raw=raw)
+                break
+        yield place, content
 
 
 def resolve_annotations(rows: list[Row], columns: Columns, labels: Sequence[str]) -> list[Row]:

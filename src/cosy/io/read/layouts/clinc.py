@@ -24,5 +24,5 @@ def clinc_records(document: dict[str, list[Any]], file: OpenFile) -> Iterator[Re
     file.read_as(f"CLINC, and only its split {split!r}")
     for number, pair in enumerate(document[split], start=1):
         is_pair = isinstance(pair, list) and len(pair) == 2
-        fields = dict(zip(("text", "label"), pair, strict=True)) if is_pair else pair
+        fields = {"text": pair[0], "label": pair[1]} if is_pair else pair
         yield f"{file.name}, {split} item {number}", fields

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from cosy.io.read.columns import Columns
 
-def pandas_rows(document: Any, text_keys: set[str]) -> list[Any] | None:
-    """Return the rows, if pandas wrote the document. `text_keys` tell columns from rows."""
+
+def pandas_rows(document: Any, columns: Columns) -> list[Any] | None:
+    """Return the rows, if pandas wrote the document. Text columns show its orientation."""
     match document:
         case {"columns": list(names), "data": list(rows)}:
             return [
@@ -15,7 +17,7 @@ def pandas_rows(document: Any, text_keys: set[str]) -> list[Any] | None:
             first = next(iter(document.values()))
             if not all(part.keys() == first.keys() for part in document.values()):
                 return None
-            if any(name.lower() in text_keys for name in first):
+            if columns.text_keys() & set(map(str.lower, first)):
                 return list(document.values())
             return [{name: column[row] for name, column in document.items()} for row in first]
     return None

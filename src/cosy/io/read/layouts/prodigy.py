@@ -15,11 +15,9 @@ _TOOL = "Prodigy"
 
 def prodigy(record: Any) -> ToolRecord | None:
     match record:
-        case {"text": _, "answer": "accept" | "reject" | "ignore" as answer} if (
-            "question" not in record
-        ):
+        case {"text": _, "answer": "accept" | "reject" | "ignore"} if "question" not in record:
             chosen = {"label": record["accept"]} if "accept" in record else {}
-            withdrawn = None if answer == "accept" else "rejected or ignored"
+            withdrawn = None if record["answer"] == "accept" else "rejected or ignored"
             return ToolRecord(_TOOL, {"spans": [], **record, **chosen}, withdrawn)
     return None
 
