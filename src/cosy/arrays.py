@@ -1,4 +1,4 @@
-"""Array types, and a few operations on them that every layer needs."""
+"""Define the NumPy array types, and the array operations that several packages share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,12 +20,12 @@ def padded(rows: Sequence[Ints | Bools], fill: int = 0) -> Ints:
 
 
 def length_mask(lengths: Sequence[int]) -> Bools:
-    """`[batch, longest]`, true where a row has content."""
+    """Return a `[batch, longest]` mask that is false on padding."""
     return np.arange(max(lengths)) < np.asarray(lengths)[:, None]
 
 
 def log_softmax(logits: Floats) -> Floats:
-    """Over the first axis, in double precision."""
+    """Compute the log-softmax over the first axis, in double precision."""
     shifted = logits.astype(np.float64) - logits.max(axis=0)
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=0))
     return result
@@ -37,11 +37,11 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def unit_rows(vectors: Floats) -> Floats:
-    """Scale each row to a length of 1. A row of zeros stays as it is."""
+    """L2-normalise each row. A row of zeros stays as it is."""
     result: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
     return result
 
 
 def softmax(logits: Floats) -> Floats:
-    """From `[rows, labels]` logits to probabilities, in double precision."""
+    """Turn `[rows, labels]` logits into probabilities, in double precision."""
     return np.exp(log_softmax(logits.T).T)

@@ -1,4 +1,4 @@
-"""Batches of like length."""
+"""Group rows of similar length into batches, to reduce padding."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
@@ -13,11 +13,11 @@ from cosy.errors import CosyError
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Sized)
 
-_MOST_ROWS_PER_CHUNK = 4096
-_MOST_CHARACTERS_PER_CHUNK = 2_000_000
-# Sorting within pools, not the whole set, gives a row new batch mates in every epoch.
-_MOST_BATCHES_PER_POOL = 100
-_FEWEST_POOLS = 3
+_MAX_CHUNK_ROWS = 4096
+_MAX_CHUNK_CHARACTERS = 2_000_000
+# Sorting within pools, not the whole set, changes the batches in every epoch.
+_MAX_BATCHES_PER_POOL = 100
+_MIN_POOLS = 3
 
 # The server sets this, so that the passes of a long text take turns with other requests.
 pass_runner: ContextVar[Callable[..., Any] | None] = ContextVar("pass_runner", default=None)
@@ -36,23 +36,23 @@ def shuffled_batches(
     random: np.random.Generator,
     labels: Sequence[str] | None = None,
 ) -> list[list[int]]:
-    """One epoch: every index once, in `ceil(len / batch_size)` batches in random order."""
+    """Return one epoch: every index once, in `ceil(len / batch_size)` shuffled batches."""
     order = random.permutation(len(lengths)).tolist()
-    batches_per_pool = min(_MOST_BATCHES_PER_POOL, len(order) // (batch_size * _FEWEST_POOLS))
+    batches_per_pool = min(_MAX_BATCHES_PER_POOL, len(order) // (batch_size * _MIN_POOLS))
     pool_size = batch_size * max(1, batches_per_pool)
     batches = []
     for first in range(0, len(order), pool_size):
-        pool = _short_to_long(order[first : first + pool_size], lengths, labels)
-        batches += [pool[at : at + batch_size] for at in range(0, len(pool), batch_size)]
+        pool = _stratified_sort(order[first : first + pool_size], lengths, labels)
+        batches += [pool[start : start + batch_size] for start in range(0, len(pool), batch_size)]
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _short_to_long(
+def _stratified_sort(
     pool: list[int], lengths: Sequence[int], labels: Sequence[str] | None
 ) -> list[int]:
-    """A row is ranked among those of its own label, so every stretch has each label's share.
+    """Sort by length within each label, and interleave the labels in proportion.
 
-    Sorting by length alone would make batches of one label wherever length gives the label away.
+    Sorting by length alone would make batches of one label wherever length predicts the label.
     """
     by_label = defaultdict(list)
     for index in sorted(pool, key=lengths.__getitem__):
@@ -66,7 +66,7 @@ def _short_to_long(
 
 
 def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Indices, longest first, in groups that hold at most `budget` places once padded."""
+    """Yield groups of indices, longest first, whose padded size is at most `budget`."""
     group: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         if group and lengths[group[0]] * (len(group) + 1) > budget:
@@ -80,7 +80,7 @@ def within_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
 def map_within_budget(
     work: Callable[[list[Row]], Sequence[Item]], rows: Sequence[Row], budget: int, title: str
 ) -> list[Item]:
-    """`work(rows)`, done in groups of like length under a progress bar."""
+    """Return `work(rows)`, computed in batches of similar length under a progress bar."""
     lengths = [len(row) for row in rows]
     results: dict[int, Item] = {}
     with progress.bar(title, sum(lengths)) as advance:
@@ -97,18 +97,17 @@ def in_chunks(
     is_awaited: Callable[[Item], bool] = lambda row: False,
     most_characters: int | None = None,
 ) -> Iterator[list[Item]]:
-    """A stream in order, in parts large enough to batch well and small enough to hold.
+    """Split a stream, in order, into chunks that batch well and fit in memory.
 
-    If it fails, the rows before that still come.
+    If reading a row fails, the rows before it are yielded before the error is raised.
     """
     chunk: list[Item] = []
-    size, most = 0, most_characters or _MOST_CHARACTERS_PER_CHUNK
+    size, max_size = 0, most_characters or _MAX_CHUNK_CHARACTERS
     try:
         for row in rows:
             chunk.append(row)
             size += characters(row)
-            is_full = len(chunk) == _MOST_ROWS_PER_CHUNK or size >= most
-            if is_full or is_awaited(row):
+            if len(chunk) == _MAX_CHUNK_ROWS or size >= max_size or is_awaited(row):
                 yield chunk
                 chunk, size = [], 0
     except CosyError:

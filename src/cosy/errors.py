@@ -1,4 +1,4 @@
-"""The one error type for mistakes that a user can mend."""
+"""Define the error for mistakes that a user can fix, and helpers that format its messages."""
 
 import reprlib
 from collections.abc import Iterable
@@ -8,14 +8,14 @@ from cosy.terminal import without_controls
 
 
 class CosyError(Exception):
-    """A problem with the user's input. The message names the place and the fix."""
+    """The user's input has a problem. The message says where it is and how to fix it."""
 
     def __init__(self, *message: object) -> None:
         super().__init__(*(without_controls(str(part)) for part in message))
 
 
 class RowError(CosyError):
-    """A problem with one row, which need not stop the others."""
+    """One row has a problem, which need not stop the other rows."""
 
 
 def quoted(value: object, most: int = 40) -> str:
@@ -24,16 +24,16 @@ def quoted(value: object, most: int = 40) -> str:
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:
-    """Names for a message, quoted and cut to a readable length."""
-    each = [quoted(name, 60) for name in names]
-    lengths = accumulate(len(name) + 2 for name in each[:most])
+    """Quote and join names for a message, truncating the list to a readable length."""
+    shown = [quoted(name, 60) for name in names]
+    lengths = accumulate(len(name) + 2 for name in shown[:most])
     count = max(1, sum(length <= max(160, 8 * most) for length in lengths))
-    rest = f" and {len(each) - count:,} more" if len(each) > count else ""
-    return ", ".join(each[:count]) + rest
+    rest = f" and {len(shown) - count:,} more" if len(shown) > count else ""
+    return ", ".join(shown[:count]) + rest
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of another library's error."""
+    """Shorten another library's error to one line."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
 
 

@@ -1,4 +1,4 @@
-"""Finding an encoder's files: in a folder, in the local Hub cache, or on the Hub."""
+"""Find an encoder's files in a folder, in the local Hub cache, or on the Hub."""
 
 import errno
 from contextlib import suppress
@@ -18,29 +18,33 @@ from yaml import YAMLError
 from cosy import progress
 from cosy.errors import CosyError, first_line
 
-_DESCRIPTION = [
+_TOKENIZER_FILES = ["tokenizer.json", "vocab.txt", "*.model"]
+_CONFIG_FILES = [
     "config.json",
-    "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
-    "vocab.txt",
-    "*.model",
     "README.md",
     "modules.json",
     "config_sentence_transformers.json",
     "*_Pooling/config.json",
     "*_Dense/config.json",
 ]
-_OF_A_FULL_DISK = {errno.ENOSPC, errno.EDQUOT}
+_FAILURE_REASONS = {
+    PermissionError: "its cache cannot be written. Set HF_HOME to a folder of your own.",
+    GatedRepoError: "it is gated. Accept its terms on the Hub, and run `hf auth login`.",
+    RevisionNotFoundError: "it has no such revision. Check the revision.",
+    RemoteEntryNotFoundError: "it lacks a file that a model needs, such as config.json. "
+    "Check the name.",
+}
 _WEIGHTS_BY_PREFERENCE = ["model*.safetensors*", "pytorch_model*.bin*"]
 
 
 def encoder_folder(name: str, revision: str | None = None) -> Path:
-    """The folder of an encoder. Files already on disk are used without asking the network."""
+    """Return an encoder's folder. Files already on disk are used without a network request."""
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     try:
-        if not (folder := _on_disk(name, revision)):
+        if not (folder := _cached_folder(name, revision)):
             return _download(name, revision)
         # `transformers` leaves a sentence encoder in the cache without its pooling.
         if name.startswith("sentence-transformers/") and not (folder / "modules.json").exists():
@@ -59,15 +63,13 @@ def published_licence(folder: Path) -> str | None:
     return None
 
 
-def _on_disk(name: str, revision: str | None) -> Path | None:
+def _cached_folder(name: str, revision: str | None) -> Path | None:
     for weights in _WEIGHTS_BY_PREFERENCE:
         try:
             folder = _snapshot(name, revision, weights, offline=True)
         except LocalEntryNotFoundError:
             continue
-        has_tokenizer = any(
-            any(folder.glob(own)) for own in ("tokenizer.json", "vocab.txt", "*.model")
-        )
+        has_tokenizer = any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES)
         if has_tokenizer and any(folder.glob(weights)) and (folder / "config.json").exists():
             return folder
     return None
@@ -86,7 +88,7 @@ def _download(name: str, revision: str | None) -> Path:
     except HFValidationError:
         raise
     except Exception as error:  # those of the HTTP and storage libraries have no common class
-        reason = why_not(error)
+        reason = download_failure_reason(error)
     command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
     raise CosyError(
         f"The encoder {name!r} is not on disk and could not be downloaded: {reason}\n"
@@ -94,34 +96,29 @@ def _download(name: str, revision: str | None) -> Path:
     )
 
 
-def why_not(error: BaseException) -> str:
-    """Why a download failed, and the fix. The Hub's library often wraps the real cause."""
+def download_failure_reason(error: BaseException) -> str:
+    """Say why a download failed and how to fix it. The Hub library often wraps the cause."""
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
-    answers = [own.response for own in causes if isinstance(own, HfHubHTTPError)]
-    told = " ".join(map(str, causes)).lower()
-    if any(getattr(own, "errno", None) in _OF_A_FULL_DISK for own in causes) or "no space" in told:
+    errnos = {getattr(cause, "errno", None) for cause in causes}
+    if errnos & {errno.ENOSPC, errno.EDQUOT} or "no space" in " ".join(map(str, causes)).lower():
         return "the disk is full. Free some space, or set HF_HOME to another disk."
-    if any(isinstance(own, PermissionError) for own in causes):
-        return "its cache cannot be written. Set HF_HOME to a folder of your own."
-    if any(isinstance(own, GatedRepoError) for own in causes):
-        return "it is gated. Accept its terms on the Hub, and run `hf auth login`."
-    if any(isinstance(own, RevisionNotFoundError) for own in causes):
-        return "it has no such revision. Check that."
-    if any(isinstance(own, RemoteEntryNotFoundError) for own in causes):
-        return "it lacks a file that a model needs, such as config.json. Check the name."
-    if any(own.status_code == 401 and "authorization" in own.request.headers for own in answers):
+    for error_type, reason in _FAILURE_REASONS.items():
+        if any(isinstance(cause, error_type) for cause in causes):
+            return reason
+    responses = [cause.response for cause in causes if isinstance(cause, HfHubHTTPError)]
+    if any(r.status_code == 401 and "authorization" in r.request.headers for r in responses):
         return "the Hub refused your token. Check HF_TOKEN, or run `hf auth login`."
-    if any(own.status_code in {401, 404} for own in answers):
+    if any(response.status_code in {401, 404} for response in responses):
         return "the Hub has no such name. Check it; for a private model, run `hf auth login`."
-    if answers:
-        return f"the Hub answered with status {answers[0].status_code}. Try again later."
+    if responses:
+        return f"the Hub answered with status {responses[0].status_code}. Try again later."
     return f"the Hub cannot be reached ({first_line(causes[-1])}). Check the network."
 
 
 def _snapshot(name: str, revision: str | None, weights: str, *, offline: bool) -> Path:
-    patterns = [*_DESCRIPTION, weights, f"*_Dense/{weights}"]
+    patterns = [*_CONFIG_FILES, *_TOKENIZER_FILES, weights, f"*_Dense/{weights}"]
     return Path(
         snapshot_download(
             name, revision=revision, allow_patterns=patterns, local_files_only=offline

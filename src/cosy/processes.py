@@ -1,4 +1,4 @@
-"""The processes that a launcher started for one run. Without a launcher, a group of one."""
+"""Coordinate the processes of a distributed run. Without a launcher, the group has one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,32 +27,32 @@ class ProcessGroup:
     def split_work(
         self, work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
     ) -> list[Result]:
-        """`work(items)`, with each member doing a part and all getting the whole."""
+        """Return `work(items)` on every process, with each process computing one shard."""
         parts = self.each(lambda: work(items[self.rank :: self.size]))
         return [parts[index % self.size][index // self.size] for index in range(len(items))]
 
     def on_main(self, work: Callable[[], object]) -> None:
-        def done() -> None:  # its result stays here, since it might not pickle
+        def run() -> None:  # The result is dropped, because it might not pickle.
             if self.is_main:
                 work()
 
-        self.each(done)
+        self.each(run)
 
     def each(self, work: Callable[[], Result]) -> list[Result]:
-        """One member's error is raised by all, so that none is left waiting."""
+        """Run `work` on every process and gather the results. If one raises, they all do."""
         try:
-            own: Result | CosyError = work()
+            outcome: Result | CosyError = work()
         except CosyError as error:
-            own = error
-        results = self.gather(own)
+            outcome = error
+        results = self.gather(outcome)
         for result in results:
             if isinstance(result, CosyError):
                 raise result
         return results
 
 
-_ALONE = ProcessGroup(0, 1, lambda value: [value])
-_current = ContextVar("group", default=_ALONE)
+_SINGLE_PROCESS = ProcessGroup(0, 1, lambda value: [value])
+_current = ContextVar("group", default=_SINGLE_PROCESS)
 
 
 def current_group() -> ProcessGroup:

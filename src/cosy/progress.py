@@ -1,4 +1,4 @@
-"""Progress bars and notes, on standard error and only inside `shown()`."""
+"""Print progress bars and notes on standard error, but only inside `shown()`."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ from rich.progress import Progress, TimeElapsedColumn
 from cosy.terminal import without_controls
 
 SECONDS_BETWEEN_LOG_LINES = 30
-READ_AS = "read as "  # opens a remark that is no warning
+READ_AS = "read as "  # a remark with this prefix is a note, not a warning
 
 _log = logging.getLogger("cosy")
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
@@ -23,7 +23,7 @@ _has_bars = ContextVar("has_bars", default=True)
 
 
 def speaks() -> bool:
-    """Of the processes that a launcher starts, only the first prints."""
+    """Tell whether this process may print. In a distributed run, only rank 0 does."""
     return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
@@ -61,18 +61,18 @@ def warn(message: str) -> None:
 
 def warn_of(source: str, remarks: Mapping[str, int]) -> None:
     for remark, count in remarks.items():
-        tell = note if remark.startswith(READ_AS) else warn
-        tell(remark_line(source, remark, count))
+        report = note if remark.startswith(READ_AS) else warn
+        report(remark_line(source, remark, count))
 
 
 def remark_line(source: str, remark: str, count: int | None) -> str:
-    """A remark with no count is about the source as a whole."""
+    """Format a remark about a source. One with no count applies to the whole source."""
     return f"{source}: {remark}" + (f": {count:,}." if count else ".")
 
 
 @contextmanager
 def hidden() -> Iterator[None]:
-    """For small steps inside a bar, which would each flash one of their own."""
+    """Hide progress bars, so that small steps inside a bar do not each flash their own."""
     previous = _has_bars.set(False)
     try:
         yield
@@ -105,7 +105,10 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None]:
-    """Work can end in bursts, so the pace is that up to the call before, which ended a burst."""
+    """Return a callback that logs progress, for output that is not a terminal.
+
+    Work can finish in bursts, so the speed is measured up to the previous call, which ended one.
+    """
     started = printed = advanced = time.monotonic()
     done = 0
 
@@ -116,8 +119,8 @@ def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None
             printed = now
             if done and done + amount < total:
                 left = max(0, started + (advanced - started) * total / done - now)
-                share = (done + amount) / total
-                console.print(f"{title}: {share:.0%}, {timedelta(seconds=round(left))} left")
+                fraction = (done + amount) / total
+                console.print(f"{title}: {fraction:.0%}, {timedelta(seconds=round(left))} left")
         done, advanced = done + amount, now
 
     return advance

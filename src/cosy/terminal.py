@@ -1,4 +1,4 @@
-"""Keeping users' text from steering a terminal."""
+"""Escape control characters, so that users' text cannot send commands to a terminal."""
 
 import re
 
@@ -6,10 +6,10 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def without_controls(text: str) -> str:
-    """Tabs and line breaks stay, and any other control character is spelled out."""
-    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+    """Escape every control character except tabs and line breaks."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def printable(text: str) -> str:
-    """For a cell or a name, which must not start a line either."""
+    """Escape everything unprintable, including line breaks, for a table cell or a name."""
     return text if text.isprintable() else repr(text)[1:-1]

@@ -1,4 +1,4 @@
-"""Changing the states inside an encoder, whose own code and saved weights stay as they are."""
+"""Modify an encoder's hidden states without changing its code or its saved weights."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 
 class Edit(NamedTuple):
-    """`change` takes and gives the states that enter a layer, `[batch, tokens, width]`."""
+    """`change` transforms the `[batch, tokens, width]` hidden states that enter `layer`."""
 
     layer: int
     change: Callable[[Tensor], Tensor]
@@ -24,7 +24,7 @@ def edited(states: Tensor, layer: int, edits: Sequence[Edit]) -> Tensor:
     return states
 
 
-# Where `transformers` runs the layers, edits reach them through hooks. Threads share an encoder.
+# Where `transformers` runs the layers, hooks apply the edits. Threads share an encoder.
 _current: ContextVar[tuple[Sequence[Edit], int]] = ContextVar("edits", default=((), 0))
 
 
@@ -34,11 +34,11 @@ def add_hook(layer: nn.Module, index: int) -> None:
 
 @contextmanager
 def through_hooks(edits: Sequence[Edit], tokens: int) -> Iterator[None]:
-    before = _current.set((edits, tokens))
+    previous = _current.set((edits, tokens))
     try:
         yield
     finally:
-        _current.reset(before)
+        _current.reset(previous)
 
 
 def _apply_current(index: int, layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:

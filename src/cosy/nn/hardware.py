@@ -1,4 +1,4 @@
-"""The device and precision to run with."""
+"""Choose the device and the precision to run with."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -24,13 +24,13 @@ class Hardware:
     def choose(
         cls, device: str = "auto", precision: str = "auto", tokens_per_pass: int | None = None
     ) -> Self:
-        chosen = _best_device() if device == "auto" else _named_device(device)
-        precision = _best_precision(chosen) if precision == "auto" else precision
-        if chosen.type == "cuda":
-            # It builds a plan for each new shape, and our lengths change at every pass.
+        target = _best_device() if device == "auto" else _named_device(device)
+        precision = _best_precision(target) if precision == "auto" else precision
+        if target.type == "cuda":
+            # cuDNN builds a plan for each new shape, and our lengths change at every pass.
             torch.backends.cuda.enable_cudnn_sdp(False)
         # Larger passes gain nothing on a CPU, and cost memory and padding.
-        return cls(chosen, precision, tokens_per_pass or (1536 if chosen.type == "cpu" else 16384))
+        return cls(target, precision, tokens_per_pass or (1536 if target.type == "cpu" else 16384))
 
     @property
     def dtype(self) -> torch.dtype:
@@ -42,13 +42,13 @@ class Hardware:
         return torch.autocast(self.device.type, self.dtype)
 
     def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
-        if self.device.type == "cuda":  # only a copy from pinned memory does not wait
+        if self.device.type == "cuda":  # only a copy from pinned memory is asynchronous
             return torch.from_numpy(array).pin_memory().to(self.device, non_blocking=True)
         return torch.from_numpy(array).to(self.device)
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
-        """Draws that follow `seed`, and leave the caller's own as they were."""
+        """Seed torch inside the block, and restore the caller's random state afterwards."""
         state = self.random_state()
         torch.manual_seed(seed)
         try:
@@ -91,7 +91,7 @@ def _best_precision(device: torch.device) -> str:
 
 
 def _cpu_has_bf16() -> bool:
-    """Without these instructions it is emulated, and several times slower than fp32."""
+    """Tell whether bf16 is native. Emulated bf16 is several times slower than fp32."""
     if not hasattr(torch.cpu, "get_capabilities"):  # before torch 2.13
         return bool(torch.cpu._is_avx512_bf16_supported())
     features = torch.cpu.get_capabilities()

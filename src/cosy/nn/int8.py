@@ -1,4 +1,4 @@
-"""An encoder in 8-bit integers, for exporting. No row's result depends on another's."""
+"""Quantize an encoder to int8 for export. No row's result depends on the rest of its batch."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,13 +11,13 @@ from cosy.nn.encoder import Encoder
 from cosy.nn.packing import Packing
 
 # A CPU with no VNNI adds two products in 16 bits, which 7-bit weights never overflow.
-_LARGEST_WEIGHT = 63
-_ZERO = 128
-_OUTLIER = 2.0  # times the usual channel's size
+_MAX_WEIGHT = 63
+_ZERO_POINT = 128
+_OUTLIER_RATIO = 2.0  # relative to the median channel's largest activation
 
 
-class _Embedding(nn.Module):
-    """Most of a multilingual encoder's size is this table. Each row has a scale of its own."""
+class _Int8Embedding(nn.Module):
+    """This table is most of a multilingual encoder's size. Each row has its own scale."""
 
     def __init__(self, table: Tensor) -> None:
         super().__init__()
@@ -29,32 +29,32 @@ class _Embedding(nn.Module):
         return look_up(ids, self.levels).float() * look_up(ids, self.scales)
 
 
-class _Linear(nn.Module):
-    """Each token has a scale of its own, and so has each output.
+class _Int8Linear(nn.Module):
+    """This layer quantizes activations per token, and weights per output channel.
 
-    A few channels of these encoders are huge, and would leave the rest no precision. They are
-    damped on the way in and the weights make up for it, as in SmoothQuant (Xiao et al. 2023).
+    A few outlier channels would leave the rest no precision. They are scaled down in the input and
+    up in the weights, as in SmoothQuant (Xiao et al. 2023).
     """
 
-    def __init__(self, linear: nn.Linear, sizes: Tensor | None) -> None:
+    def __init__(self, linear: nn.Linear, maxima: Tensor | None) -> None:
         super().__init__()
         weight = linear.weight.detach()
         self.damping: Tensor | None = None
-        if sizes is not None:
-            self.damping = (_OUTLIER * sizes.median() / sizes).clamp(max=1).nan_to_num(1)
+        if maxima is not None:
+            self.damping = (_OUTLIER_RATIO * maxima.median() / maxima).clamp(max=1).nan_to_num(1)
             weight = weight / self.damping
-        self.scales = nn.Buffer(weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT)
+        self.scales = nn.Buffer(weight.abs().amax(dim=1).clamp(min=1e-12) / _MAX_WEIGHT)
         self.levels = nn.Buffer((weight.T / self.scales).round().to(torch.int8).contiguous())
         self.step = nn.Buffer(torch.tensor(1 / 127))
-        self.zero = nn.Buffer(torch.tensor(_ZERO, dtype=torch.uint8))
+        self.zero = nn.Buffer(torch.tensor(_ZERO_POINT, dtype=torch.uint8))
         self.bias = linear.bias
 
     def forward(self, states: Tensor) -> Tensor:
         states = states if self.damping is None else states * self.damping
-        reach = torch.maximum(states.amax(-1, keepdim=True), -states.amin(-1, keepdim=True)) + 1e-9
+        absmax = torch.maximum(states.amax(-1, keepdim=True), -states.amin(-1, keepdim=True)) + 1e-9
         levels = torch.onnx.ops.symbolic(
             "QuantizeLinear",
-            (states / reach, self.step, self.zero),
+            (states / absmax, self.step, self.zero),
             dtype=torch.uint8,
             shape=states.shape,
         )
@@ -65,33 +65,34 @@ class _Linear(nn.Module):
             shape=(*states.shape[:-1], len(self.scales)),
             version=1,
         )
-        return product * reach if self.bias is None else product * reach + self.bias
+        return product * absmax if self.bias is None else product * absmax + self.bias
 
 
 @torch.no_grad()
 def quantize(encoder: Encoder, samples: Sequence[str]) -> None:
-    """It can then only be exported. `samples` show which channels are huge."""
+    """Quantize in place, calibrating on `samples`. The encoder can then only be exported."""
     transformer = encoder.transformer.eval()
-    linears = {name: own for name, own in transformer.named_modules() if type(own) is nn.Linear}
-    sizes: dict[str, Tensor] = {}
+    linears = {name: part for name, part in transformer.named_modules() if type(part) is nn.Linear}
+    maxima: dict[str, Tensor] = {}
 
     def measure(name: str, layer: nn.Module, inputs: tuple[Any, ...]) -> None:
-        size = inputs[0].abs().flatten(0, -2).amax(dim=0)
-        sizes[name] = torch.maximum(size, sizes.get(name, size))
+        maximum = inputs[0].abs().flatten(0, -2).amax(dim=0)
+        maxima[name] = torch.maximum(maximum, maxima.get(name, maximum))
 
     hooks = [
-        own.register_forward_pre_hook(partial(measure, name))
-        for name, own in linears.items()
-        # The others' inputs are large in a token, not in a channel.
-        if own.in_features == encoder.width
+        layer.register_forward_pre_hook(partial(measure, name))
+        for name, layer in linears.items()
+        # The other layers' outliers are whole tokens, not channels.
+        if layer.in_features == encoder.width
     ]
-    room = encoder.max_tokens - encoder.tokenizer.special_count(1)
+    max_length = encoder.max_tokens - encoder.tokenizer.special_count(1)
     for tokens in encoder.tokenizer.tokenize(samples):
-        ids = torch.from_numpy(encoder.tokenizer.frame(tokens.ids[:room]).ids).long()[None]
+        ids = torch.from_numpy(encoder.tokenizer.frame(tokens.ids[:max_length]).ids).long()[None]
         mask = torch.ones_like(ids, dtype=torch.bool)
         encoder(ids, torch.zeros_like(ids), mask, Packing.in_graph(mask, torch.arange(ids.numel())))
     for hook in hooks:
         hook.remove()
     for name, linear in linears.items():
-        transformer.set_submodule(name, _Linear(linear, sizes.get(name)))
-    transformer.set_input_embeddings(_Embedding(transformer.get_input_embeddings().weight.detach()))
+        transformer.set_submodule(name, _Int8Linear(linear, maxima.get(name)))
+    table = transformer.get_input_embeddings().weight.detach()
+    transformer.set_input_embeddings(_Int8Embedding(table))

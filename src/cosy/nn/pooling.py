@@ -1,4 +1,4 @@
-"""From the states of a text's tokens to one vector: a sentence embedding."""
+"""Pool a text's token states into one vector, its sentence embedding."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 MODES = ("cls", "mean", "max", "mean_sqrt_len_tokens", "lasttoken")
-_LOWEST = -1e4  # below any state, and finite for a text with no tokens
+_MASK_VALUE = -1e4  # below any state, and finite for a text with no tokens
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     kind.__name__: kind for kind in (nn.Identity, nn.Tanh, nn.ReLU, nn.GELU, nn.SiLU, nn.Sigmoid)
 }
 
 
 class Dense(nn.Module):
-    """A published layer after the pooling. It is never trained, and is saved with its encoder."""
+    """This frozen layer follows a sentence encoder's pooling, and is saved with the encoder."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, activation: str) -> None:
         super().__init__()
@@ -28,9 +28,9 @@ class Dense(nn.Module):
 
 
 class Pooling(nn.Module):
-    """Pools in each of `modes`, joins the results, and passes them through the dense layers.
+    """This layer pools in each of `modes`, concatenates the results, and applies `dense`.
 
-    `prompt_tokens` at the start of a text are left out, except by `cls`.
+    Every mode except `cls` leaves out the first `prompt_tokens` of a text.
     """
 
     def __init__(
@@ -51,26 +51,26 @@ class Pooling(nn.Module):
         return self.modes == ("mean",) and not self.dense and not self.prompt_tokens
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        """`[batch, tokens, width]` states and a `[batch, tokens]` mask to `[batch, self.width]`."""
-        pooled = torch.cat([self._pooled(mode, states, mask) for mode in self.modes], dim=1)
+        """Pool `[batch, tokens, width]` states into `[batch, self.width]`, under the mask."""
+        pooled = torch.cat([self._pool(mode, states, mask) for mode in self.modes], dim=1)
         output: Tensor = self.dense(pooled)
         return output
 
-    def _pooled(self, mode: str, states: Tensor, mask: Tensor) -> Tensor:
+    def _pool(self, mode: str, states: Tensor, mask: Tensor) -> Tensor:
         ranks = mask.long().cumsum(dim=1)
         if mode in {"cls", "lasttoken"}:
             mask = mask & (ranks == (1 if mode == "cls" else ranks[:, -1:]))
         elif self.prompt_tokens:
             mask = mask & (ranks > self.prompt_tokens)
         if mode == "max":
-            return states.masked_fill(~mask[..., None], _LOWEST).amax(dim=1)
+            return states.masked_fill(~mask[..., None], _MASK_VALUE).amax(dim=1)
         count = mask.sum(dim=1, keepdim=True).clamp(min=1)
         total = (states * mask[..., None]).sum(dim=1)
         return total / (count.sqrt() if mode == "mean_sqrt_len_tokens" else count)
 
 
 class WithSecondEncoder(Pooling):
-    """Pools the first encoder's part of each state. The rest is the second's sentence embedding."""
+    """This pools the first encoder's channels, and appends the second's sentence embedding."""
 
     def __init__(self, first: Pooling, second_width: int) -> None:
         super().__init__(width=first.input_width + second_width)

@@ -1,4 +1,4 @@
-"""Loading and saving with `transformers`: the only module that touches it."""
+"""Load and save pretrained models. This is the only module that imports `transformers`."""
 
 import json
 import tempfile
@@ -34,8 +34,8 @@ from cosy.nn.profiles import CLASSIFIER_LAYERS, profile_of
 PACKED_ATTENTION = "cosy_packed"
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
-_OF_PATHS = ("name_or_path", "_file")
-_LOADING_FAULTS = (OSError, ValueError, RuntimeError, SafetensorError)
+_PATH_KEYS = ("name_or_path", "_file")
+_LOADING_ERRORS = (OSError, ValueError, RuntimeError, SafetensorError)
 
 _FINE_TUNED = {
     "ForSequenceClassification": ("text-classification", AutoModelForSequenceClassification),
@@ -47,11 +47,11 @@ AttentionInterface.register(PACKED_ATTENTION, packed_attention)
 
 
 def load_pretrained(folder: Path, name: str, depth: int | None) -> tuple[Any, dict[str, bytes]]:
-    """The transformer in fp32, and its tokenizer's files."""
+    """Return the transformer in fp32, and the contents of its tokenizer's files."""
     try:
         with _quiet():
             return _load_transformer(folder, depth), _tokenizer_files(folder)
-    except _LOADING_FAULTS as error:
+    except _LOADING_ERRORS as error:
         if "tiktoken" in str(error):  # which is tried when a SentencePiece file has failed
             raise CosyError(
                 f"The SentencePiece file of the encoder {name!r} cannot be read. Copy it again, "
@@ -69,10 +69,10 @@ def save_pretrained(transformer: Any, folder: Path) -> None:
 
 
 def load_classifier(folder: Path, *, by_token: bool) -> Callable[[list[int], list[int]], Floats]:
-    """A stock model, as a function from one input's ids and type ids to its logits."""
-    kind = AutoModelForTokenClassification if by_token else AutoModelForSequenceClassification
+    """Load a plain `transformers` classifier, as a function from ids and type ids to logits."""
+    auto_class = AutoModelForTokenClassification if by_token else AutoModelForSequenceClassification
     with _quiet():
-        model = kind.from_pretrained(folder, trust_remote_code=False)
+        model = auto_class.from_pretrained(folder, trust_remote_code=False)
 
     @torch.no_grad()
     def logits(ids: list[int], type_ids: list[int]) -> Floats:
@@ -95,26 +95,26 @@ def load_fine_tuned_head(folder: Path) -> FineTunedHead | None:
     try:
         with _quiet():
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            for suffix, (task, kind) in _FINE_TUNED.items():
+            for suffix, (task, auto_class) in _FINE_TUNED.items():
                 if any(name.endswith(suffix) for name in config.architectures or ()):
-                    whole = kind.from_pretrained(folder, trust_remote_code=False)
-                    return _head_of(whole, task)
-    except _LOADING_FAULTS as error:
+                    model = auto_class.from_pretrained(folder, trust_remote_code=False)
+                    return _extract_head(model, task)
+    except _LOADING_ERRORS as error:
         raise CosyError(
             f"The checkpoint in {folder} cannot be read ({first_line(error)}). Copy it again."
         ) from None
     return None
 
 
-def _head_of(whole: Any, task: str) -> FineTunedHead | None:
-    config, pooling = whole.config, None
+def _extract_head(model: Any, task: str) -> FineTunedHead | None:
+    config, pooling = model.config, None
     if task != "text-classification":
-        layers = [p for p in whole.children() if p is not whole.base_model and [*p.parameters()]]
+        layers = [p for p in model.children() if p is not model.base_model and [*p.parameters()]]
         if len(layers) != 1 or not isinstance(output := layers[0], nn.Linear):
             return None
     elif config.model_type in CLASSIFIER_LAYERS:
         first, activation, last = CLASSIFIER_LAYERS[config.model_type]
-        hidden, output = whole.get_submodule(first), whole.get_submodule(last)
+        hidden, output = model.get_submodule(first), model.get_submodule(last)
         dense = Dense(hidden.weight, hidden.bias, activation)
         pooling = Pooling(width=config.hidden_size, modes=["cls"], dense=[dense])
     else:
@@ -124,30 +124,30 @@ def _head_of(whole: Any, task: str) -> FineTunedHead | None:
 
 
 def load_vocabulary_head(folder: Path, transformer: Any) -> nn.Module:
-    """The masked-language head in that folder, or a new one, tied to those word embeddings."""
+    """Load or initialise a masked-LM head, tied to the transformer's word embeddings."""
     try:
         with _quiet():
-            whole = AutoModelForMaskedLM.from_pretrained(
+            model = AutoModelForMaskedLM.from_pretrained(
                 folder, dtype=torch.float32, trust_remote_code=False
             )
-    except _LOADING_FAULTS as error:
+    except _LOADING_ERRORS as error:
         raise CosyError(
             f"This encoder has no masked-language head ({first_line(error)}). "
             "Choose another, or leave out --phrases."
         ) from None
-    output = whole.get_output_embeddings()
-    if output.weight is whole.get_input_embeddings().weight:
+    output = model.get_output_embeddings()
+    if output.weight is model.get_input_embeddings().weight:
         output.weight = transformer.get_input_embeddings().weight
-    return _VocabularyHead(whole)
+    return _MaskedLmHead(model)
 
 
-class _VocabularyHead(nn.Module):
-    """Each kind of model names its head's parts differently, so we run it with no encoder."""
+class _MaskedLmHead(nn.Module):
+    """Architectures name their head's parts differently, so this runs the model with no encoder."""
 
-    def __init__(self, whole: Any) -> None:
+    def __init__(self, model: Any) -> None:
         super().__init__()
-        setattr(whole, whole.base_model_prefix, _NoEncoder())
-        self.whole = whole
+        setattr(model, model.base_model_prefix, _NoEncoder())
+        self.whole = model
 
     def forward(self, states: Tensor) -> Tensor:
         logits: Tensor = self.whole(inputs_embeds=states[None]).logits[0]
@@ -187,27 +187,27 @@ def _load_transformer(folder: Path, depth: int | None) -> Any:
 
 
 def _tokenizer_files(folder: Path) -> dict[str, bytes]:
-    """The tokenizer as published. Rebuilding it from its options can lose case and accents."""
+    """Read the tokenizer as published. Rebuilding it from options can lose case and accents."""
     if (folder / "tokenizer.json").is_file():
         paths = [folder / name for name in _TOKENIZER_FILES]
         files = {path.name: path.read_bytes() for path in paths if path.is_file()}
-        if options := files.get("tokenizer_config.json"):  # which may say where it was saved
-            kept = {k: v for k, v in json.loads(options).items() if not k.endswith(_OF_PATHS)}
-            files["tokenizer_config.json"] = json.dumps(kept, indent=2).encode()
+        if options := files.get("tokenizer_config.json"):  # which may contain local paths
+            config = {k: v for k, v in json.loads(options).items() if not k.endswith(_PATH_KEYS)}
+            files["tokenizer_config.json"] = json.dumps(config, indent=2).encode()
         return files
     # With no vocabulary, `transformers` would make up an empty tokenizer.
     if any(folder.glob("vocab.*")) or any(folder.glob("*.model")):
         with tempfile.TemporaryDirectory() as converted:
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            _ensure_frame(tokenizer)
+            _add_special_tokens(tokenizer)
             tokenizer.save_pretrained(converted)
             if Path(converted, "tokenizer.json").is_file():
                 return _tokenizer_files(Path(converted))
     raise ValueError("it has no tokenizer.json.")
 
 
-def _ensure_frame(tokenizer: Any) -> None:
-    """`transformers` 5.0 converts DeBERTa's tokenizer without its [CLS] and [SEP]."""
+def _add_special_tokens(tokenizer: Any) -> None:
+    """Restore [CLS] and [SEP], which `transformers` 5.0 drops from DeBERTa's tokenizer."""
     first, last = tokenizer.cls_token, tokenizer.sep_token
     if first and last and not tokenizer.num_special_tokens_to_add():
         tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
@@ -219,7 +219,7 @@ def _ensure_frame(tokenizer: Any) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The load report lists the unused pretraining head, which is noise to our users."""
+    """Silence `transformers`, whose report of the unused pretraining head is only noise."""
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()

@@ -1,4 +1,4 @@
-"""All that differs between kinds of encoder."""
+"""Record everything that differs between encoder architectures."""
 
 import re
 from dataclasses import dataclass
@@ -9,15 +9,13 @@ from torch import nn
 
 @dataclass(frozen=True)
 class Profile:
-    """The defaults are the safe, slow way, for a kind that we do not know."""
+    """A profile locates an architecture's parts. The defaults are safe, but slow, for any."""
 
     layers: str | None = None  # where the list of layers is; None looks for it
     embeddings: str = "embeddings"
-    with_embeddings: tuple[
-        str, ...
-    ] = ()  # what else the lowest layer reads, and is frozen with them
-    # Its tokens meet only in attention, it takes their positions from `position_ids` alone, and
-    # its layers follow the embeddings with nothing between or after. So padding can be left out.
+    with_embeddings: tuple[str, ...] = ()  # other inputs of the lowest layer, frozen with those
+    # Padding can be skipped if tokens interact only in attention, positions come only from
+    # `position_ids`, and the layers follow the embeddings with nothing between or after.
     packs: bool = False
 
     def find_layers(self, transformer: Any) -> list[nn.Module]:
@@ -35,7 +33,7 @@ class Profile:
         return [parts[name] for name in (self.embeddings, *self.with_embeddings) if name in parts]
 
     def first_position(self, transformer: Any) -> int:
-        """RoBERTa's positions count from just after the padding index."""
+        """Return the first position id, which in RoBERTa follows the padding index."""
         embeddings = self.find_embeddings(transformer)
         reserved = getattr(embeddings, "padding_idx", None)
         return 0 if reserved is None or isinstance(embeddings, nn.Embedding) else int(reserved) + 1
@@ -52,7 +50,7 @@ _BY_MODEL_TYPE = {
     "rembert": Profile("encoder.layer", with_embeddings=("encoder.embedding_hidden_mapping_in",)),
     "xlm-roberta": Profile("encoder.layer", packs=True),
 }
-# A sequence classifier's dense layer on the first token, its activation, and its output layer.
+# These name a sequence classifier's dense layer, its activation, and its output layer.
 _ROBERTA_CLASSIFIER = "classifier.dense", "Tanh", "classifier.out_proj"
 CLASSIFIER_LAYERS = {
     "bert": ("bert.pooler.dense", "Tanh", "classifier"),

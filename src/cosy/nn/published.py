@@ -1,4 +1,4 @@
-"""The files in which a sentence encoder publishes its pooling, dense layers and prompts."""
+"""Read and write a sentence encoder's pooling, dense layers and prompts."""
 
 import json
 from pathlib import Path
@@ -26,14 +26,14 @@ _MODE_FLAGS = {
 
 
 class _Unsupported(Exception):
-    pass
+    """The encoder has a module that cosy cannot run."""
 
 
 def published_prompt(folder: Path) -> str | None:
     """Return the prompt that the encoder has for classification, or else its default one."""
     if not (folder / _PROMPTS).is_file():
         return None
-    config = _read(folder / _PROMPTS)
+    config = _read_json(folder / _PROMPTS)
     prompts = config.get("prompts") or {}
     names = [name for name in prompts if name.lower() == "classification"]
     prompt: str | None = prompts.get(next(iter(names), config.get("default_prompt_name")))
@@ -41,10 +41,10 @@ def published_prompt(folder: Path) -> str | None:
 
 
 def published_pooling(folder: Path, *, width: int, prompt_tokens: int) -> Pooling:
-    """Return the encoder's own pooling. One that publishes none gets the mean of its tokens."""
+    """Return the encoder's own pooling, or mean pooling if it publishes none."""
     try:
         if (folder / _MODULES).is_file():
-            return _pooling(folder, width, prompt_tokens)
+            return _read_pooling(folder, width, prompt_tokens)
     except _Unsupported as part:
         progress.warn(f"cosy cannot run this encoder's {part}, so it takes the mean of the tokens.")
     except (OSError, LookupError, TypeError, SafetensorError) as error:
@@ -55,15 +55,15 @@ def published_pooling(folder: Path, *, width: int, prompt_tokens: int) -> Poolin
     return Pooling(width=width)
 
 
-def _pooling(folder: Path, width: int, prompt_tokens: int) -> Pooling:
+def _read_pooling(folder: Path, width: int, prompt_tokens: int) -> Pooling:
     config, dense = {}, []
-    for module in _read(folder / _MODULES):
+    for module in _read_json(folder / _MODULES):
         kind, path = module["type"].rpartition(".")[2], folder / module["path"]
         if kind == "Pooling":
-            config = _read(path / "config.json")
+            config = _read_json(path / "config.json")
         elif kind == "Dense":
-            dense.append(_dense(path))
-        elif kind not in {"Transformer", "Normalize", "Dropout"}:  # a head needs no unit length
+            dense.append(_read_dense(path))
+        elif kind not in {"Transformer", "Normalize", "Dropout"}:  # a head needs no L2 norm
             raise _Unsupported(f"{kind} module")
     flagged = [mode for mode, flag in _MODE_FLAGS.items() if config.get(flag)]
     modes = config.get("pooling_mode") or flagged or "mean"
@@ -74,8 +74,8 @@ def _pooling(folder: Path, width: int, prompt_tokens: int) -> Pooling:
     return Pooling(width=width, modes=modes, dense=dense, prompt_tokens=skipped)
 
 
-def _dense(folder: Path) -> Dense:
-    config = _read(folder / "config.json")
+def _read_dense(folder: Path) -> Dense:
+    config = _read_json(folder / "config.json")
     activation = config["activation_function"].rpartition(".")[2]
     if activation not in ACTIVATIONS or config.get("use_residual"):
         raise _Unsupported("kind of dense layer")
@@ -87,36 +87,32 @@ def _dense(folder: Path) -> Dense:
 
 
 def write_pooling(pooling: Pooling, folder: Path) -> None:
-    """Write it beside the transformer, where `sentence_transformers` finds it too."""
+    """Write the pooling beside the transformer, in the format of `sentence_transformers`."""
     flags = {flag: mode in pooling.modes for mode, flag in _MODE_FLAGS.items()}
     is_in_order = list(pooling.modes) == [mode for mode in _MODE_FLAGS if mode in pooling.modes]
-    config = flags if is_in_order else {"pooling_mode": pooling.modes}
+    modes = flags if is_in_order else {"pooling_mode": pooling.modes}
     paths = {"": "Transformer", "1_Pooling": "Pooling"}
-    _write(
-        folder / "1_Pooling/config.json",
-        {"word_embedding_dimension": pooling.input_width, **config}
-        | {"include_prompt": not pooling.prompt_tokens},
-    )
+    config: dict[str, Any] = {"word_embedding_dimension": pooling.input_width, **modes}
+    config["include_prompt"] = not pooling.prompt_tokens
+    _write_json(folder / "1_Pooling/config.json", config)
     for layer in pooling.dense:
         assert isinstance(layer, Dense)
         paths[name := f"{len(paths)}_Dense"] = "Dense"
         outputs, inputs = layer.weight.shape
         activation = type(layer.activation)
-        _write(
-            folder / name / "config.json",
-            {"in_features": inputs, "out_features": outputs, "bias": True}
-            | {"activation_function": f"{activation.__module__}.{activation.__name__}"},
-        )
+        config = {"in_features": inputs, "out_features": outputs, "bias": True}
+        config["activation_function"] = f"{activation.__module__}.{activation.__name__}"
+        _write_json(folder / name / "config.json", config)
         weights = {"linear.weight": layer.weight.cpu(), "linear.bias": layer.bias.cpu()}
         (folder / name / "model.safetensors").write_bytes(safetensors.torch.save(weights))
     modules = [
         {"idx": index, "name": str(index), "path": path, "type": f"{_PACKAGE}.{kind}"}
         for index, (path, kind) in enumerate(paths.items())
     ]
-    _write(folder / _MODULES, modules)
+    _write_json(folder / _MODULES, modules)
 
 
-def _read(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
@@ -125,6 +121,6 @@ def _read(path: Path) -> Any:
         ) from None
 
 
-def _write(path: Path, value: object) -> None:
+def _write_json(path: Path, value: object) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(value, indent=2))

@@ -1,8 +1,8 @@
-"""A network with no syntax as the weights of a stock `transformers` model.
+"""Express a classifier with no syntax as the weights of a plain `transformers` model.
 
-A stock classifier reads the first token, through a `tanh`. Ours reads the mean of the tokens. So
-one more layer is added, in which attention is even and the values are our logits: every token
-then holds their mean. Two huge constants beside them keep the layer norms from rescaling it.
+A plain classifier reads the first token through a `tanh`, but ours uses mean pooling. So one more
+layer is added, whose attention is uniform and whose values are our logits: every token then holds
+their mean. Two huge constants beside them keep the layer norms from rescaling it.
 """
 
 import math
@@ -12,22 +12,24 @@ from torch import Tensor
 
 from cosy.errors import CosyError
 
-_GAIN = 1e6  # over the states that the layer adds its output to
-_CONSTANT = 1e4  # over the logits
-_NEARLY_LINEAR = 1e-4  # a scale on which `tanh` changes nothing
+_GAIN = 1e6  # large enough to swamp the residual connection
+_CONSTANT = 1e4  # large enough to swamp the logits in a layer norm
+_NEARLY_LINEAR = 1e-4  # at this scale, `tanh` is almost the identity
 
 Weights = dict[str, Tensor]
 
 
 def averaging_layer(like: Weights, weight: Tensor, bias: Tensor) -> tuple[Weights, float]:
-    """For the `[labels, width]` head, and a layer's weights by name. Also returns the factor by
-    which its first outputs are smaller than the logits."""
+    """Build a layer shaped as `like` that applies a `[labels, width]` head and mean-pools.
+
+    Also return the factor by which the layer's first outputs are smaller than the logits.
+    """
     labels, width = weight.shape
     if labels + 3 > width:
-        raise CosyError(f"This encoder's stock form holds at most {width - 3} labels. Use ONNX.")
+        raise CosyError(f"A transformers export holds at most {width - 3} labels here. Use ONNX.")
     layer = {
-        name: torch.ones_like(own) if name.endswith("LayerNorm.weight") else torch.zeros_like(own)
-        for name, own in like.items()
+        name: torch.ones_like(old) if name.endswith("LayerNorm.weight") else torch.zeros_like(old)
+        for name, old in like.items()
     }
     values, shifts = layer["attention.self.value.weight"], layer["attention.self.value.bias"]
     values[:labels], shifts[:labels] = weight, bias
@@ -38,10 +40,10 @@ def averaging_layer(like: Weights, weight: Tensor, bias: Tensor) -> tuple[Weight
 
 
 def first_token_head(weight: Tensor, bias: Tensor) -> tuple[Weights, Weights]:
-    """The layers before and after the `tanh`, which together give `weight @ state + bias`."""
+    """Return the layers around the `tanh`, which together compute `weight @ state + bias`."""
     labels, width = weight.shape
     if labels > width:
-        raise CosyError(f"This encoder's stock form holds at most {width} labels. Use ONNX.")
+        raise CosyError(f"A transformers export holds at most {width} labels here. Use ONNX.")
     before = torch.zeros(width, width)
     before[:labels] = _NEARLY_LINEAR * weight
     after = torch.eye(labels, width) / _NEARLY_LINEAR

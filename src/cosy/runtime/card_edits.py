@@ -1,7 +1,7 @@
-"""Keeps what a user has written in a model card when the card is written again.
+"""Preserve a user's edits to a model card when the card is regenerated.
 
 The generated text stands between two comments. The first has a checksum of that text and one of the
-metadata, so each is replaced only while it is as we wrote it.
+metadata, so each is replaced only if the user has not changed it.
 """
 
 import re
@@ -52,14 +52,11 @@ def is_edited(card: str) -> bool:
 
 def with_edits(fresh: str, edited: str) -> str:
     """Return the edited card, with each part that the user left alone brought up to date."""
-    old, new, new_header = (
-        _GENERATED.search(edited),
-        _GENERATED.search(fresh),
-        _METADATA.match(fresh),
-    )
+    old, new = _GENERATED.search(edited), _GENERATED.search(fresh)
+    new_header = _METADATA.match(fresh)
     assert new and new_header
     if not old and _TITLE in edited:
-        return _from_before_format_4(edited, new[3])
+        return _update_legacy_card(edited, new[3])
     if not old or _checksum(old[3]) != old[2]:
         return edited
     before, after = edited[: old.start()], edited[old.end() :]
@@ -79,12 +76,12 @@ def users_part(card: str, fresh: str) -> str:
     assert new_header
     metadata = _OLD_METADATA.sub("", header[0].removeprefix("---\n"))
     text = _OLD_TEXT.sub("", card[header.end() :]).strip()
-    ours = new_header[0].removesuffix("---\n")
-    return ours + metadata + fresh[new_header.end() :] + f"\n{text}\n" * bool(text)
+    fresh_metadata = new_header[0].removesuffix("---\n")
+    return fresh_metadata + metadata + fresh[new_header.end() :] + f"\n{text}\n" * bool(text)
 
 
-def _from_before_format_4(card: str, fresh_text: str) -> str:
-    """Such a card may have been edited anywhere, so it only loses paths and gains the licences."""
+def _update_legacy_card(card: str, fresh_text: str) -> str:
+    """Remove local paths and add the licences. Any other part may be the user's, so it stays."""
 
     def without_path(fact: re.Match[str]) -> str:
         return fact[1] + markdown_text(public_name(re.sub(r"\\(.)", r"\1", fact[2])))

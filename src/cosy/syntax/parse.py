@@ -1,4 +1,4 @@
-"""A parse: the words of a text, with character spans, tags and a tree for each sentence."""
+"""A parse holds a text's words, with their spans and tags, and a tree for each sentence."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from cosy.syntax.inventory import RELATIONS, TAGS
 NO_HEAD = -1
 _FULL_WIDTH_STOPS = tuple("。！？")
 
-# One record for each word. `head` indexes the words of the whole text.
+# A table has one record for each word. `head` indexes the words of the whole text.
 WORD = np.dtype(
     [
         ("start", "<i4"),
@@ -29,7 +29,7 @@ WordTable = np.ndarray[tuple[int, ...], np.dtype[np.void]]
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`parse.text[start:end] == text`. `head` indexes `parse.words`, and is None for a root."""
+    """A word is `parse.text[start:end]`. `head` indexes `parse.words`, and is None for a root."""
 
     text: str
     start: int
@@ -41,7 +41,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Parse:
-    """The syntax of one text, which may hold any number of sentences."""
+    """A parse holds the syntax of one text, which may have any number of sentences."""
 
     text: str
     table: WordTable
@@ -52,7 +52,7 @@ class Parse:
 
     @classmethod
     def from_sentences(cls, text: str, sentences: list[WordTable]) -> Self:
-        """Join sentences whose heads count from their own first word."""
+        """Join sentences whose heads are indexed from each sentence's first word."""
         table = np.concatenate([np.zeros(0, WORD), *sentences])
         first = 0
         for sentence in sentences:
@@ -64,7 +64,7 @@ class Parse:
 
     @classmethod
     def running_text(cls, sentences: Iterable["Parse"]) -> Self:
-        """Sentences end to end, with a space between them unless the script has none."""
+        """Concatenate sentences, with a space between them unless the script uses none."""
         parts: list[str] = []
         tables, length = [], 0
         for sentence in sentences:
@@ -93,7 +93,7 @@ class Parse:
 
     @property
     def sentences(self) -> list[range]:
-        """Each sentence, as a range of indices into `words`."""
+        """Return each sentence as a range of indices into `words`."""
         firsts: Ints = np.flatnonzero(self.table["opens_sentence"])
         return [range(*bounds) for bounds in pairwise([*firsts.tolist(), len(self.table)])]
 

@@ -1,4 +1,4 @@
-"""The languages of texts that do not name theirs."""
+"""Identify the language of texts that have no language code."""
 
 import copy
 from collections import Counter
@@ -8,8 +8,8 @@ from typing import Any
 
 from cosy.io.read.languages import UNDETERMINED
 
-_CHARACTERS_READ = 400
-_LEAST_SHARE = 0.02
+_MAX_CHARACTERS = 400
+_MIN_FRACTION = 0.02
 
 
 @cache
@@ -25,14 +25,17 @@ def guessed(texts: Sequence[str], among: Sequence[str] | None = None) -> list[st
         return []
     identifier = copy.copy(_identifier())
     identifier.set_languages(among)
-    return [identifier.classify(text[:_CHARACTERS_READ])[0] for text in texts]
+    return [identifier.classify(text[:_MAX_CHARACTERS])[0] for text in texts]
 
 
 def filled_in(langs: Sequence[str], texts: Sequence[str]) -> list[str]:
-    """A short text is often taken for a rare neighbour of its language. So a first pass finds
-    the languages that the texts hold much of, and a second chooses among those."""
-    unnamed = [text for text, lang in zip(texts, langs, strict=True) if lang == UNDETERMINED]
-    counts = Counter(guessed(unnamed))
-    least = min(_LEAST_SHARE * len(unnamed), max(counts.values(), default=0))
-    guesses = iter(guessed(unnamed, [lang for lang, count in counts.items() if count >= least]))
+    """Replace each undetermined language with one identified from its text.
+
+    A short text is often mistaken for a rare related language. So a first pass finds the frequent
+    languages, and a second chooses among those.
+    """
+    unknown = [text for text, lang in zip(texts, langs, strict=True) if lang == UNDETERMINED]
+    counts = Counter(guessed(unknown))
+    cutoff = min(_MIN_FRACTION * len(unknown), max(counts.values(), default=0))
+    guesses = iter(guessed(unknown, [lang for lang, count in counts.items() if count >= cutoff]))
     return [next(guesses) if lang == UNDETERMINED else lang for lang in langs]

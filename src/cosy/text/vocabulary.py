@@ -1,4 +1,4 @@
-"""A tokenizer with only the tokens that some languages need."""
+"""Prune a tokenizer's vocabulary to the tokens that some languages need."""
 
 import json
 import unicodedata
@@ -13,7 +13,7 @@ from cosy.text.tokens import Tokenizer
 
 FILLED_TO = 56_000  # tokens, with which MiniLM stays under 50 MB in int8
 
-_LEAST_SHARE_OF_A_SCRIPT = 0.0005
+_MIN_SCRIPT_FRACTION = 0.0005
 _TEXTS_PER_CALL = 1024
 
 
@@ -23,16 +23,18 @@ class Vocabulary(NamedTuple):
 
 
 def smaller_vocabulary(definition: bytes, texts: Iterable[str]) -> Vocabulary:
-    """The tokens of those texts, every single letter of their scripts, and the commonest longer
-    pieces in those scripts. So a word that was never seen is still split into likely pieces."""
-    whole, tokenizer = json.loads(definition), Tokenizer(definition.decode())
-    model = whole["model"]
+    """Keep the texts' tokens, and their scripts' letters and most frequent longer pieces.
+
+    The extra pieces let an unseen word be split into likely subwords.
+    """
+    config, tokenizer = json.loads(definition), Tokenizer(definition.decode())
+    model = config["model"]
     if model["type"] == "Unigram":
-        pieces = {at: piece for at, (piece, _) in enumerate(model["vocab"])}
-        commonest = sorted(pieces, key=lambda at: -model["vocab"][at][1])
+        pieces = {id_: piece for id_, (piece, _) in enumerate(model["vocab"])}
+        by_frequency = sorted(pieces, key=lambda id_: -model["vocab"][id_][1])
     elif model["type"] == "WordPiece":
-        pieces = {at: piece for piece, at in model["vocab"].items()}
-        commonest = sorted(pieces, key=lambda at: (len(pieces[at].removeprefix("##")), at))
+        pieces = {id_: piece for piece, id_ in model["vocab"].items()}
+        by_frequency = sorted(pieces, key=lambda id_: (len(pieces[id_].removeprefix("##")), id_))
     else:
         raise CosyError(
             f"A {model['type']} tokenizer cannot be made smaller. Leave out --vocabulary."
@@ -41,48 +43,47 @@ def smaller_vocabulary(definition: bytes, texts: Iterable[str]) -> Vocabulary:
     used, letters, rest = set[int](), Counter[str](), iter(texts)
     while chunk := list(islice(rest, _TEXTS_PER_CALL)):
         letters.update("".join(chunk))
-        used.update(at for tokens in tokenizer.tokenize(chunk) for at in tokens.ids.tolist())
+        used.update(id_ for tokens in tokenizer.tokenize(chunk) for id_ in tokens.ids.tolist())
     if not used:
         raise CosyError("--vocabulary has no text. Give it some, or leave it out.")
     counts = Counter[str]()
     for letter, count in letters.items():
         counts[_script(letter)] += count
     # Names and addresses in Latin letters turn up in every language.
-    scripts = {
-        "",
-        "LATIN",
-        *(own for own, n in counts.items() if n >= _LEAST_SHARE_OF_A_SCRIPT * counts.total()),
-    }
-    fitting = [at for at in commonest if scripts.issuperset(map(_script, pieces[at]))]
-    used.update(at for at in fitting if len(pieces[at].removeprefix("##")) == 1)
-    used.update(token["id"] for token in whole["added_tokens"])
-    used.update([at for at in fitting if at not in used][: max(0, FILLED_TO - len(used))])
-    kept = sorted(used)
-    return Vocabulary(json.dumps(_renumbered(whole, kept), ensure_ascii=False).encode(), kept)
+    min_count = _MIN_SCRIPT_FRACTION * counts.total()
+    scripts = {"", "LATIN", *(script for script, count in counts.items() if count >= min_count)}
+    candidates = [id_ for id_ in by_frequency if scripts.issuperset(map(_script, pieces[id_]))]
+    used.update(id_ for id_ in candidates if len(pieces[id_].removeprefix("##")) == 1)
+    used.update(token["id"] for token in config["added_tokens"])
+    used.update([id_ for id_ in candidates if id_ not in used][: max(0, FILLED_TO - len(used))])
+    old_ids = sorted(used)
+    return Vocabulary(json.dumps(_renumber(config, old_ids), ensure_ascii=False).encode(), old_ids)
 
 
 @cache
 def _script(letter: str) -> str:
-    """Empty for digits, punctuation and symbols, which all scripts share."""
+    """Return a letter's script, or "" for digits, punctuation and symbols, which all share."""
     if unicodedata.category(letter)[0] not in "LM":
         return ""
     first = unicodedata.name(letter, "?").replace("-", " ").split()[0]
     return "" if first in {"COMBINING", "MODIFIER", "VARIATION"} else first
 
 
-def _renumbered(whole: dict[str, Any], kept: list[int]) -> dict[str, Any]:
-    new, model = {old: at for at, old in enumerate(kept)}, whole["model"]
+def _renumber(config: dict[str, Any], old_ids: list[int]) -> dict[str, Any]:
+    new_id, model = {old: id_ for id_, old in enumerate(old_ids)}, config["model"]
     if model["type"] == "Unigram":
-        model["vocab"] = [own for at, own in enumerate(model["vocab"]) if at in new]
-        model["unk_id"] = new.get(model["unk_id"])
+        model["vocab"] = [entry for id_, entry in enumerate(model["vocab"]) if id_ in new_id]
+        model["unk_id"] = new_id.get(model["unk_id"])
     else:
-        model["vocab"] = {piece: new[at] for piece, at in model["vocab"].items() if at in new}
-    for token in whole["added_tokens"]:
-        token["id"] = new[token["id"]]
-    framing = whole["post_processor"] or {}
-    for step in framing.get("processors", [framing]):
+        model["vocab"] = {
+            piece: new_id[id_] for piece, id_ in model["vocab"].items() if id_ in new_id
+        }
+    for token in config["added_tokens"]:
+        token["id"] = new_id[token["id"]]
+    processor = config["post_processor"] or {}
+    for step in processor.get("processors", [processor]):
         for special in step.get("special_tokens", {}).values():
-            special["ids"] = [new[at] for at in special["ids"]]
+            special["ids"] = [new_id[id_] for id_ in special["ids"]]
         for pair in (step[name] for name in ("cls", "sep") if name in step):
-            pair[1] = new[pair[1]]
-    return whole
+            pair[1] = new_id[pair[1]]
+    return config

@@ -1,18 +1,19 @@
-"""Windows over a text that is too long for the encoder, and the tokens of a span."""
+"""Slide windows over a text that is too long for the encoder, and map spans to tokens."""
 
 import numpy as np
 
 from cosy.text.tokens import Tokens
 
 
-def windows(tokens: int, room: int, stride: int, longest_span: int) -> list[slice]:
-    """Every token lies in some window, and neighbours overlap even where room is short."""
-    stride = min(stride, max(1, room // 2, room - longest_span))
-    return [slice(at, at + room) for at in range(0, max(0, tokens - room) + stride, stride)]
+def windows(tokens: int, size: int, stride: int, longest_span: int) -> list[slice]:
+    """Return windows of `size` tokens that cover the text, and overlap even if they are small."""
+    stride = min(stride, max(1, size // 2, size - longest_span))
+    starts = range(0, max(0, tokens - size) + stride, stride)
+    return [slice(start, start + size) for start in starts]
 
 
 def covering(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
-    """The first and last token that overlap those characters."""
+    """Return the first and last token that overlap the character span, if any do."""
     overlaps = (tokens.ends > start) & (tokens.starts < end) & (tokens.ends > tokens.starts)
-    found = np.flatnonzero(overlaps)
-    return (int(found[0]), int(found[-1])) if len(found) else None
+    indices = np.flatnonzero(overlaps)
+    return (int(indices[0]), int(indices[-1])) if len(indices) else None

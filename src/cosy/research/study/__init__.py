@@ -1,1 +1,1 @@
-"""Methods × settings × seeds, and a report of their differences."""
+"""A study trains each method with each setting and seed, and reports their differences."""

@@ -1,10 +1,10 @@
-"""A study's plots, as SVG."""
+"""Draw a study's plots as SVG."""
 
 import io
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,7 +15,15 @@ from cosy.research.study.summary import Summary
 from cosy.runtime.report import metric_title
 
 _WIDTH = 9
-_PANELS_PER_LINE = 2
+_MAX_COLUMNS = 2
+_STYLE: Any = {
+    "svg.fonttype": "none",  # The browser draws the text, so any script works.
+    "svg.hashsalt": "cosy",
+    "text.parse_math": False,  # A `$` in a name must not start a formula.
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
 
 class Plot(NamedTuple):
@@ -24,18 +32,7 @@ class Plot(NamedTuple):
 
 
 def plots_of_test(test: Summary) -> list[Plot]:
-    # Text stays text, for the browser to draw in any script, and `$` starts no formula.
-    style = rc_context(
-        {
-            "svg.fonttype": "none",
-            "svg.hashsalt": "cosy",
-            "text.parse_math": False,
-            "font.size": 9,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-        }
-    )
-    with style, warnings.catch_warnings():
+    with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figures = [*_gains(test), *_sweeps(test), *_probes(test)]
         return [Plot(caption, _svg(figure)) for caption, figure in figures]
@@ -52,18 +49,18 @@ def _gains(test: Summary) -> Iterator[tuple[str, Figure]]:
     for pair in test["differences"]:
         by_baseline[pair["baseline"]].append(pair)
     for baseline, pairs in by_baseline.items():
-        lines = -(-len(pairs) // _PANELS_PER_LINE)
-        figure = Figure(figsize=(_WIDTH, 1.9 * lines), layout="constrained")
-        for at, pair in enumerate(pairs, start=1):
+        rows = -(-len(pairs) // _MAX_COLUMNS)
+        figure = Figure(figsize=(_WIDTH, 1.9 * rows), layout="constrained")
+        for panel, pair in enumerate(pairs, start=1):
             shared = figure.axes[0] if figure.axes else None
-            axes = figure.add_subplot(lines, min(len(pairs), _PANELS_PER_LINE), at, sharey=shared)
+            axes = figure.add_subplot(rows, min(len(pairs), _MAX_COLUMNS), panel, sharey=shared)
             gains = [*pair["languages"].values(), pair]
-            reaches = [0 if g["high"] is None else g["high"] - g["mean"] for g in gains]
-            places = np.arange(len(gains))
+            margins = [0 if g["high"] is None else g["high"] - g["mean"] for g in gains]
+            positions = np.arange(len(gains))
             axes.axhline(0, color="grey", linewidth=0.8)
-            axes.errorbar(places, [g["mean"] for g in gains], reaches, fmt="o", markersize=4)
-            axes.plot(places[-1], pair["mean"], "D", color="C1", zorder=3)
-            axes.set_xticks(places, [*pair["languages"], "all"])
+            axes.errorbar(positions, [g["mean"] for g in gains], margins, fmt="o", markersize=4)
+            axes.plot(positions[-1], pair["mean"], "D", color="C1", zorder=3)
+            axes.set_xticks(positions, [*pair["languages"], "all"])
             axes.set_title(pair["arm"], loc="left")
         yield f"Gain over {baseline} by language, with 95% intervals if seeds allow.", figure
 
@@ -78,11 +75,11 @@ def _sweeps(test: Summary) -> Iterator[tuple[str, Figure]]:
         axes = figure.add_subplot()
         names = sorted(sweep["arms"], key=sweep["arms"].get)
         axes.plot([average(name)["mean"] for name in names], "o-", label=f"mean of {sweep['name']}")
-        for at, name in enumerate(names):
+        for index, name in enumerate(names):
             scores = average(name)["by_seed"]
-            axes.plot([at] * len(scores), scores, ".", color="C0", alpha=0.4)
-        for at, name in enumerate(sweep["baselines"], start=1):
-            axes.axhline(average(name)["mean"], linestyle="--", color=f"C{at}", label=name)
+            axes.plot([index] * len(scores), scores, ".", color="C0", alpha=0.4)
+        for index, name in enumerate(sweep["baselines"], start=1):
+            axes.axhline(average(name)["mean"], linestyle="--", color=f"C{index}", label=name)
         axes.set_xticks(range(len(names)), [f"{sweep['arms'][name]:g}" for name in names])
         axes.set_xlabel(sweep["setting"])
         axes.set_ylabel(metric_title(test["arms"][names[0]]["main_metric"]))
@@ -95,16 +92,16 @@ def _probes(test: Summary) -> Iterator[tuple[str, Figure]]:
     if not probes:
         return
     figure = Figure(figsize=(_WIDTH, 3.2), layout="constrained")
-    places, height = np.arange(len(CONDITIONS)), 0.8 / len(probes)
+    positions, height = np.arange(len(CONDITIONS)), 0.8 / len(probes)
     titles = {"drop": "drop in score", "changed": "% of predictions changed"}
     for axes, (key, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
-        for at, probe in enumerate(probes.values()):
+        for index, probe in enumerate(probes.values()):
             values = [probe["conditions"][condition][key] for condition in CONDITIONS]
-            axes.barh(places - 0.4 + height * at, values, height, align="edge")
+            axes.barh(positions - 0.4 + height * index, values, height, align="edge")
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_xlabel(title)
-    figure.axes[0].set_yticks(places, list(CONDITIONS.values()))
+    figure.axes[0].set_yticks(positions, list(CONDITIONS.values()))
     figure.axes[0].invert_yaxis()
     bars = figure.axes[0].patches[:: len(CONDITIONS)]
     figure.legend(bars, list(probes), loc="outside right upper", frameon=False)
-    yield "What damage to the syntax does. A model that ignores syntax has no bars.", figure
+    yield "The effect of corrupting the syntax. A model that ignores syntax has no bars.", figure

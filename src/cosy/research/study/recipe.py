@@ -1,4 +1,4 @@
-"""A study's YAML file."""
+"""Read and validate a study's recipe, which is a YAML file."""
 
 import difflib
 from pathlib import Path
@@ -21,18 +21,18 @@ from cosy.tasks.qa.settings import Scorer
 from cosy.tasks.registry import resolve
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
-Choices = dict[str, Any]  # settings, checked once a run's are all together
+Choices = dict[str, Any]  # settings, which are validated after a run's are merged
 Axis = Annotated[list[Any] | dict[str, Choices], Field(min_length=1)]
 
 LANG = "{lang}"
 
 
-class _Part(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
-class DataNames(_Part):
-    """DATA, in which `{lang}` stands for each of `languages`."""
+class DataNames(_StrictModel):
+    """These name data sources, in which `{lang}` stands for each of `languages`."""
 
     data: Annotated[Names, Field(min_length=1)]
     languages: Names = []
@@ -43,7 +43,7 @@ class DataNames(_Part):
         return {"data": value} if isinstance(value, str | list) else value
 
     def names(self, lang: str | None) -> list[str]:
-        """`lang` is that of a run which has a language of its own."""
+        """Fill in `{lang}`. `lang` is the run's language, if its stage has `each_language`."""
         languages = self.languages or [lang or LANG]
         filled = (name.replace(LANG, code) for name in self.data for code in languages)
         return list(dict.fromkeys(filled))
@@ -51,11 +51,11 @@ class DataNames(_Part):
 
 class TestSet(DataNames):
     scorer: Scorer | None = None
-    whole: bool = False  # whatever `eval_limit` says
-    limit: PositiveInt | None = None  # in place of `eval_limit`
+    whole: bool = False  # ignores `eval_limit`
+    limit: PositiveInt | None = None  # overrides `eval_limit`
 
     @model_validator(mode="after")
-    def _has_one_size(self) -> Self:
+    def _check_size(self) -> Self:
         if self.whole and self.limit:
             raise ValueError("give `whole` or `limit`, not both")
         return self
@@ -65,8 +65,8 @@ def _named_tests(value: object) -> object:
     return value if isinstance(value, dict) and "data" not in value else {"test": value}
 
 
-class _Shared(_Part):
-    """What a recipe may say once for all its stages."""
+class _StageDefaults(_StrictModel):
+    """A recipe may set these fields once for all its stages."""
 
     methods: Annotated[Names, Field(min_length=1)] = ["plain", "cosy"]
     settings: Choices = {}
@@ -82,26 +82,26 @@ class _Shared(_Part):
     probe: Names = []
 
 
-class Stage(_Shared):
+class Stage(_StageDefaults):
     init: str | None = None
     adapt: str | None = None
     each_language: Names = []
 
 
-class Published(_Part):
-    """Another paper's figures. A column is a language, `average`, or another metric's average."""
+class Published(_StrictModel):
+    """These are a paper's scores. A column is a language, `average` or a metric's average."""
 
     columns: list[str]
     arms: dict[str, list[float | None]]
 
     @model_validator(mode="after")
-    def _fit_the_columns(self) -> Self:
+    def _check_row_lengths(self) -> Self:
         if wrong := [arm for arm, row in self.arms.items() if len(row) != len(self.columns)]:
             raise ValueError(f"{listed(wrong)} must have {len(self.columns)} figures")
         return self
 
 
-class Recipe(_Shared):
+class Recipe(_StageDefaults):
     title: str = "Study"
     departures: list[str] = []
     seeds: Annotated[list[int], Field(min_length=1)] = [0, 1, 2]
@@ -116,22 +116,22 @@ class Recipe(_Shared):
             problem = error.errors()[0]
             place = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
             if problem["type"] == "extra_forbidden":
-                advice = _advice(str(problem["loc"][-1]))
+                advice = _unknown_key_hint(str(problem["loc"][-1]))
                 raise CosyError(f"{path}: {place} does not belong there. {advice}") from None
             raise CosyError(f"{path}: {place} is not valid. {problem['msg']}.") from None
 
     def whole_stages(self) -> dict[str, Stage]:
-        """Each stage with what it leaves to the recipe, apart from `settings` and `grid`."""
+        """Return the stages with the recipe's defaults filled in, except `settings` and `grid`."""
         stages = {}
         for name, stage in (self.stages or {"": Stage()}).items():
-            own = {"settings", "grid", *stage.model_fields_set}
-            own |= {"train", "dev", "phrases", "unlabelled"} if stage.adapt else set()
-            shared = {key: getattr(self, key) for key in _Shared.model_fields if key not in own}
-            stages[name] = stage.model_copy(update=shared)
+            excluded = {"settings", "grid", *stage.model_fields_set}
+            excluded |= {"train", "dev", "phrases", "unlabelled"} if stage.adapt else set()
+            inherited = [key for key in _StageDefaults.model_fields if key not in excluded]
+            stages[name] = stage.model_copy(update={key: getattr(self, key) for key in inherited})
         return stages
 
 
-def _advice(key: str) -> str:
+def _unknown_key_hint(key: str) -> str:
     known = {**Recipe.model_fields, **Stage.model_fields, **TestSet.model_fields}
     if key in known:
         return "See docs/research.md for its place."

@@ -1,4 +1,4 @@
-"""A study's report, as JSON, Markdown, LaTeX and one HTML page."""
+"""Write a study's report as JSON, Markdown, LaTeX and one HTML page."""
 
 import base64
 
@@ -19,7 +19,7 @@ def write_report(summary: Summary, folder: StudyFolder) -> None:
         "json": json_text(summary, indent=1),
         "md": _markdown(summary),
         "tex": _latex(summary),
-        "html": _page(summary),
+        "html": _html(summary),
     }
     for suffix, text in texts.items():
         write_whole(folder.path / f"report.{suffix}", text)
@@ -50,7 +50,9 @@ def _latex(summary: Summary) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _page(summary: Summary) -> str:
+def _html(summary: Summary) -> str:
+    tests = summary["tests"].items()
+    sections = [(tables_of_test(name, test), plots_of_test(test)) for name, test in tests]
     return render(
         __package__,
         "report.html",
@@ -58,13 +60,7 @@ def _page(summary: Summary) -> str:
         numeric_columns=markup.numeric_columns,
         title=summary["title"],
         remarks=remarks(summary),
-        sections=[
-            *(
-                (tables_of_test(n, test), plots_of_test(test))
-                for n, test in summary["tests"].items()
-            ),
-            ([arms_table(summary)], []),
-        ],
+        sections=[*sections, ([arms_table(summary)], [])],
         departures=summary["departures"],
         departures_title=_DEPARTURES,
     )

@@ -1,4 +1,4 @@
-"""A study's folder: one small file for each finished run, and models only while they are needed."""
+"""Store a study's results, in one small file per run, and its models while they are needed."""
 
 import json
 import shutil
@@ -15,14 +15,14 @@ from cosy.research.study.runs import Run
 
 
 class Layout(BaseModel):
-    """For each row of a language: its id, and the number of its premise or passage."""
+    """A layout gives each test row's id, and the index of its premise or passage."""
 
     ids: list[str]
     groups: list[int]
 
 
 class Rows(BaseModel):
-    """A language's test rows, and the task's counts for each. A lone count stands bare."""
+    """These are the task's counts for each test row of a language. One count is not in a list."""
 
     fingerprint: str
     layout: str
@@ -57,7 +57,7 @@ class StudyFolder:
         return self.path / "results" / f"{run.name}{suffix}"
 
     def model(self, run: Run) -> Path:
-        """Named for its settings too, so that a changed recipe never meets an old checkpoint."""
+        """Return the model's folder. Its name hashes the settings, so it is never stale."""
         return self.path / "models" / f"{run.name}-{run.model_key}"
 
     def is_finished(self, run: Run) -> bool:
@@ -74,8 +74,8 @@ class StudyFolder:
             raise CosyError(
                 f"{path} cannot be read ({first_line(error)}). Delete it to run it again."
             ) from None
-        then, now = result.order, run.order()
-        if changed := [key for key in {**then, **now} if then.get(key) != now.get(key)]:
+        saved, current = result.order, run.order()
+        if changed := [key for key in saved | current if saved.get(key) != current.get(key)]:
             raise CosyError(
                 f"{path} was made with another {', '.join(changed)}. "
                 "Undo the change, delete that file, or choose another --out."
@@ -88,7 +88,7 @@ class StudyFolder:
         self._file(run, ".failed").unlink(missing_ok=True)
 
     def save_failure(self, run: Run, message: str) -> None:
-        with suppress(CosyError):  # a full disk may be the very failure
+        with suppress(CosyError):  # the failure may be that the disk is full
             write_whole(self._file(run, ".failed"), message + "\n")
 
     def failure(self, run: Run) -> str | None:
@@ -98,10 +98,10 @@ class StudyFolder:
     def remove_model(self, run: Run) -> None:
         shutil.rmtree(self.model(run), ignore_errors=True)
 
-    def claim_precision(self, seed: int, wish: str) -> str:
-        """The first shard to start a seed decides for all that share this folder."""
+    def claim_precision(self, seed: int, preferred: str) -> str:
+        """Return the seed's precision, which the first shard to start that seed decides."""
         path = self.path / "models" / f"seed-{seed}.precision"
         path.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError), path.open("x") as file:
-            file.write(wish)
-        return path.read_text() or wish
+            file.write(preferred)
+        return path.read_text() or preferred

@@ -1,4 +1,4 @@
-"""A study's runs, and which of them a command takes on."""
+"""List a study's runs, and select those that one command should execute."""
 
 import hashlib
 import json
@@ -28,16 +28,16 @@ class Run:
 
     @property
     def ancestors(self) -> list["Run"]:
-        """The earliest first."""
+        """Return the runs that this one starts from, earliest first."""
         return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
     def data(self) -> dict[str, list[str]]:
-        """What it trains with, by role."""
+        """Return the names of its training data, by role."""
         stage = self.arm.stage
-        given = {"train": stage.train, "dev": stage.dev, "phrases": stage.phrases}
-        given["unlabelled"] = stage.unlabelled
-        return {role: data.names(self.lang) for role, data in given.items() if data}
+        roles = {"train": stage.train, "dev": stage.dev, "phrases": stage.phrases}
+        roles["unlabelled"] = stage.unlabelled
+        return {role: data.names(self.lang) for role, data in roles.items() if data}
 
     @property
     def tests(self) -> dict[str, list[str]]:
@@ -51,8 +51,8 @@ class Run:
     def is_probed(self) -> bool:
         return self.arm.method in self.arm.stage.probe
 
-    def training_order(self) -> dict[str, Any]:
-        """All that decides its model, whatever the machine."""
+    def training_spec(self) -> dict[str, Any]:
+        """Return everything that determines the model, apart from the machine's settings."""
         stage, chosen = self.arm.stage, self.arm.chosen
         return {
             **{key: chosen[key] for key in chosen if key not in MachineSettings.model_fields},
@@ -64,16 +64,17 @@ class Run:
 
     @property
     def model_key(self) -> str:
-        return short_hash(self.training_order())
+        return short_hash(self.training_spec())
 
     def order(self) -> dict[str, Any]:
-        """All that decides its result. A result file made to another order is out of date."""
-        scorers = {name: test.scorer for name, test in self.arm.stage.test.items()}
+        """Return everything that determines the result, to check a saved result against."""
+        tests = self.arm.stage.test.items()
+        scorers = {name: test.scorer for name, test in tests}
         scoring = {"test": self.tests, "scorers": scorers, "probe": self.is_probed}
-        whole = [name for name, test in self.arm.stage.test.items() if test.whole]
-        limits = {name: test.limit for name, test in self.arm.stage.test.items() if test.limit}
+        whole = [name for name, test in tests if test.whole]
+        limits = {name: test.limit for name, test in tests if test.limit}
         sizes = {key: value for key, value in (("whole", whole), ("test_limit", limits)) if value}
-        return self.training_order() | scoring | sizes
+        return self.training_spec() | scoring | sizes
 
 
 def short_hash(value: object) -> str:
@@ -81,7 +82,7 @@ def short_hash(value: object) -> str:
 
 
 def make_runs(arms: Sequence[Arm], seeds: Sequence[int]) -> list[Run]:
-    """Seed by seed, so that a study cut short has whole seeds to compare."""
+    """List the runs seed by seed, so that an interrupted study has complete seeds to compare."""
     runs: dict[tuple[Arm, int, str | None], Run] = {}
     for seed in seeds:
         validated(TrainingSettings, {"seed": seed})
@@ -89,8 +90,8 @@ def make_runs(arms: Sequence[Arm], seeds: Sequence[int]) -> list[Run]:
             for lang in _languages(arm):
                 parent = None
                 if arm.parent:
-                    theirs = lang if arm.parent.stage.each_language else None
-                    if not (parent := runs.get((arm.parent, seed, theirs))):
+                    parent_lang = lang if arm.parent.stage.each_language else None
+                    if not (parent := runs.get((arm.parent, seed, parent_lang))):
                         raise CosyError(
                             f"{arm.name} starts from {arm.parent.name}, which has one model for "
                             "each language. Give it an `each_language` from among those."
@@ -118,18 +119,18 @@ def _languages(arm: Arm) -> Sequence[str | None]:
 
 
 def matching(runs: Sequence[Run], patterns: Sequence[str]) -> list[Run]:
-    """A pattern matches any whole parts of a name: `cosy`, `qa/cosy`, `seed-[01]`."""
-    chosen = set() if patterns else set(runs)
+    """Select runs by patterns for whole parts of a name, such as `qa/cosy` or `seed-[01]`."""
+    selected = set() if patterns else set(runs)
     for pattern in patterns:
-        found = {run for run in runs if fnmatchcase(f"/{run.name}/", f"*/{pattern}/*")}
-        if not found:
+        matches = {run for run in runs if fnmatchcase(f"/{run.name}/", f"*/{pattern}/*")}
+        if not matches:
             raise CosyError(f"--only {pattern} matches no run. --dry-run lists their names.")
-        chosen |= found
-    return [run for run in runs if run in chosen]
+        selected |= matches
+    return [run for run in runs if run in selected]
 
 
 def in_shard(runs: Sequence[Run], shard: str) -> list[Run]:
-    """Runs that start from one model stay together, and so, as far as may be, do a seed's."""
+    """Return one shard's runs. It keeps a model's descendants together, and a seed's if it can."""
     parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", shard)
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
         raise CosyError(f"--shard is {shard!r}, but must be I/N with I from 1 to N, such as 1/4.")

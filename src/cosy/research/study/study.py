@@ -1,4 +1,4 @@
-"""A recipe with its folder: what is done, and what is left to do."""
+"""Match a recipe with its output folder, to find which runs are finished and which remain."""
 
 import glob
 import os
@@ -35,7 +35,7 @@ class Study:
         seeds: Sequence[int] = (),
         overrides: Mapping[str, object] | None = None,
     ) -> Self:
-        """Checks the whole recipe, and that the results so far were made by it."""
+        """Validate the recipe, and check that any existing results were produced by it."""
         recipe = Recipe.read(path)
         try:
             arms = make_arms(recipe, overrides or {})
@@ -46,26 +46,26 @@ class Study:
         folder.results(runs)
         return cls(recipe, arms, runs, folder, data_folder.expanduser())
 
-    def work_for(self, wanted: Sequence[Run]) -> list[Run]:
-        """Those unfinished, and the runs whose models they need. A model's children follow it."""
+    def work_for(self, requested: Sequence[Run]) -> list[Run]:
+        """Return the unfinished runs and the ancestors they need, with parents before children."""
         work = set()
-        for run in wanted:
+        for run in requested:
             if not self.folder.is_finished(run):
                 work.add(run)
                 while run.parent and not self._is_ready(run.parent):
                     work.add(run := run.parent)
-        rank = {run: at for at, run in enumerate(self.runs)}
-        return sorted(work, key=lambda run: [rank[each] for each in (*run.ancestors, run)])
+        rank = {run: index for index, run in enumerate(self.runs)}
+        return sorted(work, key=lambda run: [rank[step] for step in (*run.ancestors, run)])
 
     def _is_ready(self, run: Run) -> bool:
         return self.folder.is_finished(run) and bool(owned_files(self.folder.model(run)))
 
     def is_model_needed(self, run: Run) -> bool:
-        heirs = [run, *(other for other in self.runs if run in other.ancestors)]
-        return not all(map(self.folder.is_finished, heirs))
+        dependents = [run, *(other for other in self.runs if run in other.ancestors)]
+        return not all(map(self.folder.is_finished, dependents))
 
     def located(self, names: Sequence[str]) -> list[str]:
-        """DATA, with relative names taken from the data folder."""
+        """Resolve relative data names against the data folder."""
         return [name if name.startswith(HUB_PREFIX) else self._in_data(name) for name in names]
 
     def _in_data(self, name: str) -> str:

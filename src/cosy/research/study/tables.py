@@ -1,4 +1,4 @@
-"""A study's summary as tables of plain text, which each format then escapes."""
+"""Lay out a study's summary as plain-text tables, which each report format then escapes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,10 +17,10 @@ class Table(NamedTuple):
 
 
 def remarks(summary: Summary) -> list[str]:
-    """What a reader must know before the figures."""
+    """Return the notes that precede the tables: progress, failures and warnings."""
     unfinished = summary["unfinished"]
     done = f"{summary['runs'] - len(unfinished)} of {summary['runs']} runs have finished."
-    failures = [f"{name} failed: {why}" for name, why in unfinished.items() if why]
+    failures = [f"{name} failed: {reason}" for name, reason in unfinished.items() if reason]
     return [done, *failures, *summary["warnings"]]
 
 
@@ -40,14 +40,14 @@ def _scores(name: str, test: Summary) -> Table:
     others = [metric for metric in first["average"] if metric != main]
     rows = [["arm", "seeds", "average", *map(metric_title, others), *languages]]
     for arm_name, arm in arms.items():
-        averages = [_with_spread(arm["average"].get(metric)) for metric in (main, *others)]
-        means = [_figure(arm["languages"].get(lang, {}).get("mean")) for lang in languages]
+        averages = [_mean_and_sd(arm["average"].get(metric)) for metric in (main, *others)]
+        means = [_format(arm["languages"].get(lang, {}).get("mean")) for lang in languages]
         rows.append([arm_name, str(len(arm["average"][main]["by_seed"])), *averages, *means])
-        if figures := published.get(arm_name):
+        if paper := published.get(arm_name):
             columns = ["average", *others, *languages]
-            rows.append([f"{arm_name} (paper)", "", *(_figure(figures.get(c)) for c in columns)])
+            rows.append([f"{arm_name} (paper)", "", *(_format(paper.get(c)) for c in columns)])
     scorers = sorted({arm["scorer"] for arm in arms.values() if arm["scorer"]})
-    note = "Means over seeds, ± their standard deviation. An average weighs its languages alike."
+    note = "Means over seeds, ± their standard deviation. Languages are macro-averaged."
     note += f" Scorer: {', '.join(scorers)}." if scorers else ""
     return Table(f"{name}: {metric_title(main)}", note, rows)
 
@@ -77,12 +77,12 @@ def _finding(pair: Summary) -> str:
 
 
 def _probes(name: str, test: Summary) -> Table:
-    probes = {arm: figures["probe"] for arm, figures in test["arms"].items() if figures["probe"]}
+    probes = {arm: scores["probe"] for arm, scores in test["arms"].items() if scores["probe"]}
     rows = [["probe", *probes]]
     for key, title in CONDITIONS.items():
-        found = [probe["conditions"][key] for probe in probes.values()]
-        rows.append([f"{title}: drop", *(f"{each['drop']:.2f}" for each in found)])
-        rows.append([f"{title}: % changed", *(f"{each['changed']:.2f}" for each in found)])
+        results = [probe["conditions"][key] for probe in probes.values()]
+        rows.append([f"{title}: drop", *(f"{result['drop']:.2f}" for result in results)])
+        rows.append([f"{title}: % changed", *(f"{result['changed']:.2f}" for result in results)])
     for (part, key), title in MEASURES.items():
         rows.append([title, *(f"{probe[part][key]:.3f}" for probe in probes.values())])
     note = "The drop in score, and the share of predictions that change. Means over seeds."
@@ -97,11 +97,11 @@ def arms_table(summary: Summary) -> Table:
     return Table("Training", "The dev languages chose the epoch; with none, it is the last.", rows)
 
 
-def _figure(value: float | None) -> str:
+def _format(value: float | None) -> str:
     return "" if value is None else f"{value:.1f}"
 
 
-def _with_spread(spread: Summary | None) -> str:
+def _mean_and_sd(spread: Summary | None) -> str:
     if spread is None:
         return ""
-    return _figure(spread["mean"]) + ("" if spread["sd"] is None else f" ± {spread['sd']:.1f}")
+    return _format(spread["mean"]) + ("" if spread["sd"] is None else f" ± {spread['sd']:.1f}")

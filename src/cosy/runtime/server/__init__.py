@@ -1,1 +1,1 @@
-"""A model on a port."""
+"""This package serves a model over HTTP."""

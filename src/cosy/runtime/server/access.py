@@ -1,4 +1,4 @@
-"""The key, and the checks that keep other sites' pages away from a server that has no key."""
+"""Read the API key, and protect a server that has no key from cross-origin requests."""
 
 import ipaddress
 import os
@@ -22,10 +22,10 @@ def read_key() -> str | None:
     """Return the environment's key, provided that every client can send it in a header."""
     key = os.environ.get(KEY_VARIABLE, "")
     # The messages give a position and never the character, because they end up in logs.
-    if odd := re.search(r"[^ -~]", key):
+    if invalid := re.search(r"[^ -~]", key):
         raise CosyError(
-            f"Character {odd.start() + 1} of {KEY_VARIABLE} is a line break or is otherwise not "
-            "printable ASCII, so not every client can send the key. Use only ASCII letters, "
+            f"Character {invalid.start() + 1} of {KEY_VARIABLE} is a line break or is otherwise "
+            "not printable ASCII, so not every client can send the key. Use only ASCII letters, "
             "digits and punctuation."
         )
     if key != key.strip():

@@ -1,4 +1,4 @@
-"""Short requests go through the model together, and large ones go through it in slices."""
+"""Batch short requests together, and split large requests into slices."""
 
 import asyncio
 import logging
@@ -9,26 +9,26 @@ from typing import Any
 
 from cosy.batching import within_budget
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.server.turns import Turns
+from cosy.runtime.server.turns import Scheduler
 from cosy.tasks.base import Prediction
 from cosy.tasks.examples import Example
 
 MOST_WAITING_ROWS = 4096
-MOST_WAITING_CHARACTERS = 8_000_000
+MAX_QUEUED_CHARACTERS = 8_000_000
 
 # Bytes follow the number of tokens across scripts more closely than characters do.
 _BYTES_PER_TOKEN = 3
 _SPECIAL_TOKENS = 2
 # Anything larger fills a forward pass well enough alone, and would crowd short requests out.
-_SHORT_SHARE_OF_SLICE = 0.25
+_SHORT_REQUEST_FRACTION = 0.25
 
 
 class Full(Exception):
-    pass
+    """The queue has no room for the request."""
 
 
 class Failed(Exception):
-    pass
+    """The model raised an error on the request."""
 
 
 @dataclass(eq=False)
@@ -48,8 +48,8 @@ class Batcher:
     def __init__(self, model: Predictor, on_batch: Callable[[int], None]) -> None:
         self._model, self._on_batch = model, on_batch
         self._budget = model.backend.tokens_per_pass
-        self._turns = Turns()
-        self._waiting: list[_Job] = []
+        self._scheduler = Scheduler()
+        self._queue: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None
         self.rows = self._characters = 0  # of requests that are waiting or running
 
@@ -60,14 +60,14 @@ class Batcher:
         characters = sum(len(text) for example in examples for text in example.texts)
         if (
             self.rows + len(examples) > MOST_WAITING_ROWS
-            or self._characters + characters > MOST_WAITING_CHARACTERS
+            or self._characters + characters > MAX_QUEUED_CHARACTERS
         ):
             raise Full
         self.rows += len(examples)
         self._characters += characters
         try:
             lengths = [_estimated_tokens(example) for example in examples]
-            if sum(lengths) <= self._budget * _SHORT_SHARE_OF_SLICE:
+            if sum(lengths) <= self._budget * _SHORT_REQUEST_FRACTION:
                 return await self._in_batch(examples, top_k, sum(lengths))
             return await self._in_slices(examples, top_k, lengths)
         finally:
@@ -81,9 +81,9 @@ class Batcher:
         for indices in within_budget(lengths, self._budget):
             work = partial(self._predict, [examples[index] for index in indices], top_k)
             if lengths[indices[0]] > self._budget:
-                predictions = await self._turns.run_by_passes(work)
+                predictions = await self._scheduler.run_pass_by_pass(work)
             else:
-                predictions = await self._turns.run_slice(work)
+                predictions = await self._scheduler.run_slice(work)
             if predictions is None:
                 raise Failed
             by_index.update(zip(indices, predictions, strict=True))
@@ -93,7 +93,7 @@ class Batcher:
         self, examples: Sequence[Example[Any]], top_k: int | None, tokens: int
     ) -> list[Prediction]:
         job = _Job(examples, top_k, tokens, asyncio.get_running_loop().create_future())
-        self._waiting.append(job)
+        self._queue.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         if (predictions := await job.result) is None:
@@ -101,9 +101,9 @@ class Batcher:
         return predictions
 
     async def _work(self) -> None:
-        while self._waiting:
-            async with self._turns.current:
-                jobs, self._waiting = self._waiting, []
+        while self._queue:
+            async with self._scheduler.model_lock:
+                jobs, self._queue = self._queue, []
                 while jobs := [job for job in jobs if not job.result.done()]:
                     await self._run_batch(self._next_batch(jobs))
 
@@ -116,10 +116,10 @@ class Batcher:
         return batch
 
     async def _run_batch(self, jobs: list[_Job]) -> None:
-        """If a batch fails, each request is tried alone, so that it spoils no other."""
+        """Run the jobs together. If that fails, retry each alone to isolate the failure."""
         examples = [example for job in jobs for example in job.examples]
         work = partial(self._predict, examples, jobs[0].top_k)
-        predictions = await self._turns.run(work)
+        predictions = await self._scheduler.run(work)
         end = 0
         for job in jobs:
             start, end = end, end + len(job.examples)

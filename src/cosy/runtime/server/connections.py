@@ -1,4 +1,4 @@
-"""Clients that stall or leave hold on to nothing."""
+"""Free the resources of clients that stall or disconnect."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -30,15 +30,15 @@ def server_config(app: FastAPI) -> uvicorn.Config:
 async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Await the work, and cancel it if the client leaves. The body must have been read."""
     # After the body, the only message that can come is that of a disconnection.
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    task, disconnect = asyncio.create_task(work), asyncio.ensure_future(request.receive())
     try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
+        await asyncio.wait([task, disconnect], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
             raise ClientDisconnect
-        return working.result()
+        return task.result()
     finally:
-        working.cancel()
-        leaving.cancel()
+        task.cancel()
+        disconnect.cancel()
 
 
 class _HeaderTimeoutProtocol(H11Protocol):

@@ -1,4 +1,4 @@
-"""`cosy.serve`."""
+"""Start the HTTP server, and stop it cleanly on a signal."""
 
 import ipaddress
 import os
@@ -35,7 +35,7 @@ def serve(
     from cosy.runtime.server.connections import server_config
 
     key, allowed_hosts = read_key(), read_allowed_hosts()
-    with _bound(host, port) as listener:
+    with _bind(host, port) as listener:
         if not isinstance(model, Model):
             model = load(model, parser=parser, device=device, precision=precision)
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
@@ -48,19 +48,18 @@ def serve(
         server = uvicorn.Server(server_config(app))
         if threading.current_thread() is not threading.main_thread():
             return server.run([listener])
-        # Once it has finished, uvicorn hands the signal on. A clean stop is no failure.
-        before = {
-            own: signal.signal(own, server.handle_exit) for own in (signal.SIGINT, signal.SIGTERM)
-        }
+        # uvicorn raises the signal again after shutdown, which would make a clean stop fail.
+        stop_signals = signal.SIGINT, signal.SIGTERM
+        previous = {number: signal.signal(number, server.handle_exit) for number in stop_signals}
         try:
             return server.run([listener])
         finally:
-            for number, handler in before.items():
+            for number, handler in previous.items():
                 signal.signal(number, handler)
 
 
-def _bound(host: str, port: int) -> socket.socket:
-    """Before the model is loaded, so that a port in use is told at once."""
+def _bind(host: str, port: int) -> socket.socket:
+    """Bind the port before the model is loaded, so that a port in use is reported at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     # asyncio turns off Nagle's algorithm, which would delay each answer, only if TCP is named.
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)

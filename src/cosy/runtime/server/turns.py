@@ -1,4 +1,4 @@
-"""Requests take turns on the model, a batch or a slice at a time."""
+"""Schedule requests on the model, one batch or slice at a time."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,44 +11,44 @@ from cosy.batching import pass_runner
 
 Result = TypeVar("Result")
 
-_MOST_LONG_ROWS_AT_ONCE = 4
+_MAX_CONCURRENT_LONG_ROWS = 4
 
 
-class Turns:
-    """The model has one thread, and whoever holds `current` may use it.
+class Scheduler:
+    """The model has one thread, and whoever holds `model_lock` may use it.
 
     Large requests queue among themselves first. Only one of them at a time holds or awaits
-    `current`, so a batch of short requests never has more than one slice ahead of it.
+    that lock, so a batch of short requests never has more than one slice ahead of it.
     """
 
     def __init__(self) -> None:
-        self.current = asyncio.Lock()
-        self._large = asyncio.Lock()
+        self.model_lock = asyncio.Lock()
+        self._large_request_lock = asyncio.Lock()
         self._model_thread = ThreadPoolExecutor(1)
-        self._long_row_threads = ThreadPoolExecutor(_MOST_LONG_ROWS_AT_ONCE)
+        self._long_row_threads = ThreadPoolExecutor(_MAX_CONCURRENT_LONG_ROWS)
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        """Run the work on the model's thread. The caller holds `current`."""
+        """Run the work on the model's thread. The caller holds `model_lock`."""
         running = asyncio.wrap_future(self._model_thread.submit(work))
         try:
             return await asyncio.shield(running)
         finally:
-            # A thread cannot be cancelled, so the turn lasts until the model is free again.
+            # A thread cannot be cancelled, so the lock is held until the model is free again.
             await asyncio.wait([running])
 
     async def run_slice(self, work: Callable[[], Result]) -> Result:
-        async with self._large, self.current:
+        async with self._large_request_lock, self.model_lock:
             return await self.run(work)
 
-    async def run_by_passes(self, work: Callable[[], Result]) -> Result:
+    async def run_pass_by_pass(self, work: Callable[[], Result]) -> Result:
         """Run work that cannot be split by rows, with each of its forward passes as a slice."""
         loop = asyncio.get_running_loop()
         abandoned: Future[Any] = Future()
 
-        def in_turn(forward: Callable[..., Any], *arguments: Any) -> Any:
+        def scheduled_pass(forward: Callable[..., Any], *arguments: Any) -> Any:
             if not abandoned.done():
                 inner = copy_context()
-                inner.run(pass_runner.set, None)  # A pass within a pass already has its turn.
+                inner.run(pass_runner.set, None)  # A nested pass already holds the lock.
                 in_context = partial(inner.run, forward, *arguments)
                 turn = asyncio.run_coroutine_threadsafe(self.run_slice(in_context), loop)
                 wait([turn, abandoned], return_when=FIRST_COMPLETED)
@@ -58,7 +58,7 @@ class Turns:
             raise asyncio.CancelledError
 
         context = Context()
-        context.run(pass_runner.set, in_turn)
+        context.run(pass_runner.set, scheduled_pass)
         try:
             return await loop.run_in_executor(self._long_row_threads, context.run, work)
         finally:

@@ -1,4 +1,4 @@
-"""Noticing a damaged file. These guard against accidents, and are no signature."""
+"""Detect corrupted files. The checksums guard against accidents, and are not signatures."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ import xxhash
 from cosy.errors import CosyError
 from cosy.runtime.storage.folder import CARD, MANIFEST, SCORES, files_in
 
-_EDITABLE = {CARD, SCORES}  # records, on which no prediction depends
+_EDITABLE = {CARD, SCORES}  # no prediction depends on these
 
 
 def checksums_of(folder: Path) -> dict[str, str]:
@@ -18,7 +18,7 @@ def checksums_of(folder: Path) -> dict[str, str]:
 
 
 def verify(folder: Path, checksums: Mapping[str, str], skipped: str | None = None) -> None:
-    """Of every file but those whose names begin with `skipped`."""
+    """Check every file's checksum, except for files whose names begin with `skipped`."""
     for name, expected in checksums.items():
         if skipped and name.startswith(skipped):
             continue
@@ -26,10 +26,10 @@ def verify(folder: Path, checksums: Mapping[str, str], skipped: str | None = Non
         try:
             if not path.is_file():
                 raise CosyError(f"{path} is missing. Copy the model again.")
-            found = _checksum(path)
+            actual = _checksum(path)
         except OSError as error:
             raise CosyError(f"Cannot read {path}: {error.strerror}.") from None
-        if found != expected:
+        if actual != expected:
             raise CosyError(
                 f"{path} is damaged: its checksum differs. Copy the model again. If you changed "
                 f'the file yourself, delete its line under "checksums" in {MANIFEST}.'

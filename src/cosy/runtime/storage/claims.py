@@ -1,4 +1,4 @@
-"""Checking, before any work, that a run may write where it was told to, and keeping others out."""
+"""Check that a run may write in its output folder, and lock that folder against other runs."""
 
 import tempfile
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from cosy.runtime.storage.folder import (
     PARSER,
     SAVED_ENTRIES,
     SECOND_ENCODER,
-    WORKING_ENTRIES,
+    TEMPORARY_ENTRIES,
     finish_save,
-    link_error,
     owned_files,
+    symlink_error,
 )
 
 
@@ -34,10 +34,10 @@ def claimed_for_model(
     with claimed(out, resume=resume, overwrite=overwrite):
         for name in (ENCODER, SECOND_ENCODER, PARSER):
             if (out / name).is_symlink():
-                raise link_error(out / name)
-        ours = {name.partition("/")[0] for name in owned_files(out)}
+                raise symlink_error(out / name)
+        model_entries = {name.partition("/")[0] for name in owned_files(out)}
         for name in EXPORTED_ENTRIES if exported else SAVED_ENTRIES:
-            if name not in ours and (out / name).exists():
+            if name not in model_entries and (out / name).exists():
                 raise CosyError(
                     f"{out / name} is not part of a saved model, and would be replaced. "
                     "Move it, or choose another --out."
@@ -47,16 +47,16 @@ def claimed_for_model(
 
 @contextmanager
 def claimed(out: Path, *, resume: bool | None, overwrite: bool) -> Iterator[None]:
-    """`resume` is None for work that cannot be resumed."""
+    """Lock the folder for one run. `resume` is None for work that cannot be resumed."""
     if resume and overwrite:
         raise CosyError("Pass --resume or --overwrite, not both.")
     require_writable(out)
-    for name in WORKING_ENTRIES:
+    for name in TEMPORARY_ENTRIES:
         if (out / name).is_symlink():
-            raise link_error(out / name)
-    with ExitStack() as held:
+            raise symlink_error(out / name)
+    with ExitStack() as stack:
         try:
-            held.enter_context(_locked(out))
+            stack.enter_context(_locked(out))
             finish_save(out)
             is_used = any(path.name != LOCK for path in out.iterdir())
         except Timeout:
@@ -86,8 +86,8 @@ def _unwritable(out: Path, error: OSError) -> CosyError:
 
 @contextmanager
 def _locked(out: Path) -> Iterator[None]:
-    """The system drops the lock of a process that dies. One thread may take it several times."""
-    made = [path for path in (out, *out.absolute().parents) if not path.exists()]
+    """Hold a reentrant lock on the folder. The system releases it if the process dies."""
+    created = [path for path in (out, *out.absolute().parents) if not path.exists()]
     out.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out.resolve() / LOCK, blocking=False, is_singleton=True)
     with lock:
@@ -97,5 +97,5 @@ def _locked(out: Path) -> Iterator[None]:
             if lock.lock_counter == 1:
                 with suppress(OSError):
                     (out / LOCK).unlink()
-                    for path in made:  # a run that wrote nothing leaves nothing
+                    for path in created:  # a run that wrote nothing leaves nothing
                         path.rmdir()

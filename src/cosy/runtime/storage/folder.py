@@ -1,4 +1,4 @@
-"""Replacing a model in its folder atomically, among files that may not be ours.
+"""Replace a model in its folder atomically, and leave the user's other files alone.
 
 Files are written to `.saving`. Renaming that to `.saved` is the moment of commit, and
 whoever next opens the folder can finish moving them into place. The folder itself is
@@ -34,15 +34,15 @@ EXPORTED_ENTRIES = (*_COMMON_ENTRIES, GRAPH, GRAPH_WEIGHTS, TRUNK_GRAPH, TOKENIZ
 
 CHECKPOINT = ".checkpoint"
 LOCK = ".lock"
-_UNFINISHED = ".saving"
+_STAGING = ".saving"
 _COMMITTED = ".saved"
-WORKING_ENTRIES = (CHECKPOINT, LOCK, _UNFINISHED, _COMMITTED)
+TEMPORARY_ENTRIES = (CHECKPOINT, LOCK, _STAGING, _COMMITTED)
 
 
 @contextmanager
 def transaction(folder: Path) -> Iterator[Path]:
     """Yield a folder to write in. Its files enter `folder` all together, or not at all."""
-    staging = folder / _UNFINISHED
+    staging = folder / _STAGING
     try:
         finish_save(folder)
         shutil.rmtree(staging, ignore_errors=True)
@@ -71,10 +71,10 @@ def finish_save(folder: Path) -> None:
     committed = folder / _COMMITTED
     if not committed.is_dir():
         return
-    if link := _link_in_the_way(folder):
-        raise link_error(link)
-    if kept := owned_files(committed):
-        for name in owned_files(folder) - kept:
+    if link := _unsafe_symlink(folder):
+        raise symlink_error(link)
+    if new_files := owned_files(committed):
+        for name in owned_files(folder) - new_files:
             (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 for parent in Path(name).parents[:-1]:
@@ -86,18 +86,18 @@ def finish_save(folder: Path) -> None:
     shutil.rmtree(committed, ignore_errors=True)
 
 
-def folder_to_read(folder: Path) -> Path:
-    """Where the newest whole model is. A save that was killed is finished, if that is safe."""
+def readable_folder(folder: Path) -> Path:
+    """Return the folder of the newest complete model, finishing an interrupted save if safe."""
     committed = folder / _COMMITTED
-    if not os.path.isdir(committed) or _link_in_the_way(folder):
+    if not os.path.isdir(committed) or _unsafe_symlink(folder):
         return folder
     try:
         finish_save(folder)
     except OSError as error:  # the folder is read-only
-        waiting = set(files_in(committed))
-        if MANIFEST not in waiting:
+        pending = set(files_in(committed))
+        if MANIFEST not in pending:
             return folder
-        if owned_files(committed) <= waiting:
+        if owned_files(committed) <= pending:
             return committed
         raise CosyError(
             f"A save in {folder} was interrupted, and cannot be finished ({error.strerror}). "
@@ -106,8 +106,8 @@ def folder_to_read(folder: Path) -> Path:
     return folder
 
 
-def _link_in_the_way(folder: Path) -> Path | None:
-    """One through which finishing a save would move or replace files somewhere else."""
+def _unsafe_symlink(folder: Path) -> Path | None:
+    """Find a symbolic link through which a save would change files outside the folder."""
     committed = folder / _COMMITTED
     if committed.is_symlink():
         return committed
@@ -118,7 +118,7 @@ def _link_in_the_way(folder: Path) -> Path | None:
     return None
 
 
-def link_error(link: Path) -> CosyError:
+def symlink_error(link: Path) -> CosyError:
     return CosyError(
         f"{link} is a symbolic link, and saving would change files outside the folder. "
         "Remove the link, or choose another --out."
@@ -131,10 +131,10 @@ def files_in(folder: Path) -> list[str]:
 
 
 def owned_files(folder: Path) -> set[str]:
-    """The files that the model in `folder` lists as its own, if they lie inside it."""
+    """Return the files that the manifest in `folder` lists, except any outside the folder."""
     try:
         names = {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
-        inside = folder.resolve()
-        return {name for name in names if (folder / name).parent.resolve().is_relative_to(inside)}
+        root = folder.resolve()
+        return {name for name in names if (folder / name).parent.resolve().is_relative_to(root)}
     except (OSError, ValueError, KeyError, TypeError):
         return set()

@@ -1,1 +1,1 @@
-"""Raw text to words, tags and trees."""
+"""The parsers turn raw text into words, part-of-speech tags and dependency trees."""

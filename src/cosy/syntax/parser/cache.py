@@ -1,4 +1,4 @@
-"""Parses on disk, keyed by the parser's identity and a hash of the text."""
+"""Cache parses on disk, keyed by a hash of the parser's identity and the text."""
 
 import hashlib
 import os
@@ -14,16 +14,16 @@ from cosy import progress
 from cosy.errors import CosyError
 from cosy.syntax.parse import WORD, Parse
 
-_FILE = "parses-1.sqlite"  # the number names the layout of `WORD`
+_FILE = "parses-1.sqlite"  # the number is the version of the layout of `WORD`
 _MOST_BYTES = 1 << 30
 _SECONDS_TO_WAIT = 10
-_DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_CORRUPTION_CODES = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
 def cache_folder() -> Path | None:
-    """`COSY_CACHE`, which may be `off`; else the user's cache folder."""
-    if chosen := os.environ.get("COSY_CACHE"):
-        return None if chosen.lower() == "off" else Path(chosen).expanduser()
+    """Return `COSY_CACHE`, or None if it is `off`. The default is in the user's cache folder."""
+    if setting := os.environ.get("COSY_CACHE"):
+        return None if setting.lower() == "off" else Path(setting).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "cosy"
 
 
@@ -38,13 +38,13 @@ def clear_cache() -> None:
 
 
 class ParseCache:
-    """A fault here costs time and one warning, never the run."""
+    """An error in the cache costs time and one warning, but never stops the run."""
 
     def __init__(self, folder: Path | None) -> None:
         self._path = folder / _FILE if folder else None
 
     def get(self, identity: str, texts: Iterable[str]) -> dict[str, Parse]:
-        found = {}
+        parses = {}
 
         def select(database: sqlite3.Connection) -> None:
             for text in texts:
@@ -52,18 +52,18 @@ class ParseCache:
                 if row := database.execute(query, (_key(identity, text),)).fetchone():
                     # zlib checks its data, which SQLite does not: a bad row is parsed again.
                     with suppress(zlib.error):
-                        found[text] = Parse(text, np.frombuffer(zlib.decompress(row[0]), WORD))
+                        parses[text] = Parse(text, np.frombuffer(zlib.decompress(row[0]), WORD))
 
         if self._path and os.path.exists(self._path):
             self._run(select)
-        return found
+        return parses
 
     def put(self, identity: str, parses: Sequence[Parse]) -> None:
-        rows = [(_key(identity, new.text), zlib.compress(new.table.tobytes())) for new in parses]
+        rows = [(_key(identity, p.text), zlib.compress(p.table.tobytes())) for p in parses]
 
         def insert(database: sqlite3.Connection) -> None:
             database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
-            _drop_oldest(database)
+            _evict_oldest(database)
 
         self._run(insert)
 
@@ -74,7 +74,7 @@ class ParseCache:
             try:
                 _transact(path, work)
             except sqlite3.DatabaseError as error:
-                if error.sqlite_errorcode not in _DAMAGED:
+                if error.sqlite_errorcode not in _CORRUPTION_CODES:
                     raise
                 progress.warn(f"The parse cache {path} is damaged, and is being rebuilt.")
                 path.unlink(missing_ok=True)
@@ -82,7 +82,7 @@ class ParseCache:
         except (sqlite3.Error, OSError) as error:
             self._path = None
             progress.warn(
-                f"Going on without the parse cache {path} ({error}). COSY_CACHE moves it."
+                f"Continuing without the parse cache {path} ({error}). Set COSY_CACHE to move it."
             )
 
 
@@ -90,8 +90,8 @@ def _key(identity: str, text: str) -> bytes:
     return hashlib.sha256(f"{identity}\n{text}".encode(errors="surrogatepass")).digest()
 
 
-def _drop_oldest(database: sqlite3.Connection) -> None:
-    """Freed pages are used again, so the file stops growing."""
+def _evict_oldest(database: sqlite3.Connection) -> None:
+    """Evict the oldest quarter of a full cache. SQLite reuses the pages, which caps the file."""
     pages, free, page_size = (
         database.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("page_count", "freelist_count", "page_size")

@@ -1,4 +1,4 @@
-"""From a tree over syntactic words (`zu`, `dem`) to one over written tokens (`zum`)."""
+"""Collapse a tree over syntactic words (`zu`, `dem`) into one over surface tokens (`zum`)."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,16 +15,16 @@ class SyntacticWord(NamedTuple):
     relation: str
 
 
-class WrittenToken(NamedTuple):
+class SurfaceToken(NamedTuple):
     start: int
     end: int
-    members: Sequence[int]
+    word_ids: Sequence[int]
 
 
-def written_table(tokens: Sequence[WrittenToken], words: Mapping[int, SyntacticWord]) -> WordTable:
-    """One sentence. A token takes the tag and arc of its top word, and all its dependents."""
-    owner = {index: at for at, token in enumerate(tokens) for index in token.members}
-    owner[0] = NO_HEAD
+def surface_table(tokens: Sequence[SurfaceToken], words: Mapping[int, SyntacticWord]) -> WordTable:
+    """Merge each token's words. It gets the highest one's tag and arc, and all their dependents."""
+    token_of_word = {index: row for row, token in enumerate(tokens) for index in token.word_ids}
+    token_of_word[0] = NO_HEAD
 
     def depth(index: int) -> int:
         for steps in range(len(words) + 1):
@@ -34,7 +34,7 @@ def written_table(tokens: Sequence[WrittenToken], words: Mapping[int, SyntacticW
         raise ValueError("its heads form a cycle")
 
     table = np.zeros(len(tokens), WORD)
-    for at, (start, end, members) in enumerate(tokens):
-        head, tag, relation = words[min(members, key=depth)]
-        table[at] = (start, end, owner[head], tag_id(tag), relation_id(relation), at == 0)
+    for row, (start, end, word_ids) in enumerate(tokens):
+        head, tag, relation = words[min(word_ids, key=depth)]
+        table[row] = (start, end, token_of_word[head], tag_id(tag), relation_id(relation), row == 0)
     return table

@@ -1,4 +1,4 @@
-"""From the parser network's scores to words, sentences and trees."""
+"""Decode the parser network's scores into words, sentences and dependency trees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from cosy.arrays import Floats, Ints, log_softmax
 from cosy.batching import within_budget
 from cosy.syntax.inventory import ROOT
 from cosy.syntax.parse import NO_HEAD, WORD, WordTable
-from cosy.syntax.parser.letters import NOTHING, SENTENCE_START, LetterBatch, Letters
+from cosy.syntax.parser.letters import NO_BOUNDARY, SENTENCE_START, LetterBatch, Letters
 from cosy.syntax.parser.tree import best_tree
 from cosy.text.tokens import Tokenizer
 
@@ -18,7 +18,7 @@ _WORDS_PER_PASS = 512
 
 
 class Scorer(Protocol):
-    """`cosy.syntax.parser.network.ParserNetwork`, or the same network in another runtime."""
+    """This is the interface of `ParserNetwork`, and of its ONNX counterpart."""
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -34,26 +34,26 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """Words not yet joined: their first and last letters, in a window and in its batch."""
+    """A segmented sentence, before it is parsed, holds each word's first and last letter."""
 
     letters: Letters
-    offset: int
+    offset: int  # where `letters` begins in its batch
     first: Ints
     last: Ints
 
     def without_last_word(self) -> Self:
-        kept = max(1, len(self.first) - 1)
-        return replace(self, first=self.first[:kept], last=self.last[:kept])
+        word_count = max(1, len(self.first) - 1)
+        return replace(self, first=self.first[:word_count], last=self.last[:word_count])
 
 
 def find_sentences(letters: Letters, offset: int, logits: Floats) -> list[Sentence]:
-    """Mark words, then sentences. `offset` is where the letters begin in `logits`."""
-    opens = np.exp(log_softmax(logits[offset : offset + len(letters)].T))
-    is_first = (opens[NOTHING] < 0.5) | letters.after_hard_gap
-    is_first[0] = True
-    first = np.flatnonzero(is_first)
+    """Segment into words and sentences. `offset` is where the letters begin in `logits`."""
+    probabilities = np.exp(log_softmax(logits[offset : offset + len(letters)].T))
+    is_word_start = (probabilities[NO_BOUNDARY] < 0.5) | letters.after_hard_gap
+    is_word_start[0] = True
+    first = np.flatnonzero(is_word_start)
     last = np.append(first[1:], len(letters)) - 1
-    breaks = np.flatnonzero(opens[SENTENCE_START, first[1:]] > 0.5) + 1
+    breaks = np.flatnonzero(probabilities[SENTENCE_START, first[1:]] > 0.5) + 1
     return [
         Sentence(letters, offset, *ends)
         for ends in zip(np.split(first, breaks), np.split(last, breaks), strict=True)
@@ -61,7 +61,7 @@ def find_sentences(letters: Letters, offset: int, logits: Floats) -> list[Senten
 
 
 def attach(scorer: Scorer, reading: Any, sentences: Sequence[Sentence]) -> list[WordTable]:
-    """Each sentence's words with their tags, and a tree with one root."""
+    """Tag each sentence's words, and decode a dependency tree with one root."""
     tables: list[WordTable] = [np.zeros(len(sentence.first), WORD) for sentence in sentences]
     for group in within_budget([len(table) for table in tables], _WORDS_PER_PASS):
         words, tags, arcs = scorer.score_words(
@@ -69,15 +69,15 @@ def attach(scorer: Scorer, reading: Any, sentences: Sequence[Sentence]) -> list[
             [sentences[index].first + sentences[index].offset for index in group],
             [sentences[index].last + sentences[index].offset for index in group],
         )
-        governors = []
+        heads = []
         for row, index in enumerate(group):
             table, sentence, size = tables[index], sentences[index], len(tables[index])
             table["start"] = sentence.letters.starts[sentence.first]
             table["end"] = sentence.letters.ends[sentence.last]
             table["tag"] = tags[row, :size].argmax(axis=-1)
             table["head"] = best_tree(arcs[row, :size, :size])
-            governors.append(np.where(table["head"] == NO_HEAD, np.arange(size), table["head"]))
-        relations = scorer.score_relations(words, governors)
+            heads.append(np.where(table["head"] == NO_HEAD, np.arange(size), table["head"]))
+        relations = scorer.score_relations(words, heads)
         relations[..., ROOT] = -np.inf
         for index, best in zip(group, relations.argmax(axis=-1), strict=True):
             table = tables[index]

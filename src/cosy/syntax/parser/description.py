@@ -1,4 +1,4 @@
-"""The files of a built-in parser: `parser.json` and the head's weights."""
+"""Read and write a built-in parser's files: `parser.json` and the head's weights."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ CARD_FILE = "README.md"
 TRUNK_FOLDER, TRUNK_DIFFERENCES = "trunk", "trunk.safetensors"  # a saved model has one of them
 IDENTITY_PREFIX = "builtin-"
 SHIPPED = Path(__file__).parent / "shipped"
-# Every head that a release has shipped.
+# These identify every head that any release has shipped.
 _SHIPPED_IDENTITIES = {
     "builtin-d1ec34036a6659ba",
     "builtin-cebbee183e09f9ef",
@@ -27,16 +27,16 @@ _SHIPPED_IDENTITIES = {
 
 
 def shipped_for(encoder: str) -> Path:
-    """The head on that encoder's own lowest layers, which then run once; else that on XLM-R."""
+    """Return the shipped head that shares this encoder's lowest layers, or else XLM-R's."""
     return SHIPPED / "minilm" if encoder == MINILM else SHIPPED
 
 
 def is_shipped(identity: str) -> bool:
-    """The shipped heads are under CC BY-SA, so their licence and credit go with any copy."""
+    """Tell whether this is a shipped head, whose CC BY-SA licence must go with every copy."""
     return any(shipped in identity for shipped in _SHIPPED_IDENTITIES)
 
 
-class Description(BaseModel):
+class ParserConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal[1] = 1
@@ -48,25 +48,25 @@ class Description(BaseModel):
 
     @property
     def alphabet(self) -> dict[str, int]:
-        """Letter to id. Zero is kept for unknown letters."""
+        """Map each letter to its id. Zero is reserved for unknown letters."""
         return {letter: index for index, letter in enumerate(self.letters, start=1)}
 
 
 @dataclass(frozen=True)
 class ParserFiles:
-    """Held in memory, so that a model can save its copy whatever has happened on disk."""
+    """The files are held in memory, so a model can save them even if the originals are gone."""
 
-    description: Description
+    description: ParserConfig
     weights: bytes
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
-            description = Description.model_validate_json((folder / DESCRIPTION_FILE).read_bytes())
+            description = ParserConfig.model_validate_json((folder / DESCRIPTION_FILE).read_bytes())
             return cls(description, (folder / WEIGHTS_FILE).read_bytes())
         except OSError as error:
             raise CosyError(
-                f"{folder} is not a whole parser: cannot read {error.filename}. Copy it again."
+                f"{folder} is not a complete parser: cannot read {error.filename}. Copy it again."
             ) from None
         except ValidationError:
             raise CosyError(
@@ -84,15 +84,15 @@ class ParserFiles:
 
     @cached_property
     def public(self) -> Self:
-        """The same files with no local path, for a model that holds the trunk itself."""
+        """Return the files without the trunk's local path, for a model that saves the trunk."""
         trunk = public_name(self.description.trunk)
         return replace(self, description=self.description.model_copy(update={"trunk": trunk}))
 
     @cached_property
     def identity(self) -> str:
-        """Saved models record this, so it hashes named fields and must never change."""
-        described = self.description
-        fields = [described.trunk, described.revision, described.layers, described.window]
-        digest = hashlib.sha256("\n".join(map(str, [*fields, *described.letters])).encode())
+        """Hash the parser. Saved models record the result, so the formula must never change."""
+        config = self.description
+        fields = [config.trunk, config.revision, config.layers, config.window]
+        digest = hashlib.sha256("\n".join(map(str, [*fields, *config.letters])).encode())
         digest.update(self.weights)
         return IDENTITY_PREFIX + digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Telling a text that a parser cannot manage from a machine on which it cannot run."""
+"""Distinguish a text that the parser fails on from a machine that cannot run the parser."""
 
 import re
 
@@ -6,25 +6,25 @@ from cosy.errors import CosyError, first_line
 from cosy.syntax.parse import Parse
 from cosy.syntax.parser.base import Parser
 
-_FAULTS = (ArithmeticError, LookupError, MemoryError, RuntimeError, ValueError)
-# torch raises a bare RuntimeError for most of these, so only its words tell.
-_OF_THE_MACHINE = re.compile(
+_PARSER_ERRORS = (ArithmeticError, LookupError, MemoryError, RuntimeError, ValueError)
+# torch raises a bare RuntimeError for most of these, so only the message identifies them.
+_HARDWARE_ERROR = re.compile(
     r"memory|alloc|could not create a primitive|\b(cuda|cudnn|cublas|hip|mps|nccl)", re.IGNORECASE
 )
-_HARMLESS_TEXT = "The dog sleeps."
+_TEST_SENTENCE = "The dog sleeps."
 
 
 def parse_what_can_be(parser: Parser, texts: list[str], faults: list[Exception]) -> list[Parse]:
-    """A text that is itself at fault is left out, and its error added to `faults`.
+    """Parse the texts, skipping any that causes an error and adding that error to `faults`.
 
-    A failed batch is halved, which finds such a text, and also needs less memory.
+    A failed batch is bisected, which isolates such a text and also needs less memory.
     """
     try:
         return parser.parse(texts)
-    except _FAULTS as fault:
+    except _PARSER_ERRORS as error:
         if len(texts) == 1:
-            _require_sound_machine(parser, fault)
-            faults.append(fault)
+            _raise_if_hardware_error(parser, error)
+            faults.append(error)
             return []
     half = len(texts) // 2
     return [
@@ -34,14 +34,14 @@ def parse_what_can_be(parser: Parser, texts: list[str], faults: list[Exception])
     ]
 
 
-def _require_sound_machine(parser: Parser, fault: Exception) -> None:
-    if not _OF_THE_MACHINE.search(f"{type(fault).__name__} {fault}"):
+def _raise_if_hardware_error(parser: Parser, error: Exception) -> None:
+    if not _HARDWARE_ERROR.search(f"{type(error).__name__} {error}"):
         try:
-            parser.parse([_HARMLESS_TEXT])
+            parser.parse([_TEST_SENTENCE])
             return
-        except _FAULTS:
+        except _PARSER_ERRORS:
             pass
     raise CosyError(
-        f"The parser cannot run on this machine ({first_line(fault)}). Free some memory, or "
-        "choose another device. Parses that were cached so far are kept."
-    ) from fault
+        f"The parser cannot run on this machine ({first_line(error)}). Free some memory, or "
+        "choose another device. The parses cached so far are kept."
+    ) from error

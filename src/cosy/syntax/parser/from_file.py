@@ -1,4 +1,4 @@
-"""Parses made elsewhere, read from a CoNLL-U file and matched by their text."""
+"""Look up precomputed parses in a CoNLL-U file by their text."""
 
 import hashlib
 from collections import defaultdict
@@ -16,31 +16,31 @@ from cosy.syntax.parser.base import Parser
 from cosy.syntax.parser.treebank import read_treebank
 
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}]")
-_OPENING = 8
+_PREFIX_LENGTH = 8
 _QUOTED_CHARACTERS = 80
 
 
 class FileParser(Parser):
-    """A text is one or more of the file's sentences, with any white space in and between them.
+    """A text must consist of the file's sentences, with any white space in and between them.
 
-    The file holds the user's texts, so a model saves no copy.
+    The file contains the user's texts, so it is not copied into a saved model.
     """
 
     needs_whole_texts = True
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        # Words are held with their spans counted in visible characters.
+        # These tables count their spans in visible characters, so white space may differ.
         self._tables: dict[str, WordTable] = {}
-        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._lengths_by_prefix: dict[str, set[int]] = defaultdict(set)
         digest = hashlib.sha256()
         for sentence in read_treebank(read_lines(path), str(path)):
-            visible, places = _visible(sentence.text)
+            visible, offsets = _visible(sentence.text)
             table = sentence.table.copy()
             for bound in ("start", "end"):
-                table[bound] = np.searchsorted(places, table[bound])
+                table[bound] = np.searchsorted(offsets, table[bound])
             if visible and self._tables.setdefault(visible, table) is table:
-                self._lengths[visible[:_OPENING]].add(len(visible))
+                self._lengths_by_prefix[visible[:_PREFIX_LENGTH]].add(len(visible))
                 digest.update(visible.encode() + table.tobytes())
         self._identity = f"conllu-{digest.hexdigest()[:16]}"
 
@@ -52,39 +52,39 @@ class FileParser(Parser):
         return [self._parse(text) for text in texts]
 
     def _parse(self, text: str) -> Parse:
-        visible, places = _visible(text)
-        began = self._sentence_starts(visible)
-        if len(visible) not in began:
-            rest = text[places[max(began)] :]
+        visible, offsets = _visible(text)
+        starts = self._sentence_starts(visible)
+        if len(visible) not in starts:
+            rest = text[offsets[max(starts)] :]
             raise CosyError(
                 f"{self._path} has no parse of {rest[:_QUOTED_CHARACTERS]!r}"
                 f"{'...' * (len(rest) > _QUOTED_CHARACTERS)}. Add it, or use --parser builtin."
             )
         sentences, end = [], len(visible)
         while end:
-            start = began[end]
+            start = starts[end]
             table = self._tables[visible[start:end]].copy()
-            table["start"] = places.take(start + table["start"], mode="clip")
-            table["end"] = np.maximum(table["start"], places[start + table["end"] - 1] + 1)
+            table["start"] = offsets.take(start + table["start"], mode="clip")
+            table["end"] = np.maximum(table["start"], offsets[start + table["end"] - 1] + 1)
             sentences.append(table)
             end = start
         return Parse.from_sentences(text, sentences[::-1])
 
     def _sentence_starts(self, visible: str) -> dict[int, int]:
-        """For each place that a run of sentences reaches, where the last of them began."""
-        began, reached = {0: 0}, [0]
-        for start in reached:  # grows as it goes, so the fewest sentences win
-            for size in range(1, min(_OPENING, len(visible) - start) + 1):
-                for length in self._lengths.get(visible[start : start + size], ()):
+        """Map each offset at which a sequence of known sentences ends to its last one's start."""
+        starts, queue = {0: 0}, [0]
+        for start in queue:  # a breadth-first search, so the fewest sentences win
+            for size in range(1, min(_PREFIX_LENGTH, len(visible) - start) + 1):
+                for length in self._lengths_by_prefix.get(visible[start : start + size], ()):
                     end = start + length
-                    is_new = end <= len(visible) and end not in began
+                    is_new = end <= len(visible) and end not in starts
                     if is_new and visible[start:end] in self._tables:
-                        began[end] = start
-                        reached.append(end)
-        return began
+                        starts[end] = start
+                        queue.append(end)
+        return starts
 
 
 def _visible(text: str) -> tuple[str, Ints]:
-    """The characters that can be seen, and the place of each."""
-    places = [match.start() for match in _VISIBLE.finditer(text)]
-    return "".join(text[place] for place in places), np.array(places, np.int64)
+    """Return the text's visible characters, and the offset of each."""
+    offsets = [match.start() for match in _VISIBLE.finditer(text)]
+    return "".join(text[offset] for offset in offsets), np.array(offsets, np.int64)

@@ -1,4 +1,4 @@
-"""The built-in parser's own weights, which read the frozen trunk's token states."""
+"""The parser's head segments, tags and parses a text from the frozen trunk's token states."""
 
 from typing import NamedTuple
 
@@ -13,20 +13,20 @@ _LETTER_WIDTH = 96
 _LSTM_WIDTH = 200
 _ARC_WIDTH = 256
 _RELATION_WIDTH = 96
-_FARTHEST = 16
+_MAX_DISTANCE = 16
 
 
 class Reading(NamedTuple):
-    """What the head has made of some text before it knows the words."""
+    """These are the head's states for a text before it is segmented into words."""
 
     tokens: Tensor  # [tokens, word width]
     letters: Tensor  # [letters, letter width]
-    holders: Tensor  # [letters], the token of each
+    token_indices: Tensor  # [letters], the token that contains each letter
     boundaries: Tensor  # [letters, 3]
 
 
 class ParserHead(nn.Module):
-    """Convolutions over letters find words; a BiLSTM and biaffine scorers join them.
+    """Convolutions over letters segment words, and a BiLSTM with biaffine scorers parses them.
 
     The scorers follow Dozat and Manning (2017).
     """
@@ -59,45 +59,45 @@ class ParserHead(nn.Module):
         self.tag = nn.Linear(width, len(TAGS))
         self.arc_roles = nn.Linear(width, 2 * _ARC_WIDTH)
         self.arc = nn.Linear(_ARC_WIDTH, _ARC_WIDTH)
-        self.distance = nn.Linear(width, 2 * _FARTHEST + 1)
+        self.distance = nn.Linear(width, 2 * _MAX_DISTANCE + 1)
         self.relation_roles = nn.Linear(width, 2 * _RELATION_WIDTH)
         self.relation = nn.Linear(_RELATION_WIDTH, len(RELATIONS) * (_RELATION_WIDTH + 1))
         nn.init.zeros_(self.arc.weight)
         nn.init.zeros_(self.relation.weight)
 
     def read(
-        self, states: Tensor, ids: Tensor, shapes: Tensor, holders: Tensor, mask: Tensor
+        self, states: Tensor, ids: Tensor, shapes: Tensor, token_indices: Tensor, mask: Tensor
     ) -> Reading:
-        """`states` is `[tokens, layers, width]`; the rest are `[letters]`."""
+        """Encode `[tokens, layers, width]` states. The other arguments are `[letters]`."""
         mixed = ((states - self.centre) * (self.mix / self.spread)).sum(dim=1)
         tokens, context = self.project(self.dropout(mixed)).split([_WORD_WIDTH, _LETTER_WIDTH], -1)
-        letters = self.letter_table(ids) + self.shape_table(shapes) + _rows(context, holders)
-        letters = letters.T
+        letters = self.letter_table(ids) + self.shape_table(shapes)
+        letters = (letters + _lookup(context, token_indices)).T
         for convolution in self.convolutions:
             letters = letters + nn.functional.gelu(convolution(letters * mask))
-        return Reading(tokens, letters.T, holders, self.boundary(letters.T))
+        return Reading(tokens, letters.T, token_indices, self.boundary(letters.T))
 
     def words(self, reading: Reading, first: Tensor, last: Tensor, mask: Tensor) -> Tensor:
-        """`[sentences, words, width]`, from each word's first and last letter."""
-        places = torch.stack([first, (first + last) // 2, last])
-        meaning = _rows(reading.tokens, reading.holders[places]).mean(dim=0)
-        ends = torch.cat([_rows(reading.letters, first), _rows(reading.letters, last)], dim=-1)
-        lower = self.lower(self.dropout(self.word_norm(meaning + self.spelling(ends))), mask)
+        """Return `[sentences, words, width]` states, given each word's first and last letter."""
+        positions = torch.stack([first, (first + last) // 2, last])
+        pooled = _lookup(reading.tokens, reading.token_indices[positions]).mean(dim=0)
+        ends = torch.cat([_lookup(reading.letters, first), _lookup(reading.letters, last)], dim=-1)
+        lower = self.lower(self.dropout(self.word_norm(pooled + self.spelling(ends))), mask)
         words: Tensor = self.dropout(lower + self.upper(self.dropout(lower), mask))
         return words
 
     def arcs(self, words: Tensor, mask: Tensor) -> Tensor:
-        """`[sentences, dependent, head]`. The diagonal scores a word as the root."""
+        """Return `[sentences, dependent, head]` scores. The diagonal scores a word as the root."""
         dependents, heads = nn.functional.gelu(self.arc_roles(words)).chunk(2, dim=-1)
         content = self.arc(dependents) @ heads.mT
-        places = torch.arange(words.shape[1], device=words.device)
-        distances = (places - places[:, None]).clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
-        nearness = self.distance(words).gather(2, distances.expand(words.shape[0], -1, -1))
-        scores: Tensor = content + nearness
+        positions = torch.arange(words.shape[1], device=words.device)
+        distances = (positions - positions[:, None]).clamp(-_MAX_DISTANCE, _MAX_DISTANCE)
+        buckets = (distances + _MAX_DISTANCE).expand(words.shape[0], -1, -1)
+        scores: Tensor = content + self.distance(words).gather(2, buckets)
         return scores.float().masked_fill(~mask[:, None, :], -torch.inf)
 
     def relations(self, words: Tensor, heads: Tensor) -> Tensor:
-        """`[sentences, words, relations]`, for the arcs from `heads`, `[sentences, words]`."""
+        """Return `[sentences, words, relations]` scores, given `[sentences, words]` heads."""
         dependents, governors = nn.functional.gelu(self.relation_roles(words)).chunk(2, dim=-1)
         governors = governors.gather(1, heads[..., None].expand_as(governors))
         forms = self.relation(dependents).unflatten(-1, (len(RELATIONS), -1))
@@ -106,7 +106,7 @@ class ParserHead(nn.Module):
 
 
 class _BiLstm(nn.Module):
-    """Reverses each sentence within its own length: as exact as packing, and faster."""
+    """This reverses each sentence within its length, which is as exact as packing and faster."""
 
     def __init__(self, input_width: int) -> None:
         super().__init__()
@@ -115,13 +115,13 @@ class _BiLstm(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         sentences, longest = mask.shape
-        places = torch.arange(longest, device=words.device)
-        mirror = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - places, places)
-        mirror = mirror + longest * torch.arange(sentences, device=words.device)[:, None]
-        leftward = self.leftward(_rows(words.flatten(0, 1), mirror))[0]
-        return torch.cat([self.rightward(words)[0], _rows(leftward.flatten(0, 1), mirror)], -1)
+        positions = torch.arange(longest, device=words.device)
+        reverse = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - positions, positions)
+        reverse = reverse + longest * torch.arange(sentences, device=words.device)[:, None]
+        leftward = self.leftward(_lookup(words.flatten(0, 1), reverse))[0]
+        return torch.cat([self.rightward(words)[0], _lookup(leftward.flatten(0, 1), reverse)], -1)
 
 
-def _rows(table: Tensor, indices: Tensor) -> Tensor:
-    """`table[indices]`, with a backward pass that is fast and repeatable."""
+def _lookup(table: Tensor, indices: Tensor) -> Tensor:
+    """Return `table[indices]`, with a backward pass that is fast and deterministic."""
     return torch.unflatten(table.index_select(0, indices.flatten()), 0, indices.shape)

@@ -1,4 +1,4 @@
-"""Letters: the visible graphemes of a text, among which the built-in parser finds words.
+"""Split a text into letters (visible graphemes), on which the parser marks word boundaries.
 
 An encoder's token can hold the end of one word and the start of the next (`).`, or two
 Chinese words), so word boundaries cannot be marked on tokens.
@@ -15,10 +15,10 @@ import regex
 from cosy.arrays import Bools, Ints
 from cosy.text.tokens import Tokens
 
-# What a letter opens.
-NOTHING, WORD_START, SENTENCE_START = range(3)
-# How far to each side the network looks when it classifies a letter.
-REACH = 3
+# These are the segmentation labels of a letter.
+NO_BOUNDARY, WORD_START, SENTENCE_START = range(3)
+# The convolutions' receptive field extends this far to each side of a letter.
+CONTEXT_LETTERS = 3
 UNKNOWN_LETTER = 0
 
 _CATEGORIES = ("Lu", "Ll", "Lo", "Nd", "Po", "Pd", "Ps", "Pe", "Pi", "Pf", "Sc", "Sm", "So")
@@ -30,14 +30,14 @@ _HARD_GAP = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]|\s\s")
 
 @dataclass(frozen=True, slots=True)
 class Letters:
-    """Each field is `[letters]`."""
+    """Each field has the shape `[letters]`."""
 
     starts: Ints
     ends: Ints
     ids: Ints
     shapes: Ints  # Unicode category, whether a gap precedes, and whether a token begins
-    tokens: Ints  # the token that holds the letter
-    after_hard_gap: Bools  # no word holds a line break, a tab or two spaces
+    tokens: Ints  # the index of the token that contains the letter
+    after_hard_gap: Bools  # no word contains a line break, a tab or two spaces
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -58,15 +58,15 @@ def graphemes(text: str) -> list[str]:
 
 
 def find_letters(text: str, tokens: Tokens, alphabet: Mapping[str, int]) -> Letters:
-    rows = np.fromiter(_describe_letters(text, alphabet), np.dtype((np.int32, 6)))
+    rows = np.fromiter(_letter_features(text, alphabet), np.dtype((np.int32, 6)))
     starts, ends, ids, categories, gaps, hard_gaps = rows.T
-    holders = np.maximum(np.searchsorted(tokens.starts, starts, side="right") - 1, 0)
-    opens_token = np.diff(holders, prepend=-1) != 0
-    shapes = categories * 4 + gaps * 2 + opens_token
-    return Letters(starts, ends, ids, shapes, holders, hard_gaps.astype(bool))
+    token_indices = np.maximum(np.searchsorted(tokens.starts, starts, side="right") - 1, 0)
+    is_token_start = np.diff(token_indices, prepend=-1) != 0
+    shapes = categories * 4 + gaps * 2 + is_token_start
+    return Letters(starts, ends, ids, shapes, token_indices, hard_gaps.astype(bool))
 
 
-def _describe_letters(text: str, alphabet: Mapping[str, int]) -> Iterator[tuple[int, ...]]:
+def _letter_features(text: str, alphabet: Mapping[str, int]) -> Iterator[tuple[int, ...]]:
     previous_end = 0
     for match in _LETTER.finditer(text):
         start, end = match.span()
@@ -86,23 +86,25 @@ def _describe_letters(text: str, alphabet: Mapping[str, int]) -> Iterator[tuple[
 
 @dataclass(frozen=True, slots=True)
 class LetterBatch:
-    """Several runs of letters end to end, with `REACH` masked places after each."""
+    """A batch concatenates letter sequences, with `CONTEXT_LETTERS` of padding after each."""
 
     ids: Ints
     shapes: Ints
     tokens: Ints  # rows of the batch's flat token states
     mask: Bools
-    offsets: list[int]  # where each run begins
+    offsets: list[int]  # where each sequence begins
 
     @classmethod
-    def join(cls, runs: Sequence[Letters], token_shifts: Sequence[int]) -> Self:
-        """`token_shifts` is what to add to each run's token indices."""
-        offsets = np.cumsum([0] + [len(run) + REACH for run in runs]).tolist()
+    def join(cls, sequences: Sequence[Letters], token_shifts: Sequence[int]) -> Self:
+        """Concatenate the sequences, adding `token_shifts` to their token indices."""
+        offsets = np.cumsum(
+            [0] + [len(letters) + CONTEXT_LETTERS for letters in sequences]
+        ).tolist()
         size = offsets.pop()
         ids, shapes, tokens = np.zeros((3, size), np.int64)
         mask = np.zeros(size, bool)
-        for run, offset, shift in zip(runs, offsets, token_shifts, strict=True):
-            place = slice(offset, offset + len(run))
-            ids[place], shapes[place], tokens[place] = run.ids, run.shapes, run.tokens + shift
-            mask[place] = True
+        for letters, offset, shift in zip(sequences, offsets, token_shifts, strict=True):
+            span = slice(offset, offset + len(letters))
+            ids[span], shapes[span] = letters.ids, letters.shapes
+            tokens[span], mask[span] = letters.tokens + shift, True
         return cls(ids, shapes, tokens, mask, offsets)

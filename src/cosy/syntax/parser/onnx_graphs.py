@@ -1,4 +1,4 @@
-"""The built-in parser's network, written as ONNX graphs."""
+"""Export the built-in parser's network as ONNX graphs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from cosy.syntax.parser.network import ParserNetwork
 
 
 def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
-    """One graph for each of its three steps."""
+    """Write three graphs, which encode the text, score tags and arcs, and score relations."""
     head = parser.head
 
     def read(ids: Tensor, mask: Tensor, *rest: Tensor) -> Any:

@@ -1,4 +1,4 @@
-"""A parser's F1 from raw text. A word counts only if its span is exactly right."""
+"""Compute a parser's F1 on raw text. A word counts only if its span is exactly right."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -12,14 +12,14 @@ def score_parses(golds: Sequence[Parse], predictions: Sequence[Parse]) -> dict[s
     matched: Counter[str] = Counter()
     total: Counter[str] = Counter()
     for gold, prediction in zip(golds, predictions, strict=True):
-        for measure, wanted, found in zip(MEASURES, _facts(gold), _facts(prediction), strict=True):
-            matched[measure] += len(wanted & found)
-            total[measure] += len(wanted) + len(found)
+        for measure, true, predicted in zip(MEASURES, _sets(gold), _sets(prediction), strict=True):
+            matched[measure] += len(true & predicted)
+            total[measure] += len(true) + len(predicted)
     return {measure: 200 * matched[measure] / max(1, total[measure]) for measure in MEASURES}
 
 
-def _facts(parse: Parse) -> list[set[Hashable]]:
-    """What the parse claims, for each of `MEASURES`."""
+def _sets(parse: Parse) -> list[set[Hashable]]:
+    """Return the set of items to match for each of `MEASURES`."""
     table = parse.table
     spans = table[["start", "end"]].tolist()
     heads = [None if head == NO_HEAD else spans[head] for head in table["head"].tolist()]

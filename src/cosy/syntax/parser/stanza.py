@@ -1,4 +1,4 @@
-"""Stanza (Qi et al. 2020), the paper's parser, which has a model for each language."""
+"""Parse with Stanza (Qi et al. 2020), the paper's parser, which has a model per language."""
 
 import hashlib
 import json
@@ -15,14 +15,14 @@ from cosy.errors import CosyError, first_line
 from cosy.io.read.languages import UNDETERMINED, base_language
 from cosy.syntax.parse import Parse, WordTable
 from cosy.syntax.parser.base import Parser
-from cosy.syntax.parser.contractions import SyntacticWord, WrittenToken, written_table
+from cosy.syntax.parser.contractions import SurfaceToken, SyntacticWord, surface_table
 
-# Stanza sets no limit, and its time and memory grow with the square of a sentence.
+# Stanza sets no limit, and its time and memory are quadratic in a sentence's length.
 MOST_SENTENCE_WORDS = 200
 
 
 class StanzaParser(Parser):
-    """Picks a pipeline by language, or `fallback` where Stanza has none."""
+    """This parser picks a Stanza pipeline by language, or `fallback` if there is none."""
 
     def __init__(self, fallback: Parser, device: str) -> None:
         try:
@@ -31,9 +31,9 @@ class StanzaParser(Parser):
             raise CosyError("--parser stanza needs that library: pip install stanza") from None
         self._version: str = stanza.__version__
         self._fallback, self._device = fallback, device
-        self._chosen: dict[str, Parser] = {}
+        self._parsers: dict[str, Parser] = {}
         self._pipelines: dict[str, Parser] = {}
-        self._choosing = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def identity(self) -> str:
@@ -50,10 +50,10 @@ class StanzaParser(Parser):
         return self.for_language(UNDETERMINED).parse(texts)
 
     def for_language(self, lang: str) -> Parser:
-        with self._choosing:
-            if lang not in self._chosen:
-                self._chosen[lang] = self._choose(lang)
-            return self._chosen[lang]
+        with self._lock:
+            if lang not in self._parsers:
+                self._parsers[lang] = self._choose(lang)
+            return self._parsers[lang]
 
     def _choose(self, lang: str) -> Parser:
         if lang == UNDETERMINED:
@@ -83,11 +83,11 @@ def _catalogue() -> dict[str, Any]:
                 common.download_resources_json(str(folder))
         return dict(common.load_resources_json(str(folder)))
     except (OSError, ValueError) as error:
-        raise _not_downloaded("list of models", "en", error) from None
+        raise _download_error("list of models", "en", error) from None
 
 
 def _model_name(lang: str, catalogue: dict[str, Any]) -> str | None:
-    """`de-AT` is parsed as `de`, and `zh-TW` as `zh-hant`."""
+    """Return Stanza's name for a language: `de` for `de-AT`, and `zh-hant` for `zh-TW`."""
     base = base_language(lang)
     script = langcodes.get(lang).maximize().script if langcodes.tag_is_valid(lang) else None
     for name in (lang.lower(), f"{base}-{script}".lower(), base):
@@ -98,7 +98,7 @@ def _model_name(lang: str, catalogue: dict[str, Any]) -> str | None:
     return None
 
 
-def _not_downloaded(what: str, name: str, error: Exception) -> CosyError:
+def _download_error(what: str, name: str, error: Exception) -> CosyError:
     return CosyError(
         f"Stanza's {what} could not be read or downloaded ({first_line(error)}).\n"
         f"With the network on, run: python -c \"import stanza; stanza.download('{name}')\""
@@ -106,21 +106,21 @@ def _not_downloaded(what: str, name: str, error: Exception) -> CosyError:
 
 
 class _Pipeline(Parser):
-    """One language's models, loaded when first needed and used by one thread at a time."""
+    """One language's models are loaded on first use, and run by one thread at a time."""
 
     def __init__(self, name: str, identity: str, device: str) -> None:
         self._name, self._identity, self._device = name, identity, device
         self._pipeline: Any = None
-        self._in_use = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def identity(self) -> str:
         return self._identity
 
     def parse(self, texts: Sequence[str]) -> list[Parse]:
-        with self._in_use:
+        with self._lock:
             self._pipeline = self._pipeline or self._load()
-            pieces = [list(self._capped(document)) for document in self._tokenized(texts)]
+            pieces = [list(self._split(document)) for document in self._tokenize(texts)]
             documents = [document for parts in pieces for _, document in parts]
             self._pipeline.process(documents, processors="pos,lemma,depparse")
         return [
@@ -147,13 +147,13 @@ class _Pipeline(Parser):
                 logging_level="ERROR",
             )
         except (OSError, ValueError) as error:
-            raise _not_downloaded(f"model for {self._name!r}", self._name, error) from None
+            raise _download_error(f"model for {self._name!r}", self._name, error) from None
 
-    def _tokenized(self, texts: Sequence[str]) -> list[Any]:
+    def _tokenize(self, texts: Sequence[str]) -> list[Any]:
         return list(self._pipeline.bulk_process(list(texts), processors="tokenize"))
 
-    def _capped(self, document: Any) -> Iterator[tuple[int, Any]]:
-        """The document in pieces with no overlong sentence, and where each piece begins."""
+    def _split(self, document: Any) -> Iterator[tuple[int, Any]]:
+        """Yield the offset and document of each piece, split so that no sentence is too long."""
         cuts = [
             token.start_char
             for sentence in document.sentences
@@ -161,25 +161,25 @@ class _Pipeline(Parser):
         ]
         if cuts:
             parts = [document.text[start:end] for start, end in pairwise([0, *cuts, None])]
-            yield from zip([0, *cuts], self._tokenized(parts), strict=True)
+            yield from zip([0, *cuts], self._tokenize(parts), strict=True)
         elif document.sentences:
             yield 0, document
 
 
 def _table(sentence: Any, shift: int) -> WordTable:
-    """Spans come from tokens, since the words inside a contraction may have none."""
+    """Convert a sentence. Spans come from tokens, as a multiword token's words may have none."""
     tokens = [
-        WrittenToken(token.start_char + shift, token.end_char + shift, [w.id for w in token.words])
+        SurfaceToken(token.start_char + shift, token.end_char + shift, [w.id for w in token.words])
         for token in sentence.tokens
     ]
     words = {
         word.id: SyntacticWord(word.head, word.upos, _relation(word)) for word in sentence.words
     }
-    return written_table(tokens, words)
+    return surface_table(tokens, words)
 
 
 def _relation(word: Any) -> str:
-    """Stanza labels arcs apart from choosing them, so `root` can land on the wrong word."""
+    """Return the relation. Stanza labels arcs separately, so it can misplace `root`."""
     if word.head == 0:
         return "root"
     return "dep" if word.deprel == "root" else str(word.deprel)

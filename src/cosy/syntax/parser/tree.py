@@ -1,4 +1,4 @@
-"""The best dependency tree for given arc scores (Chu-Liu-Edmonds)."""
+"""Find the highest-scoring dependency tree with the Chu-Liu-Edmonds algorithm."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from cosy.syntax.parse import NO_HEAD
 
 
 def best_tree(scores: Floats) -> Ints:
-    """The head of each word in the best tree with exactly one root.
+    """Return each word's head in the best tree with exactly one root.
 
     `scores[dependent, head]` is `[words, words]`; its diagonal scores a word as the root.
     """
@@ -18,14 +18,14 @@ def best_tree(scores: Floats) -> Ints:
     np.fill_diagonal(graph, -np.inf)
     heads = _arborescence(graph)[1:]
     if np.count_nonzero(heads == 0) > 1:
-        # Make a root cost more than any choice of arcs can repay.
+        # This penalty exceeds what any choice of arcs can gain, so only one root survives.
         graph[1:, 0] -= 1 + words * float(np.ptp(scores))
         heads = _arborescence(graph)[1:]
     return np.where(heads == 0, NO_HEAD, heads - 1)
 
 
 def _arborescence(graph: Floats) -> Ints:
-    """Each node's head in the best tree under node 0."""
+    """Return each node's head in the maximum spanning arborescence rooted at node 0."""
     heads: Ints = graph.argmax(axis=1)
     cycle = _find_cycle(heads.tolist())
     if not cycle:
@@ -40,14 +40,13 @@ def _arborescence(graph: Floats) -> Ints:
     contracted[:merged, :merged] = graph[np.ix_(outside, outside)]
     contracted[merged, :merged] = entering.max(axis=0)
     contracted[:merged, merged] = leaving.max(axis=1)
-    chosen = _arborescence(contracted)
+    contracted_heads = _arborescence(contracted)
 
-    for position, head in enumerate(chosen[:merged]):
-        from_cycle = head == merged
-        heads[outside[position]] = (
-            inside[leaving[position].argmax()] if from_cycle else outside[head]
-        )
-    heads[inside[entering[:, chosen[merged]].argmax()]] = outside[chosen[merged]]
+    for position, head in enumerate(contracted_heads[:merged]):
+        node = outside[position]
+        heads[node] = inside[leaving[position].argmax()] if head == merged else outside[head]
+    cycle_head = contracted_heads[merged]
+    heads[inside[entering[:, cycle_head].argmax()]] = outside[cycle_head]
     return heads
 
 

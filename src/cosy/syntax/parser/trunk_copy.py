@@ -1,6 +1,6 @@
-"""A saved model's copy of its parser's trunk, with which it predicts offline.
+"""Save and load a model's copy of its parser's trunk, so that it can predict offline.
 
-Where the trunk is the model's own encoder before training, only the weights that differ are kept.
+If the trunk is the model's encoder before fine-tuning, only the weights that differ are saved.
 """
 
 from pathlib import Path
@@ -13,30 +13,25 @@ from cosy.errors import CosyError, first_line
 from cosy.nn.encoder import Encoder
 from cosy.syntax.parser.description import TRUNK_DIFFERENCES, TRUNK_FOLDER
 
-_ARCHITECTURE = (
-    "model_type",
-    "num_attention_heads",
-    "hidden_act",
-    "layer_norm_eps",
-    "pad_token_id",
-)
+# The trunk can reuse the encoder's weights only if their configs agree on these.
+_SHARED = ("model_type", "num_attention_heads", "hidden_act", "layer_norm_eps", "pad_token_id")
 
 
 def save_trunk(trunk: Encoder, encoder: Encoder, folder: Path) -> None:
-    """Write it in a model's `parser` folder, given the model's encoder."""
-    ours, theirs = trunk.transformer.state_dict(), encoder.transformer.state_dict()
+    """Write the trunk in the `parser` folder of the model that has this encoder."""
+    weights, tuned = trunk.transformer.state_dict(), encoder.transformer.state_dict()
     configs = trunk.transformer.config, encoder.transformer.config
-    is_alike = (
+    is_compatible = (
         trunk.tokenizer_definition == encoder.tokenizer_definition
-        and all(len({getattr(own, key, None) for own in configs}) == 1 for key in _ARCHITECTURE)
-        and all(name in theirs and theirs[name].shape == ours[name].shape for name in ours)
+        and all(getattr(configs[0], key, None) == getattr(configs[1], key, None) for key in _SHARED)
+        and all(name in tuned and tuned[name].shape == weights[name].shape for name in weights)
     )
-    if not is_alike:
+    if not is_compatible:
         trunk.save(folder / TRUNK_FOLDER)
         return
-    differing = [name for name in ours if not torch.equal(ours[name].cpu(), theirs[name].cpu())]
-    weights = {name: ours[name].cpu().contiguous() for name in differing}
-    safetensors.torch.save_file(weights, folder / TRUNK_DIFFERENCES)
+    changed = [name for name in weights if not torch.equal(weights[name].cpu(), tuned[name].cpu())]
+    differences = {name: weights[name].cpu().contiguous() for name in changed}
+    safetensors.torch.save_file(differences, folder / TRUNK_DIFFERENCES)
 
 
 def load_trunk(folder: Path, encoder_folder: Path, depth: int) -> Encoder:

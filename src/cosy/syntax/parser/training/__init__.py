@@ -1,1 +1,1 @@
-"""What the built-in parser learns from, and its loss."""
+"""This package builds the built-in parser's training examples and computes its loss."""

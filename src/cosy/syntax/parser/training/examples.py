@@ -1,4 +1,4 @@
-"""Treebank sentences to the parser's training examples, with the trunk's states computed once."""
+"""Turn treebank sentences into training examples, with the trunk's states precomputed."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,49 +14,49 @@ from cosy.batching import within_budget
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.syntax.parse import NO_HEAD, Parse, WordTable
-from cosy.syntax.parser.letters import REACH, Letters, find_letters, graphemes
+from cosy.syntax.parser.letters import CONTEXT_LETTERS, Letters, find_letters, graphemes
 from cosy.text.tokens import Tokens
 
-# Sentences are read alone and in running text, as users' texts will be.
+# Training mixes single sentences with running text, because users send both.
 _PASSAGE_SIZES = (1, 1, 1, 1, 2, 2, 3, 5, 8)
-_FEWEST_SIGHTINGS = 3
+_MIN_LETTER_COUNT = 3
 
 
 @dataclass(frozen=True, slots=True)
 class SentenceExample:
-    """A sentence, with as many letters of its neighbours as the network can see."""
+    """An example holds one sentence, and the neighbouring letters in the receptive field."""
 
     states: Tensor  # [tokens, layers, width], half precision
     letters: Letters
     first: Ints  # [words], each word's first letter
     last: Ints
-    heads: Ints  # [words], a root being its own head
+    heads: Ints  # [words], where a root is its own head
     words: WordTable
 
 
-def alphabet_of(sentences: Sequence[Parse]) -> tuple[str, ...]:
+def build_alphabet(sentences: Sequence[Parse]) -> tuple[str, ...]:
     counts = Counter(letter for sentence in sentences for letter in graphemes(sentence.text))
-    return tuple(sorted(letter for letter, count in counts.items() if count >= _FEWEST_SIGHTINGS))
+    return tuple(sorted(letter for letter, count in counts.items() if count >= _MIN_LETTER_COUNT))
 
 
-def passages_of(
-    sentences: Sequence[Parse], trunk: Encoder, most_tokens: int, random: np.random.Generator
+def group_into_passages(
+    sentences: Sequence[Parse], trunk: Encoder, max_tokens: int, random: np.random.Generator
 ) -> Iterator[Parse]:
-    """Runs of neighbouring sentences that fit one window. A longer sentence is left out."""
+    """Join consecutive sentences into passages that fit one window. Skip longer sentences."""
     tokens = trunk.tokenizer.tokenize([sentence.text for sentence in sentences])
-    run: list[Parse] = []
-    room = wanted = 0
-    for sentence, pieces in zip(sentences, tokens, strict=True):
-        if not 0 < len(pieces) <= most_tokens:
+    passage: list[Parse] = []
+    tokens_left = target_size = 0
+    for sentence, sentence_tokens in zip(sentences, tokens, strict=True):
+        if not 0 < len(sentence_tokens) <= max_tokens:
             continue
-        if len(run) >= wanted or len(pieces) > room:
-            if run:
-                yield Parse.running_text(run)
-            run, room, wanted = [], most_tokens, random.choice(_PASSAGE_SIZES)
-        run.append(sentence)
-        room -= len(pieces) + 2
-    if run:
-        yield Parse.running_text(run)
+        if len(passage) >= target_size or len(sentence_tokens) > tokens_left:
+            if passage:
+                yield Parse.running_text(passage)
+            passage, tokens_left, target_size = [], max_tokens, random.choice(_PASSAGE_SIZES)
+        passage.append(sentence)
+        tokens_left -= len(sentence_tokens) + 2
+    if passage:
+        yield Parse.running_text(passage)
 
 
 @torch.no_grad()
@@ -68,7 +68,7 @@ def encode_passages(
     hardware: Hardware,
 ) -> list[SentenceExample]:
     tokens = trunk.tokenizer.tokenize([passage.text for passage in passages])
-    frames = [trunk.tokenizer.frame(pieces.ids) for pieces in tokens]
+    frames = [trunk.tokenizer.frame(passage_tokens.ids) for passage_tokens in tokens]
     lengths = [len(frame.ids) for frame in frames]
     examples: list[SentenceExample] = []
     with progress.bar("Encoding sentences", sum(lengths)) as advance:
@@ -78,13 +78,13 @@ def encode_passages(
             with hardware.autocast():
                 states = trunk.layer_states(ids, mask, layers).to("cpu", torch.float16)
             for index, row in zip(group, states, strict=True):
-                own_states = row[frames[index].offsets[0] :]
-                examples += _sentences(passages[index], tokens[index], own_states, alphabet)
+                unframed = row[frames[index].offsets[0] :]
+                examples += _sentence_examples(passages[index], tokens[index], unframed, alphabet)
                 advance(lengths[index])
     return examples
 
 
-def _sentences(
+def _sentence_examples(
     passage: Parse, tokens: Tokens, states: Tensor, alphabet: Mapping[str, int]
 ) -> Iterator[SentenceExample]:
     letters = find_letters(passage.text, tokens, alphabet)
@@ -94,12 +94,12 @@ def _sentences(
         last = np.searchsorted(letters.starts, words["end"]) - 1
         if (last < first).any():
             continue  # a word with no visible letter cannot be marked
-        left = max(0, first[0] - REACH)
-        seen = letters[left : last[-1] + 1 + REACH]
+        left = max(0, first[0] - CONTEXT_LETTERS)
+        context = letters[left : last[-1] + 1 + CONTEXT_LETTERS]
         is_root = words["head"] == NO_HEAD
         yield SentenceExample(
-            states[seen.tokens[0] : seen.tokens[-1] + 1],
-            replace(seen, tokens=seen.tokens - seen.tokens[0]),
+            states[context.tokens[0] : context.tokens[-1] + 1],
+            replace(context, tokens=context.tokens - context.tokens[0]),
             first - left,
             last - left,
             np.where(is_root, np.arange(len(words)), words["head"] - sentence.start),

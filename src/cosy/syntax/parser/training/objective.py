@@ -1,4 +1,4 @@
-"""The parser's loss, and its score on held-out sentences."""
+"""Compute the parser's loss, and its attachment score on held-out sentences."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from cosy.batching import within_budget
 from cosy.nn.hardware import Hardware
 from cosy.syntax.parser.head import ParserHead
 from cosy.syntax.parser.letters import (
-    NOTHING,
+    NO_BOUNDARY,
     SENTENCE_START,
     UNKNOWN_LETTER,
     WORD_START,
@@ -19,10 +19,10 @@ from cosy.syntax.parser.letters import (
 )
 from cosy.syntax.parser.training.examples import SentenceExample
 
-_IGNORED = -100
-# Hiding letters teaches the head to manage in scripts that it has never seen.
+_IGNORE_INDEX = -100
+# Replacing letters with the unknown id helps the head generalise to unseen scripts.
 _LETTER_DROPOUT = 0.15
-# Summing over words, over a constant, weighs a word the same in short and long sentences.
+# Dividing the summed loss by a constant weights words equally in short and long sentences.
 _TYPICAL_WORDS = 20
 
 
@@ -37,34 +37,35 @@ class ParserObjective(nn.Module):
             nn.functional.cross_entropy(
                 logits.flatten(0, -2).float(), gold.flatten(), reduction="sum"
             )
-            for logits, gold in self._decisions(examples).values()
+            for logits, gold in self._logits_and_targets(examples).values()
         ]
         return torch.stack(losses).sum() / (len(examples) * _TYPICAL_WORDS)
 
     @torch.no_grad()
     def attachment_score(self, examples: Sequence[SentenceExample]) -> float:
-        """LAS on gold words with each head chosen alone: cheap, and enough to pick an epoch."""
+        """Return LAS on gold words with greedy heads, which is enough to choose an epoch."""
         lengths = [len(example.words) for example in examples]
-        right = 0
+        correct = 0
         for group in within_budget(lengths, self.hardware.tokens_per_pass):
-            decisions = self._decisions([examples[index] for index in group])
+            outputs = self._logits_and_targets([examples[index] for index in group])
             arcs, relations = (
                 logits.argmax(dim=-1) == gold
-                for logits, gold in (decisions["arcs"], decisions["relations"])
+                for logits, gold in (outputs["arcs"], outputs["relations"])
             )
-            right += int((arcs & relations).sum())
-        return 100 * right / sum(lengths)
+            correct += int((arcs & relations).sum())
+        return 100 * correct / sum(lengths)
 
-    def _decisions(self, examples: Sequence[SentenceExample]) -> dict[str, tuple[Tensor, Tensor]]:
-        """The logits and the gold answers for each thing that the head decides."""
+    def _logits_and_targets(
+        self, examples: Sequence[SentenceExample]
+    ) -> dict[str, tuple[Tensor, Tensor]]:
         tensor = self.hardware.tensor
         shifts = np.cumsum([0] + [len(example.states) for example in examples[:-1]]).tolist()
         letters = LetterBatch.join([example.letters for example in examples], shifts)
-        boundaries = np.full(len(letters.ids), _IGNORED)
+        boundaries = np.full(len(letters.ids), _IGNORE_INDEX)
         firsts, lasts = [], []
         for example, offset in zip(examples, letters.offsets, strict=True):
             first, last = example.first + offset, example.last + offset
-            boundaries[first[0] : last[-1] + 1] = NOTHING
+            boundaries[first[0] : last[-1] + 1] = NO_BOUNDARY
             boundaries[first] = WORD_START
             boundaries[first[0]] = SENTENCE_START
             firsts.append(first)
@@ -72,21 +73,21 @@ class ParserObjective(nn.Module):
 
         ids = tensor(letters.ids)
         if self.training:
-            hidden = torch.rand(ids.shape, device=ids.device) < _LETTER_DROPOUT
-            ids = ids.masked_fill(hidden, UNKNOWN_LETTER)
+            dropped = torch.rand(ids.shape, device=ids.device) < _LETTER_DROPOUT
+            ids = ids.masked_fill(dropped, UNKNOWN_LETTER)
         states = torch.cat([example.states.float() for example in examples]).to(ids.device)
-        reading = self.head.read(
+        encoding = self.head.read(
             states, ids, tensor(letters.shapes), tensor(letters.tokens), tensor(letters.mask)
         )
         mask = tensor(length_mask([len(first) for first in firsts]))
-        words = self.head.words(reading, tensor(padded(firsts)), tensor(padded(lasts)), mask)
-        heads = tensor(padded([example.heads for example in examples], _IGNORED))
+        words = self.head.words(encoding, tensor(padded(firsts)), tensor(padded(lasts)), mask)
+        heads = tensor(padded([example.heads for example in examples], _IGNORE_INDEX))
         tags, relations = (
-            tensor(padded([example.words[column] for example in examples], _IGNORED))
+            tensor(padded([example.words[column] for example in examples], _IGNORE_INDEX))
             for column in ("tag", "relation")
         )
         return {
-            "boundaries": (reading.boundaries, tensor(boundaries)),
+            "boundaries": (encoding.boundaries, tensor(boundaries)),
             "tags": (self.head.tag(words), tags),
             "arcs": (self.head.arcs(words, mask), heads),
             "relations": (self.head.relations(words, heads.clamp(min=0)), relations),

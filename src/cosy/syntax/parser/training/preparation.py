@@ -1,4 +1,4 @@
-"""From treebanks to the examples that a parser's head learns from, and its first weights."""
+"""Prepare the training and dev examples of a parser's head, and initialise its weights."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,32 +15,34 @@ from cosy.io.read.languages import language_of_treebank
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.syntax.parse import Parse
-from cosy.syntax.parser.description import Description
+from cosy.syntax.parser.description import ParserConfig
 from cosy.syntax.parser.head import ParserHead
 from cosy.syntax.parser.training.examples import (
     SentenceExample,
-    alphabet_of,
+    build_alphabet,
     encode_passages,
-    passages_of,
+    group_into_passages,
 )
 
-_MOST_WINDOW_TOKENS = 254
+_MAX_WINDOW_TOKENS = 254
 _SENTENCES_FOR_STATISTICS = 1000
 
 
 def prepare(
     treebanks: Mapping[Path, Sequence[Parse]], settings: ParserSettings, hardware: Hardware
-) -> tuple[Description, list[SentenceExample], list[SentenceExample]]:
-    """Balance the languages, hold out a share, and run the trunk once over everything."""
+) -> tuple[ParserConfig, list[SentenceExample], list[SentenceExample]]:
+    """Balance the languages, split off a dev set, and encode every sentence once."""
     random = np.random.default_rng(settings.seed)
     folder = encoder_folder(settings.trunk)
     trunk = Encoder(folder, name=settings.trunk, depth=max(settings.layers))
     trunk.to(hardware.device).eval()
-    window = min(_MOST_WINDOW_TOKENS, trunk.max_tokens - trunk.tokenizer.special_count(1))
+    window = min(_MAX_WINDOW_TOKENS, trunk.max_tokens - trunk.tokenizer.special_count(1))
 
     by_language: dict[str, list[Parse]] = defaultdict(list)
     for path, sentences in sorted(treebanks.items()):
-        by_language[language_of_treebank(path)] += passages_of(sentences, trunk, window, random)
+        by_language[language_of_treebank(path)] += group_into_passages(
+            sentences, trunk, window, random
+        )
     train: list[Parse] = []
     dev: list[Parse] = []
     for passages in by_language.values():
@@ -50,19 +52,19 @@ def prepare(
         words = np.cumsum([len(passage.table) for passage in shuffled[held_out:]])
         train += shuffled[held_out:][: np.searchsorted(words, settings.words_per_language) + 1]
     if not train:
-        raise CosyError("The treebanks hold no sentence to train on. Check the files.")
+        raise CosyError("The treebanks contain no sentence to train on. Check the files.")
     progress.note(
         f"Training on {sum(len(passage.table) for passage in train):,} words in "
         f"{len(by_language)} languages; {sum(len(passage.table) for passage in dev):,} held out."
     )
 
     is_local = Path(settings.trunk).expanduser().is_dir()
-    description = Description(
+    description = ParserConfig(
         trunk=str(folder.resolve()) if is_local else settings.trunk,
         revision=None if is_local else folder.name,
         layers=settings.layers,
         window=window,
-        letters=alphabet_of(train),
+        letters=build_alphabet(train),
     )
     encoded = [
         encode_passages(part, trunk, settings.layers, description.alphabet, hardware)
@@ -72,7 +74,7 @@ def prepare(
 
 
 def new_head(
-    description: Description, train: list[SentenceExample], settings: ParserSettings
+    description: ParserConfig, train: list[SentenceExample], settings: ParserSettings
 ) -> ParserHead:
     torch.manual_seed(settings.seed)
     sample = train[:: max(1, len(train) // _SENTENCES_FOR_STATISTICS)]
