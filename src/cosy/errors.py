@@ -1,7 +1,8 @@
 """Define the error for mistakes that a user can fix, and helpers that format its messages."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 
 from cosy.terminal import without_controls
@@ -35,6 +36,15 @@ def listed(names: Iterable[object], most: int = 20) -> str:
 def first_line(error: BaseException) -> str:
     """Shorten another library's error to one line."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+
+
+@contextmanager
+def as_cosy_error(*errors: type[Exception], problem: str, fix: str) -> Iterator[None]:
+    """Turn those errors into a `CosyError` that gives the problem, its cause and the fix."""
+    try:
+        yield
+    except errors as error:
+        raise CosyError(f"{problem} ({first_line(error)}). {fix}") from None
 
 
 def check_positive(name: str, value: int | None) -> None:

@@ -87,7 +87,7 @@ def _download(name: str, revision: str | None) -> Path:
         reason = "it has no weights. Check the name."
     except HFValidationError:
         raise
-    except Exception as error:  # those of the HTTP and storage libraries have no common class
+    except Exception as error:  # the HTTP and storage libraries' errors have no common class
         reason = download_failure_reason(error)
     command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
     raise CosyError(

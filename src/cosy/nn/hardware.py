@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -76,12 +76,9 @@ def _best_device() -> torch.device:
 
 
 def _named_device(name: str) -> torch.device:
-    try:
+    problem, fix = f"The device {name!r} cannot be used", "Try auto, cpu or cuda."
+    with as_cosy_error(RuntimeError, AssertionError, ImportError, problem=problem, fix=fix):
         return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise CosyError(
-            f"The device {name!r} cannot be used ({first_line(error)}). Try auto, cpu or cuda."
-        ) from None
 
 
 def _best_precision(device: torch.device) -> str:

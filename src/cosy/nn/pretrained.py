@@ -26,7 +26,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import logging as transformers_logging
 
 from cosy.arrays import Floats
-from cosy.errors import CosyError, first_line, listed
+from cosy.errors import CosyError, as_cosy_error, first_line, listed
 from cosy.nn.packing import packed_attention
 from cosy.nn.pooling import Dense, Pooling
 from cosy.nn.profiles import CLASSIFIER_LAYERS, profile_of
@@ -92,17 +92,13 @@ class FineTunedHead(NamedTuple):
 
 def load_fine_tuned_head(folder: Path) -> FineTunedHead | None:
     """Return the head of the checkpoint in that folder, if it has one of a kind that we know."""
-    try:
-        with _quiet():
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            for suffix, (task, auto_class) in _FINE_TUNED.items():
-                if any(name.endswith(suffix) for name in config.architectures or ()):
-                    model = auto_class.from_pretrained(folder, trust_remote_code=False)
-                    return _extract_head(model, task)
-    except _LOADING_ERRORS as error:
-        raise CosyError(
-            f"The checkpoint in {folder} cannot be read ({first_line(error)}). Copy it again."
-        ) from None
+    problem = f"The checkpoint in {folder} cannot be read"
+    with as_cosy_error(*_LOADING_ERRORS, problem=problem, fix="Copy it again."), _quiet():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        for suffix, (task, auto_class) in _FINE_TUNED.items():
+            if any(name.endswith(suffix) for name in config.architectures or ()):
+                model = auto_class.from_pretrained(folder, trust_remote_code=False)
+                return _extract_head(model, task)
     return None
 
 
@@ -125,16 +121,12 @@ def _extract_head(model: Any, task: str) -> FineTunedHead | None:
 
 def load_vocabulary_head(folder: Path, transformer: Any) -> nn.Module:
     """Load or initialise a masked-LM head, tied to the transformer's word embeddings."""
-    try:
-        with _quiet():
-            model = AutoModelForMaskedLM.from_pretrained(
-                folder, dtype=torch.float32, trust_remote_code=False
-            )
-    except _LOADING_ERRORS as error:
-        raise CosyError(
-            f"This encoder has no masked-language head ({first_line(error)}). "
-            "Choose another, or leave out --phrases."
-        ) from None
+    problem = "This encoder has no masked-language head"
+    fix = "Choose another, or leave out --phrases."
+    with as_cosy_error(*_LOADING_ERRORS, problem=problem, fix=fix), _quiet():
+        model = AutoModelForMaskedLM.from_pretrained(
+            folder, dtype=torch.float32, trust_remote_code=False
+        )
     output = model.get_output_embeddings()
     if output.weight is model.get_input_embeddings().weight:
         output.weight = transformer.get_input_embeddings().weight

@@ -9,10 +9,12 @@ import torch
 from safetensors import SafetensorError
 
 from cosy import progress
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 from cosy.nn.pooling import ACTIVATIONS, MODES, Dense, Pooling
 
 _MODULES, _PROMPTS = "modules.json", "config_sentence_transformers.json"
+_READ_ERRORS = (OSError, LookupError, TypeError, SafetensorError)
+_FIX = "Copy the encoder again."
 _PACKAGE = "sentence_transformers.models"
 # The older form has a flag for each mode, and joins them in this order.
 _MODE_FLAGS = {
@@ -42,16 +44,13 @@ def published_prompt(folder: Path) -> str | None:
 
 def published_pooling(folder: Path, *, width: int, prompt_tokens: int) -> Pooling:
     """Return the encoder's own pooling, or mean pooling if it publishes none."""
+    problem = f"The pooling that {folder / _MODULES} lists cannot be read"
     try:
-        if (folder / _MODULES).is_file():
-            return _read_pooling(folder, width, prompt_tokens)
+        with as_cosy_error(*_READ_ERRORS, problem=problem, fix=_FIX):
+            if (folder / _MODULES).is_file():
+                return _read_pooling(folder, width, prompt_tokens)
     except _Unsupported as part:
         progress.warn(f"cosy cannot run this encoder's {part}, so it takes the mean of the tokens.")
-    except (OSError, LookupError, TypeError, SafetensorError) as error:
-        raise CosyError(
-            f"The pooling that {folder / _MODULES} lists cannot be read ({first_line(error)}). "
-            "Copy the encoder again."
-        ) from None
     return Pooling(width=width)
 
 
@@ -113,12 +112,8 @@ def write_pooling(pooling: Pooling, folder: Path) -> None:
 
 
 def _read_json(path: Path) -> Any:
-    try:
+    with as_cosy_error(OSError, ValueError, problem=f"{path} cannot be read", fix=_FIX):
         return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise CosyError(
-            f"{path} cannot be read ({first_line(error)}). Copy the encoder again."
-        ) from None
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -13,7 +13,7 @@ import regex
 import tokenizers
 
 from cosy.arrays import Bools, Ints
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 
 # These scripts use no spaces. Line-break class SA is Thai, Lao, Khmer and their neighbours.
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
@@ -186,7 +186,6 @@ _loaded: WeakValueDictionary[tuple[bytes, str], Tokenizer] = WeakValueDictionary
 def read_tokenizer(definition: bytes, path: Path, prefix: str = "") -> Tokenizer:
     """Build a tokenizer from the contents of a `tokenizer.json`. `path` is for errors."""
     key = hashlib.sha256(definition).digest(), prefix
-    try:
+    # `tokenizers` raises a bare Exception.
+    with as_cosy_error(Exception, problem=f"{path} cannot be read", fix="Copy it again."):
         return _loaded.get(key) or _loaded.setdefault(key, Tokenizer(definition.decode(), prefix))
-    except Exception as error:  # `tokenizers` raises the bare class
-        raise CosyError(f"{path} cannot be read ({first_line(error)}). Copy it again.") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from cosy.errors import CosyError, first_line
+from cosy.errors import CosyError, as_cosy_error
 from cosy.io.write.files import write_whole
 from cosy.research.study.runs import Run
 
@@ -67,13 +67,9 @@ class StudyFolder:
         return {run: self._result(run) for run in runs if self.is_finished(run)}
 
     def _result(self, run: Run) -> Result:
-        path = self._file(run, ".json")
-        try:
+        path, fix = self._file(run, ".json"), "Delete it to run it again."
+        with as_cosy_error(OSError, ValueError, problem=f"{path} cannot be read", fix=fix):
             result = Result.model_validate(json.loads(path.read_bytes()))
-        except (OSError, ValueError) as error:
-            raise CosyError(
-                f"{path} cannot be read ({first_line(error)}). Delete it to run it again."
-            ) from None
         saved, current = result.order, run.order()
         if changed := [key for key in saved | current if saved.get(key) != current.get(key)]:
             raise CosyError(

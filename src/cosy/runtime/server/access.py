@@ -34,7 +34,6 @@ def read_key() -> str | None:
 
 
 def read_allowed_hosts() -> frozenset[str]:
-    """Return the host names that the environment lists."""
     names = set()
     for entry in os.environ.get(HOSTS_VARIABLE, "").replace(",", " ").split():
         if not (name := _host_name(entry)):

@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, snapshot_download
 
 from cosy import progress
-from cosy.errors import CosyError, first_line
+from cosy.errors import CosyError, as_cosy_error
 from cosy.hub import download_failure_reason, encoder_folder
 from cosy.io.write.local_paths import HUB_NAME
 from cosy.runtime.storage.folder import MANIFEST, owned_files, readable_folder
@@ -44,7 +44,7 @@ def _download(name: str, revision: str | None, or_checkpoint: bool) -> Path:
         reason = f"it has no {MANIFEST}."
     except CosyError:
         raise
-    except Exception as error:  # those of the HTTP and storage libraries have no common class
+    except Exception as error:  # the HTTP and storage libraries' errors have no common class
         reason = download_failure_reason(error)
     raise CosyError(
         f"There is no model in {name}, and none came from the Hub by that name: {reason}\n"
@@ -55,18 +55,13 @@ def _download(name: str, revision: str | None, or_checkpoint: bool) -> Path:
 def upload(
     folder: Path, name: str, private: bool | None, token: str | None, message: str | None
 ) -> str:
-    api = HfApi(token=token)
-    try:
+    api, fix = HfApi(token=token), "Check the network, the name and `hf auth login`."
+    with as_cosy_error(Exception, problem=f"Cannot upload to {name}", fix=fix):
         repo = api.create_repo(name, private=private, exist_ok=True)
         # `private` applies only to a new repository.
         if not private or api.repo_info(repo.repo_id).private:
             api.upload_folder(repo_id=repo.repo_id, folder_path=folder, commit_message=message)
             return str(repo)
-    except Exception as error:  # those of the HTTP and storage libraries have no common class
-        raise CosyError(
-            f"Cannot upload to {name} ({first_line(error)}). "
-            "Check the network, the name and `hf auth login`."
-        ) from None
     raise CosyError(
         f"{repo.repo_id} exists and is public, so nothing was sent. "
         "Make it private on the Hub, or choose another name."

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 from cosy.nn.encoder import Encoder
 from cosy.syntax.parser.description import TRUNK_DIFFERENCES, TRUNK_FOLDER
 
@@ -38,12 +38,8 @@ def load_trunk(folder: Path, encoder_folder: Path, depth: int) -> Encoder:
     if (folder / TRUNK_FOLDER).is_dir():
         return Encoder(folder / TRUNK_FOLDER, name=str(folder / TRUNK_FOLDER), depth=depth)
     trunk = Encoder(encoder_folder, name=str(encoder_folder), depth=depth)
-    try:
-        weights = safetensors.torch.load_file(folder / TRUNK_DIFFERENCES)
+    path, errors = folder / TRUNK_DIFFERENCES, (OSError, RuntimeError, SafetensorError)
+    with as_cosy_error(*errors, problem=f"{path} cannot be read", fix="Copy the model again."):
+        weights = safetensors.torch.load_file(path)
         trunk.transformer.load_state_dict(weights, strict=False, assign=True)
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise CosyError(
-            f"{folder / TRUNK_DIFFERENCES} cannot be read ({first_line(error)}). "
-            "Copy the model again."
-        ) from None
     return trunk
