@@ -70,14 +70,13 @@ def _script(letter: str) -> str:
 
 
 def _renumber(config: dict[str, Any], old_ids: list[int]) -> dict[str, Any]:
-    new_id, model = {old: id_ for id_, old in enumerate(old_ids)}, config["model"]
+    new_id, model = {old: new for new, old in enumerate(old_ids)}, config["model"]
     if model["type"] == "Unigram":
         model["vocab"] = [entry for id_, entry in enumerate(model["vocab"]) if id_ in new_id]
         model["unk_id"] = new_id.get(model["unk_id"])
     else:
-        model["vocab"] = {
-            piece: new_id[id_] for piece, id_ in model["vocab"].items() if id_ in new_id
-        }
+        entries = model["vocab"].items()
+        model["vocab"] = {piece: new_id[id_] for piece, id_ in entries if id_ in new_id}
     for token in config["added_tokens"]:
         token["id"] = new_id[token["id"]]
     processor = config["post_processor"] or {}

@@ -56,6 +56,7 @@ def upload(
     folder: Path, name: str, private: bool | None, token: str | None, message: str | None
 ) -> str:
     api, fix = HfApi(token=token), "Check the network, the name and `hf auth login`."
+    # The HTTP and storage libraries' errors have no common class.
     with as_cosy_error(Exception, problem=f"Cannot upload to {name}", fix=fix):
         repo = api.create_repo(name, private=private, exist_ok=True)
         # `private` applies only to a new repository.

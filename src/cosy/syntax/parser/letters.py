@@ -97,9 +97,8 @@ class LetterBatch:
     @classmethod
     def join(cls, sequences: Sequence[Letters], token_shifts: Sequence[int]) -> Self:
         """Concatenate the sequences, adding `token_shifts` to their token indices."""
-        offsets = np.cumsum(
-            [0] + [len(letters) + CONTEXT_LETTERS for letters in sequences]
-        ).tolist()
+        padded_lengths = [len(letters) + CONTEXT_LETTERS for letters in sequences]
+        offsets = np.cumsum([0, *padded_lengths]).tolist()
         size = offsets.pop()
         ids, shapes, tokens = np.zeros((3, size), np.int64)
         mask = np.zeros(size, bool)

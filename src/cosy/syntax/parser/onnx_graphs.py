@@ -24,6 +24,7 @@ def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
         reading = head.read(states.flatten(0, 1), *letters)
         return reading.tokens, reading.letters, reading.boundaries
 
+    # `holders` is each letter's token index. Existing exports fix the names of these inputs.
     def score_words(tokens: Tensor, letters: Tensor, holders: Tensor, *sentences: Tensor) -> Any:
         first, last, mask = sentences
         words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)

@@ -85,9 +85,7 @@ def _sentence_lines(parse: Parse, sentence: range) -> str:
     # Include the next sentence's first word, because it may follow with no space.
     words = Parse(parse.text, parse.table[sentence.start : sentence.stop + 1]).words
     no_space = [word.end == following.start for word, following in pairwise(words)] + [False]
-    text = "".join(
-        words[index].text + " " * (not no_space[index]) for index in range(len(sentence))
-    )
+    text = "".join(words[i].text + " " * (not no_space[i]) for i in range(len(sentence)))
     lines = [f"# text = {text.rstrip()}"]
     for index, word in enumerate(words[: len(sentence)]):
         head = 0 if word.head is None else word.head - sentence.start + 1

@@ -37,7 +37,7 @@ class ParserObjective(nn.Module):
             nn.functional.cross_entropy(
                 logits.flatten(0, -2).float(), gold.flatten(), reduction="sum"
             )
-            for logits, gold in self._logits_and_targets(examples).values()
+            for logits, gold in self._outputs(examples).values()
         ]
         return torch.stack(losses).sum() / (len(examples) * _TYPICAL_WORDS)
 
@@ -47,7 +47,7 @@ class ParserObjective(nn.Module):
         lengths = [len(example.words) for example in examples]
         correct = 0
         for group in within_budget(lengths, self.hardware.tokens_per_pass):
-            outputs = self._logits_and_targets([examples[index] for index in group])
+            outputs = self._outputs([examples[index] for index in group])
             arcs, relations = (
                 logits.argmax(dim=-1) == gold
                 for logits, gold in (outputs["arcs"], outputs["relations"])
@@ -55,9 +55,8 @@ class ParserObjective(nn.Module):
             correct += int((arcs & relations).sum())
         return 100 * correct / sum(lengths)
 
-    def _logits_and_targets(
-        self, examples: Sequence[SentenceExample]
-    ) -> dict[str, tuple[Tensor, Tensor]]:
+    def _outputs(self, examples: Sequence[SentenceExample]) -> dict[str, tuple[Tensor, Tensor]]:
+        """Return the logits and the targets of each of the head's four predictions."""
         tensor = self.hardware.tensor
         shifts = np.cumsum([0] + [len(example.states) for example in examples[:-1]]).tolist()
         letters = LetterBatch.join([example.letters for example in examples], shifts)

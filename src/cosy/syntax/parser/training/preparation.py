@@ -40,9 +40,8 @@ def prepare(
 
     by_language: dict[str, list[Parse]] = defaultdict(list)
     for path, sentences in sorted(treebanks.items()):
-        by_language[language_of_treebank(path)] += group_into_passages(
-            sentences, trunk, window, random
-        )
+        lang = language_of_treebank(path)
+        by_language[lang] += group_into_passages(sentences, trunk, window, random)
     train: list[Parse] = []
     dev: list[Parse] = []
     for passages in by_language.values():
