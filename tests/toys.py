@@ -13,7 +13,8 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from cosy.syntax.inventory import relation_id, tag_id
-from cosy.syntax.parse import NO_HEAD, WORD, Parse
+from cosy.syntax.parse import WORD, Parse
+from cosy.text.features import NO_HEAD
 
 TASKS = ["classify", "multilabel", "regress", "tag", "nli", "qa"]
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 import torch
+from cosy.training.plan import Plan
 from torch import Tensor
 
 from cosy.cli.main import keep_freed_memory
@@ -17,7 +18,6 @@ from cosy.syntax.graph_attention import Graph, GraphAttention
 from cosy.syntax.inventory import SELF
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.loop import Loop
-from cosy.training.plan import Plan
 from cosy.training.splits import DataNames, Splits
 from cosy.training.supervised import Supervised
 

@@ -1,4 +1,4 @@
-"""Progress bars and notes, on standard error and only inside `shown()`."""
+"""Print progress bars and notes on standard error, but only inside `shown()`."""
 
 import logging
 import os
@@ -15,15 +15,15 @@ from rich.progress import Progress, TimeElapsedColumn
 from cosy.terminal import without_controls
 
 SECONDS_BETWEEN_LOG_LINES = 30
-READ_AS = "read as "  # opens a remark that is no warning
+READ_AS = "read as "  # a remark with this prefix is a note, not a warning
 
 _log = logging.getLogger("cosy")
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
 _has_bars = ContextVar("has_bars", default=True)
 
 
-def speaks() -> bool:
-    """Of the processes that a launcher starts, only the first prints."""
+def is_main_process() -> bool:
+    """Tell whether this process may print. In a distributed run, only rank 0 does."""
     return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
@@ -31,7 +31,7 @@ def speaks() -> bool:
 def shown() -> Iterator[None]:
     """Show progress in this thread. Elsewhere, as in a web service, nothing is printed."""
     plain: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
-    console = Console(stderr=True, soft_wrap=True, quiet=not speaks(), **plain)
+    console = Console(stderr=True, soft_wrap=True, quiet=not is_main_process(), **plain)
     previous = _console.set(console)
     try:
         yield
@@ -59,20 +59,20 @@ def warn(message: str) -> None:
         _log.warning(message)
 
 
-def warn_of(source: str, remarks: Mapping[str, int]) -> None:
+def report_remarks(source: str, remarks: Mapping[str, int]) -> None:
     for remark, count in remarks.items():
-        tell = note if remark.startswith(READ_AS) else warn
-        tell(remark_line(source, remark, count))
+        report = note if remark.startswith(READ_AS) else warn
+        report(remark_line(source, remark, count))
 
 
 def remark_line(source: str, remark: str, count: int | None) -> str:
-    """A remark with no count is about the source as a whole."""
+    """Format a remark about a source. One with no count applies to the whole source."""
     return f"{source}: {remark}" + (f": {count:,}." if count else ".")
 
 
 @contextmanager
 def hidden() -> Iterator[None]:
-    """For small steps inside a bar, which would each flash one of their own."""
+    """Hide progress bars, so that small steps inside a bar do not each flash their own."""
     previous = _has_bars.set(False)
     try:
         yield
@@ -105,7 +105,10 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None]:
-    """Work can end in bursts, so the pace is that up to the call before, which ended a burst."""
+    """Return a callback that logs progress, for output that is not a terminal.
+
+    Work can finish in bursts, so the speed is measured up to the previous call, which ended one.
+    """
     started = printed = advanced = time.monotonic()
     done = 0
 
@@ -116,8 +119,8 @@ def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None
             printed = now
             if done and done + amount < total:
                 left = max(0, started + (advanced - started) * total / done - now)
-                share = (done + amount) / total
-                console.print(f"{title}: {share:.0%}, {timedelta(seconds=round(left))} left")
+                fraction = (done + amount) / total
+                console.print(f"{title}: {fraction:.0%}, {timedelta(seconds=round(left))} left")
         done, advanced = done + amount, now
 
     return advance

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 
 import cosy
-from cosy.io.write.files import write_whole
+from cosy.io.write.files import write_atomically
 from cosy.io.write.sheets import write_sheet
 from cosy.tasks.registry import make_reader
 from tests.io.reading import saved
@@ -49,7 +49,9 @@ def test_a_file_is_replaced_only_with_overwrite(model, trained, run, tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "html"])
 def test_a_replaced_file_keeps_its_permissions(tmp_path, mode, suffix):
     (path := saved(tmp_path, f"out.{suffix}", "old")).chmod(mode)
-    write_whole(path, "new") if suffix == "html" else write_sheet(path, [({"text": "new"}, {})])
+    write_atomically(path, "new") if suffix == "html" else write_sheet(
+        path, [({"text": "new"}, {})]
+    )
     assert stat.S_IMODE(path.stat().st_mode) == mode and path.read_bytes() != b"old"
 
 

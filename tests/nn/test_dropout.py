@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from cosy.nn.dropout import Dropout, dropout, quicken_dropout
+from cosy.nn.dropout import Dropout, dropout, use_fast_dropout
 
 
 @pytest.mark.parametrize("share", [0.0, 0.1, 0.5, 1.0])
@@ -28,7 +28,7 @@ def test_draws_are_independent_and_follow_the_seed_of_torch():
 
 def test_a_replaced_layer_keeps_its_share_and_mode():
     network = nn.Sequential(nn.Dropout(0.2).eval(), nn.Sequential(nn.Dropout(0.3)))
-    quicken_dropout(network)
+    use_fast_dropout(network)
     found = [(type(layer), layer.p, layer.training) for layer in (network[0], network[1][0])]
     assert found == [(Dropout, 0.2, False), (Dropout, 0.3, True)]
     assert torch.equal(network[0](torch.ones(99)), torch.ones(99))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cosy.research.intervals import independent_units, paired_difference
+from cosy.research.intervals import independent_clusters, paired_difference
 
 LANGUAGES, ROWS, GAIN = 4, 90, 1.5
 
@@ -27,7 +27,7 @@ def coverage(units, seeds, **spreads):
     return np.mean([low <= GAIN <= high for _, low, high in found])
 
 
-PARALLEL = independent_units([range(ROWS)] * LANGUAGES, [np.arange(ROWS) // 3] * LANGUAGES)
+PARALLEL = independent_clusters([range(ROWS)] * LANGUAGES, [np.arange(ROWS) // 3] * LANGUAGES)
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 6])
@@ -71,7 +71,7 @@ def test_one_seed_or_one_unit_gives_no_interval_and_languages_weigh_alike():
     ],
 )
 def test_units_join_translations_and_rows_that_share_a_text(ids, groups, expected):
-    assert [own.tolist() for own in independent_units(ids, groups)] == expected
+    assert [own.tolist() for own in independent_clusters(ids, groups)] == expected
 
 
 def test_a_score_that_is_no_mean_is_resampled_from_its_counts():

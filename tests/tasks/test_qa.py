@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from cosy.tasks.qa.scorers import score_answer
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cosy import CosyError
-from cosy.tasks.qa.scorers import score_answer
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.windows import windows

@@ -5,6 +5,7 @@ import pytest
 import tokenizers
 import torch
 import transformers
+from cosy.tasks.regress.scores import spearman_by_row
 from scipy import stats
 
 import cosy
@@ -13,7 +14,6 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.tasks.regress.scores import spearman_by_row
 from cosy.text.batch import collate
 from cosy.text.features import Featurizer
 from tests import toys

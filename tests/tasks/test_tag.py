@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 import regex
+from cosy.tasks.tag.decoding import best_spans
 from hypothesis import given
 from hypothesis import strategies as st
 from seqeval import metrics
@@ -12,7 +13,6 @@ from seqeval.scheme import IOB2
 import cosy
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.tasks.tag.decoding import best_spans
 from cosy.tasks.tag.schemes import tagged_runs
 from cosy.tasks.tag.spans import Span
 from cosy.tasks.tag.tags import tag_names, token_tags

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from cosy.syntax.alignment import NO_WORD, align, framed
 from cosy.syntax.graph import relation_graph
 from cosy.syntax.inventory import FORWARD, INVERSE, NO_TAG, RELATIONS, TAGS
-from cosy.syntax.parse import NO_HEAD, WORD, Parse
+from cosy.syntax.parse import WORD, Parse
+from cosy.text.features import NO_HEAD
 from cosy.text.tokens import Tokenizer
 from tests import toys
 from tests.strategies import texts

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from cosy.training.defaults import with_defaults
 
 import cosy
 from cosy.config.methods import PAPERS_TRAINING
 from cosy.nn.pooling import Pooling
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.training.defaults import with_defaults
 from cosy.training.linear_start import start_fusion_at_identity
 from cosy.training.token_masking import TokenMasking
 from cosy.training.validation import OnDevRows

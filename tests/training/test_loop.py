@@ -1,10 +1,10 @@
 import pytest
 import torch
+from cosy.training.fitting import fit
 
 from cosy import CosyError
 from cosy.nn.hardware import Hardware
 from cosy.training import checkpoints
-from cosy.training.fitting import fit
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Stage
 

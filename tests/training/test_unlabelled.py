@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from cosy.tasks.classify.surest import surest
+from cosy.tasks.tag.doubts import without_doubts
 
 import cosy
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.tasks.classify.neighbours import smoothed
-from cosy.tasks.classify.surest import surest
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.tasks.tag.doubts import without_doubts
 from cosy.tasks.tag.tags import NO_TARGET
 from cosy.training import pool as pools
 from cosy.training import workload

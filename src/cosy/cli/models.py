@@ -49,7 +49,7 @@ def evaluate(
             overwrite=overwrite,
             **reading,
         )
-    if not progress.speaks():
+    if not progress.is_main_process():
         return
     if as_json:
         print_json(scores, indent=2)
@@ -88,11 +88,11 @@ def predict(
     echo 'Wo bleibt mein Paket?' | cosy predict model
     """
     from cosy.io.read.sources import file_names
-    from cosy.io.write.sheets import check_sheet
+    from cosy.io.write.sheets import check_output_file
     from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
 
     if out:
-        check_sheet(out, file_names(file), overwrite=overwrite)
+        check_output_file(out, file_names(file), overwrite=overwrite)
     loaded = cosy.load(model, **loading)
     predict_options = PredictOptions(top_k, min_score, min_familiarity)
     rows = reader_for(loaded, **reading).inputs(file)

@@ -90,7 +90,7 @@ def study(
     overrides = parse_assignments(assignments or [])
     opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
     wanted = in_shard(matching(opened.runs, only or []), shard)
-    work = [] if report_only else opened.work_for(wanted)
+    work = [] if report_only else opened.pending_runs(wanted)
     plan = _plan(opened, wanted, work)
     if dry_run:
         print_table(plan)

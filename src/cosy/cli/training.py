@@ -152,7 +152,7 @@ def distil(
 
 
 def _print_scores(model: "cosy.Model", run: Keywords) -> None:
-    if not progress.speaks():
+    if not progress.is_main_process():
         return
     print_teaching(model.training)
     if run["test"]:

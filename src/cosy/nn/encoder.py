@@ -104,7 +104,7 @@ class Encoder(nn.Module):
 
     def freeze(self, layers: int, *, embeddings: bool = True) -> None:
         """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
-        self._frozen = self.profile.find_lowest(self.transformer) * embeddings
+        self._frozen = self.profile.find_input_modules(self.transformer) * embeddings
         self._frozen += self._layers[:layers]
         for module in self._frozen:
             module.requires_grad_(False).eval()
@@ -148,7 +148,7 @@ class Encoder(nn.Module):
     ) -> Tensor:
         """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
         if not self.is_packed:
-            with editing.through_hooks(edits, ids.shape[1]):
+            with editing.hooked_edits(edits, ids.shape[1]):
                 output = self.transformer(**self._inputs(ids, type_ids), attention_mask=mask)
             states: Tensor = output[0]
             return states

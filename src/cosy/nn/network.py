@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cosy.config.groups import ModelSettings
-from cosy.nn.dropout import quicken_dropout
+from cosy.nn.dropout import use_fast_dropout
 from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
 from cosy.nn.head import FittableHead, Head
@@ -46,7 +46,7 @@ class Network(nn.Module):
         self._matching_layer = encoder.depth // 3  # by default, the lowest that is trained
         if matching:
             encoder.allow_edits(self._matching_layer)
-        quicken_dropout(self)
+        use_fast_dropout(self)
 
     @property
     def head(self) -> Head[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cosy.arrays import Floats, unit_rows
+from cosy.arrays import Floats, l2_normalize
 from cosy.batching import in_chunks
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
@@ -35,4 +35,4 @@ def encode_frozen(encoder: Encoder, texts: Sequence[str], hardware: Hardware) ->
     rows = Featurizer(encoder.tokenizer).whole_inputs(
         [[text] for text in texts], [""] * len(texts), min(_MOST_TOKENS, encoder.max_tokens)
     )
-    return unit_rows(TorchBackend(network.to(hardware.device).eval(), hardware).encode(rows))
+    return l2_normalize(TorchBackend(network.to(hardware.device).eval(), hardware).encode(rows))

@@ -23,7 +23,7 @@ from cosy.runtime.loading import open_model
 from cosy.runtime.predictions import reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.saving import describe
-from cosy.runtime.storage.claims import claimed, claimed_for_model, keep_apart
+from cosy.runtime.storage.claims import claimed, claimed_for_model, require_different_folder
 from cosy.runtime.storage.folder import (
     GRAPH,
     GRAPH_WEIGHTS,
@@ -38,7 +38,7 @@ from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
 from cosy.runtime.transformers_export import FILES, stock_agreement, write_stock_folder
 from cosy.tasks.examples import Example
-from cosy.text.vocabulary import smaller_vocabulary
+from cosy.text.vocabulary import prune_vocabulary
 
 _SAMPLES = (
     "The parcel that you sent on Monday has not arrived. Where is it now? " * 3,
@@ -78,7 +78,7 @@ def export(
     Returns how well the two agree on the rows in `check`, or else on a few sentences of ours.
     """
     source, target = model_folder(model), Path(out).expanduser()
-    keep_apart(target, source)
+    require_different_folder(target, source)
     Manifest.read_original(source)
     reader_of = partial(reader_for, lang=lang, column=column, encoding=encoding)
     if format != "onnx":
@@ -153,7 +153,7 @@ def _cut_vocabulary(model: Predictor, sources: list[Source]) -> None:
     rows = (row for source in sources for row in source.rows if not row.fault)
     texts = {text for row in rows for text in row.all_texts().values()}
     for encoder in _encoders(model):
-        encoder.keep_tokens(kept := smaller_vocabulary(encoder.tokenizer_definition, texts))
+        encoder.keep_tokens(kept := prune_vocabulary(encoder.tokenizer_definition, texts))
     progress.note(f"Keeping {len(kept.kept):,} tokens.")
 
 

@@ -12,9 +12,9 @@ from cosy.config.groups import Precision
 from cosy.config.keywords import Location
 from cosy.errors import check_positive
 from cosy.io.read.sources import Data, file_names
-from cosy.io.write.files import write_whole
+from cosy.io.write.files import write_atomically
 from cosy.io.write.pages import check_page_name
-from cosy.io.write.sheets import check_sheet
+from cosy.io.write.sheets import check_output_file
 from cosy.processes import current_group
 from cosy.runtime.loading import open_model
 from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
@@ -60,7 +60,7 @@ class Model(Predictor):
         """
         options = PredictOptions(top_k, min_score, min_familiarity)
         if path := Path(out).expanduser() if out else None:
-            check_sheet(path, file_names(rows), overwrite=overwrite)
+            check_output_file(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
         found = list(answered(self, reader.inputs(rows), options, store=cache))
         if path:
@@ -110,11 +110,11 @@ class Model(Predictor):
         if page:
             check_page_name(page, "--report")
         if sheet:
-            group.on_main(lambda: check_sheet(sheet, names, overwrite=overwrite))
+            group.on_main(lambda: check_output_file(sheet, names, overwrite=overwrite))
         examples = read_labelled(self.task, sources, limit)
         found = self.predict_examples(examples)
         if page:
-            group.on_main(lambda: write_whole(page, report_page(self, examples, found)))
+            group.on_main(lambda: write_atomically(page, report_page(self, examples, found)))
         if sheet:
             group.on_main(lambda: write_mistakes(sheet, self, mistakes_of(self, examples, found)))
         return build_report(self.task, examples, found, self.train_language, per_label)

@@ -99,7 +99,7 @@ def write_answers(
     """A table has the score of every label only if `top_k` asks for some."""
     left_out = {"id"} if options.top_k or path.suffix.lower() == ".jsonl" else {"id", "scores"}
     cells = (
-        (row.own_cells, {key: value for key, value in found.items() if key not in left_out})
+        (row.original_cells, {key: value for key, value in found.items() if key not in left_out})
         for row, found in rows
     )
     write_sheet(

@@ -6,7 +6,7 @@ from cosy.io.write.json_text import json_text
 from cosy.io.write.local_paths import without_paths
 from cosy.nn.outputs import MAIN_HEAD
 from cosy.runtime.card import model_card
-from cosy.runtime.card_edits import is_edited, read_card, users_part, with_edits
+from cosy.runtime.card_edits import is_edited, read_card, strip_legacy_text, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.storage.checksums import checksums_of
@@ -82,7 +82,7 @@ def _write_scores(model: Predictor, folder: Path, target: Path, export: Export |
     if own and is_edited(own):
         card = with_edits(card, own)
     elif (replaced := read_card(target / CARD)) and is_edited(replaced):
-        card = with_edits(card, users_part(replaced, card))
+        card = with_edits(card, strip_legacy_text(replaced, card))
     (folder / CARD).write_text(card, encoding="utf-8", errors="surrogateescape")
 
 

@@ -36,7 +36,7 @@ def read_labelled(task: Task[Any], sources: Sequence[Source], limit: int | None 
     examples = []
     for source in sources:
         examples += fixed_sample(read_source(task, source, training=False), limit)
-        progress.warn_of(source.name, source.remarks)
+        progress.report_remarks(source.name, source.remarks)
     return examples
 
 
@@ -107,4 +107,4 @@ def read_unlabelled(task: Task[Any], source: Source) -> Iterator[Example[Any]]:
         except RowError as error:
             bad.add(error)
     bad.judge(count)
-    progress.warn_of(source.name, source.remarks)
+    progress.report_remarks(source.name, source.remarks)

@@ -131,7 +131,7 @@ class Featurizer:
         return texts * count(1) if self.frames_apart else count(texts)
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
-        make_frame = self.tokenizer.frame_apart if self.frames_apart else self.tokenizer.frame
+        make_frame = self.tokenizer.frame_separately if self.frames_apart else self.tokenizer.frame
         frame = make_frame(*(part.tokens.ids for part in parts))
         syntaxes = [part.syntax for part in parts if part.syntax is not None]
         syntax = syntaxes[0].framed(frame, syntaxes) if syntaxes else None

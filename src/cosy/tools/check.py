@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, combinations
 from typing import Any
 
-from cosy.io.read.languages import is_for_scoring
+from cosy.io.read.languages import is_evaluation_file
 from cosy.io.read.sources import Source
 from cosy.tasks.examples import Example
 from cosy.tasks.reading import read_source, read_training
@@ -14,11 +14,13 @@ from cosy.tasks.task import Task
 
 def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
     """What `cosy check --json` prints. A file named for dev or test is read as one."""
-    training = [source for source in sources if not is_for_scoring(source.name)]
+    training = [source for source in sources if not is_evaluation_file(source.name)]
     task, training_examples = read_training(task, training) if training else (task, [])
     learnt = iter(training_examples)
     by_source = [
-        read_source(task, source, training=False) if is_for_scoring(source.name) else next(learnt)
+        read_source(task, source, training=False)
+        if is_evaluation_file(source.name)
+        else next(learnt)
         for source in sources
     ]
     files = [

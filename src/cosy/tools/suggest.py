@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from cosy import progress
-from cosy.arrays import Floats, unit_rows
+from cosy.arrays import Floats, l2_normalize
 from cosy.config.keywords import Location
 from cosy.errors import RowError, check_positive
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Data, Source
 from cosy.io.spool import Spool
-from cosy.io.write.sheets import check_sheet, write_sheet
+from cosy.io.write.sheets import check_output_file, write_sheet
 from cosy.runtime.embeddings import encode_examples
 from cosy.runtime.model import Model, load
 from cosy.runtime.predictions import reader_for
@@ -55,7 +55,7 @@ def suggest(
         data, "train", plain_text=True
     )
     if path := Path(out).expanduser() if out else None:
-        check_sheet(path, [source.name for source in sources], overwrite=overwrite)
+        check_output_file(path, [source.name for source in sources], overwrite=overwrite)
     torch_backend(loaded)  # an export is refused before any work is done
     with closing(Spool[Whole]()) as waiting:
         numbered = [replace(own, rows=_numbered(loaded, own, waiting)) for own in sources]
@@ -114,7 +114,7 @@ def _guessed(model: Model, chosen: Sequence[Whole]) -> list[dict[str, object]]:
 
 def _covering(states: Floats, weights: Floats, count: int) -> list[int]:
     """Each next row is the one that best stands for the doubtful rows that none stands for yet."""
-    unit = unit_rows(states - states.mean(axis=0))
+    unit = l2_normalize(states - states.mean(axis=0))
     likeness = np.maximum(unit @ unit.T, 0) ** 2
     covered = np.zeros(len(unit), np.float32)
     chosen: list[int] = []

@@ -12,7 +12,7 @@ from cosy.io.read.sources import Data
 from cosy.runtime.loading import with_saved_state
 from cosy.runtime.model import Model, load
 from cosy.runtime.predictions import reader_for
-from cosy.runtime.storage.claims import keep_apart
+from cosy.runtime.storage.claims import require_different_folder
 from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.tasks.registry import make_reader, make_task
@@ -141,5 +141,5 @@ distill = distil
 def _source_folder(model: Location, out: Location | None) -> Path:
     folder = model_folder(model)
     if out:
-        keep_apart(Path(out).expanduser(), folder)
+        require_different_folder(Path(out).expanduser(), folder)
     return folder

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cosy.arrays import Floats, unit_rows
+from cosy.arrays import Floats, l2_normalize
 from cosy.tasks.examples import Example
-from cosy.text.language_guess import filled_in
+from cosy.text.language_guess import fill_missing_languages
 
 _SAME_MEANING = 0.95  # the cosine of two centred embeddings
 
@@ -35,7 +35,9 @@ def groups_by_meaning(
     A translation is a row of the same label in another language, of which each is the other's
     nearest. To take two rows for translations wrongly only makes an estimate more cautious.
     """
-    langs = np.array(filled_in([row.lang for row in rows], [row.texts[0] for row in rows]))
+    langs = np.array(
+        fill_missing_languages([row.lang for row in rows], [row.texts[0] for row in rows])
+    )
     centred = embeddings - embeddings.mean(axis=0)
     parents: dict[str, str] = {row.group: row.group for row in rows}
 
@@ -48,7 +50,7 @@ def groups_by_meaning(
     for index, stratum in enumerate(strata):
         members[stratum].append(index)
     for indices in map(np.array, members.values()):
-        for first, second in indices[_alike(unit_rows(centred[indices]), langs[indices])]:
+        for first, second in indices[_alike(l2_normalize(centred[indices]), langs[indices])]:
             parents[root(rows[first].group)] = root(rows[second].group)
     return [root(row.group) for row in rows]
 

@@ -14,7 +14,7 @@ from cosy.io.read.sources import Source
 from cosy.tasks.examples import Example
 from cosy.tasks.reading import read_unlabelled
 from cosy.tasks.task import Task
-from cosy.text.language_guess import filled_in
+from cosy.text.language_guess import fill_missing_languages
 
 MOST_ROWS = 20_000
 MOST_CHARACTERS = 10_000  # of a row
@@ -42,7 +42,9 @@ class Pool:
             progress.note(f"Unlabelled rows left out as {reason}: {count:,}.")
         if not examples:
             raise CosyError("--unlabelled has no rows to use. Check the data, or leave it out.")
-        langs = filled_in([e.lang for e in examples], [" ".join(e.texts[::-1]) for e in examples])
+        langs = fill_missing_languages(
+            [e.lang for e in examples], [" ".join(e.texts[::-1]) for e in examples]
+        )
         by_language = defaultdict(list)
         for at, lang in enumerate(langs):
             by_language[lang].append(at)

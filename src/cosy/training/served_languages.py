@@ -11,7 +11,7 @@ from cosy.errors import CosyError, quoted
 from cosy.io.read.languages import UNDETERMINED, base_language, standard_code
 from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Examples
-from cosy.text.language_guess import guessed
+from cosy.text.language_guess import guess_languages
 from cosy.training.splits import Splits
 
 _ROWS_TO_GUESS = 2000
@@ -49,7 +49,7 @@ def served_languages(settings: Settings, splits: Splits) -> Served:
 def _languages_of(rows: Examples, *, guesses: bool) -> Served:
     unnamed = [row for row in rows if row.lang == UNDETERMINED] if guesses else []
     unnamed = fixed_sample(unnamed, _ROWS_TO_GUESS)
-    counts = Counter(guessed([" ".join(row.texts[::-1]) for row in unnamed]))
+    counts = Counter(guess_languages([" ".join(row.texts[::-1]) for row in unnamed]))
     common = [lang for lang, count in counts.items() if count >= _LEAST_SHARE * len(unnamed)]
     return Served(sorted({row.lang for row in rows} - {UNDETERMINED}), common, is_open=False)
 

@@ -65,7 +65,7 @@ def read_splits(
         # The labels come from every row, so that a rare one that `limit` misses is still known.
         task, by_source = read_training(task, labelled)
     for source in labelled:
-        progress.warn_of(source.name, source.remarks)
+        progress.report_remarks(source.name, source.remarks)
     train = [example for rows in by_source for example in fixed_sample(rows, settings.limit)]
     if settings.shots and train:
         train = _few_shots(task, train, settings.shots)

@@ -83,7 +83,7 @@ def language_of_file(path: Path) -> str:
     return UNDETERMINED
 
 
-def is_for_scoring(name: str) -> bool:
+def is_evaluation_file(name: str) -> bool:
     """Return whether a file's name says that it holds dev or test rows."""
     words = set(re.split(r"[^a-z]+", Path(name).name.lower())) & _SPLITS
     return bool(words) and not words & {"train", "training"}

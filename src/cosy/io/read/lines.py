@@ -23,7 +23,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     remarks: Counter[str] = Counter()
     with opened(path, remarks, encoding) as file:
         yield from map(without_ending, decoded_lines(file))
-    progress.warn_of(file.name, remarks)
+    progress.report_remarks(file.name, remarks)
 
 
 def without_ending(line: str) -> str:

@@ -74,7 +74,7 @@ class Row:
     record: Mapping[str, object] | None = None  # as the tool wrote it
 
     @property
-    def own_cells(self) -> Mapping[str, object]:
+    def original_cells(self) -> Mapping[str, object]:
         """Return the user's cells, to write back. A tool's nested task is flattened."""
         if self.record is None or isinstance(self.record.get("data"), dict):
             return self.fields

@@ -116,7 +116,7 @@ class Reader(RowFactory):
 def _all_rows(sources: list[Source]) -> Iterator[Row]:
     for source in sources:
         yield from source.rows
-        progress.warn_of(source.name, source.remarks)
+        progress.report_remarks(source.name, source.remarks)
 
 
 def file_names(data: Data) -> list[Path]:

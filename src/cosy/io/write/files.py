@@ -51,6 +51,6 @@ def cannot_write(path: Path, error: OSError) -> CosyError:
     )
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str) -> None:
     with replacing(path) as unfinished:
         unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")

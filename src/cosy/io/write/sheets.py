@@ -20,7 +20,7 @@ Cells = Mapping[str, object]
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".parquet", ".jsonl")
 
 
-def check_sheet(path: Path, inputs: Iterable[str | Path], *, overwrite: bool) -> None:
+def check_output_file(path: Path, inputs: Iterable[str | Path], *, overwrite: bool) -> None:
     """Check that the output file may be written, before any work is done."""
     if path.suffix.lower() not in SUFFIXES:
         raise CosyError(f"{path} must end in one of {listed(SUFFIXES)}.")

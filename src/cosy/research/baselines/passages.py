@@ -57,7 +57,7 @@ def read_passages(sources: Sequence[Source], limit: int | None) -> list[Passage]
     for source in sources:
         distinct = dict.fromkeys(_passage(row, source) for row in source.rows)
         passages += fixed_sample(list(distinct), limit)
-        progress.warn_of(source.name, source.remarks)
+        progress.report_remarks(source.name, source.remarks)
     if not passages:
         raise CosyError("--phrases has no rows. Check the data, or leave it out.")
     return passages

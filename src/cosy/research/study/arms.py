@@ -41,7 +41,7 @@ class Arm:
 def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
     """Parents come before their children."""
     arms: list[Arm] = []
-    for name, stage in recipe.whole_stages().items():
+    for name, stage in recipe.resolved_stages().items():
         if name in METHODS or (name and name != _safe(name)):
             raise CosyError(f"Rename the stage {name!r}: use one word that is no method's name.")
         if stage.train is None or (stage.init and stage.adapt):

@@ -1,9 +1,9 @@
-"""A study's report, as JSON, Markdown, LaTeX and one HTML page."""
+"""Write a study's report as JSON, Markdown, LaTeX and one HTML page."""
 
 import base64
 
 from cosy.io.write import markup
-from cosy.io.write.files import write_whole
+from cosy.io.write.files import write_atomically
 from cosy.io.write.json_text import json_text
 from cosy.io.write.pages import render
 from cosy.research.study.plots import plots_of_test
@@ -19,10 +19,10 @@ def write_report(summary: Summary, folder: StudyFolder) -> None:
         "json": json_text(summary, indent=1),
         "md": _markdown(summary),
         "tex": _latex(summary),
-        "html": _page(summary),
+        "html": _html(summary),
     }
     for suffix, text in texts.items():
-        write_whole(folder.path / f"report.{suffix}", text)
+        write_atomically(folder.path / f"report.{suffix}", text)
 
 
 def _tables(summary: Summary) -> list[Table]:
@@ -50,7 +50,9 @@ def _latex(summary: Summary) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _page(summary: Summary) -> str:
+def _html(summary: Summary) -> str:
+    tests = summary["tests"].items()
+    sections = [(tables_of_test(name, test), plots_of_test(test)) for name, test in tests]
     return render(
         __package__,
         "report.html",
@@ -58,13 +60,7 @@ def _page(summary: Summary) -> str:
         numeric_columns=markup.numeric_columns,
         title=summary["title"],
         remarks=remarks(summary),
-        sections=[
-            *(
-                (tables_of_test(n, test), plots_of_test(test))
-                for n, test in summary["tests"].items()
-            ),
-            ([arms_table(summary)], []),
-        ],
+        sections=[*sections, ([arms_table(summary)], [])],
         departures=summary["departures"],
         departures_title=_DEPARTURES,
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosy.arrays import Floats
-from cosy.research.intervals import ScoreOfCounts, independent_units, paired_difference
+from cosy.research.intervals import ScoreOfCounts, independent_clusters, paired_difference
 from cosy.research.study.arms import Arm
 from cosy.research.study.results import Layout, Result, Rows
 from cosy.research.study.runs import Run
@@ -193,7 +193,7 @@ def _difference(ours: _Scores, theirs: _Scores, seeds: list[int], score: ScoreOf
 
     arm, baseline = counts(ours), counts(theirs)
     layouts = [ours[seeds[0]][lang].layout for lang in languages]
-    units = independent_units([own.ids for own in layouts], [own.groups for own in layouts])
+    units = independent_clusters([own.ids for own in layouts], [own.groups for own in layouts])
     return {
         "seeds": seeds,
         **paired_difference(arm, baseline, units, score)._asdict(),

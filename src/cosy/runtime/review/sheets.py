@@ -37,11 +37,11 @@ def other_cells(model: Predictor, row: Row) -> dict[str, object]:
     taken = row.columns.needed_keys() | set(map(column_key, model.columns.values()))
     taken |= {"confidence", *columns.aliases, "id", "lang"}
     cells: dict[str, object] = {}
-    for name, value in row.own_cells.items():
+    for name, value in row.original_cells.items():
         if str(name) not in held:
             is_free = not row.tool and column_key(name) not in taken
             new = name if is_free else f"original_{name}"
-            while not is_free and (new in row.own_cells or new in cells):
+            while not is_free and (new in row.original_cells or new in cells):
                 new = f"original_{new}"
             cells[new] = value
     return cells

@@ -1,4 +1,4 @@
-"""The built-in parser's network, written as ONNX graphs."""
+"""Export the built-in parser's network as ONNX graphs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from cosy.syntax.parser.network import ParserNetwork
 
 
 def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
-    """One graph for each of its three steps."""
+    """Write three graphs, which encode the text, score tags and arcs, and score relations."""
     head = parser.head
 
     def read(ids: Tensor, mask: Tensor, *rest: Tensor) -> Any:
@@ -24,6 +24,7 @@ def write_parser(parser: ParserNetwork, paths: Sequence[Path]) -> None:
         reading = head.read(states.flatten(0, 1), *letters)
         return reading.tokens, reading.letters, reading.boundaries
 
+    # `holders` is each letter's token index. Existing exports fix the names of these inputs.
     def score_words(tokens: Tensor, letters: Tensor, holders: Tensor, *sentences: Tensor) -> Any:
         first, last, mask = sentences
         words = head.words(Reading(tokens, letters, holders, torch.empty(0)), first, last, mask)

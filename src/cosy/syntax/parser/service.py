@@ -14,7 +14,7 @@ from cosy.processes import current_group
 from cosy.syntax.parse import Parse
 from cosy.syntax.parser.base import Parser
 from cosy.syntax.parser.cache import ParseCache, cache_folder
-from cosy.syntax.parser.faults import parse_what_can_be
+from cosy.syntax.parser.faults import parse_or_skip
 from cosy.syntax.parser.opening import open_parser
 
 # The cache is written after each chunk, so an interrupted run keeps what it has parsed.
@@ -50,7 +50,7 @@ class ParsingService:
         faults: list[Exception] = []
         with progress.bar("Parsing", sum(lengths)) as advance:
             for chunk in within_budget(lengths, _CHARACTERS_PER_CHUNK):
-                fresh = parse_what_can_be(parser, [missing[index] for index in chunk], faults)
+                fresh = parse_or_skip(parser, [missing[index] for index in chunk], faults)
                 if store:
                     self._cache.put(parser.identity, fresh)
                 parses.update((parse.text, parse) for parse in fresh)

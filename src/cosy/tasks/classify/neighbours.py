@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cosy.arrays import Floats, unit_rows
+from cosy.arrays import Floats, l2_normalize
 
 _MOST_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 10, 6  # of each label, so that neighbours share one
 _FEWEST_ROWS_TO_CENTRE = 30
@@ -23,7 +23,7 @@ def smoothed(probabilities: Floats, embeddings: Floats, langs: Sequence[str]) ->
     for is_own in (np.equal(langs, lang) for lang in set(langs)):
         if is_own.sum() >= _FEWEST_ROWS_TO_CENTRE:
             centred[is_own] -= centred[is_own].mean(axis=0)
-    unit, around = unit_rows(centred), []
+    unit, around = l2_normalize(centred), []
     for first in range(0, rows, _ROWS_PER_BLOCK):
         cosines = unit[first : first + _ROWS_PER_BLOCK] @ unit.T
         np.fill_diagonal(cosines[:, first:], -1)

@@ -10,7 +10,7 @@ from pathlib import Path
 from cosy import progress
 from cosy.errors import CosyError, check_positive
 from cosy.io.read.sources import Data
-from cosy.io.write.files import write_whole
+from cosy.io.write.files import write_atomically
 from cosy.io.write.pages import direction, render
 from cosy.runtime.model import Model, load
 from cosy.runtime.predictions import reader_for
@@ -24,7 +24,7 @@ class Explanation:
     html: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_whole(Path(path).expanduser(), self.html)
+        write_atomically(Path(path).expanduser(), self.html)
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 40rem; border: 0; resize: vertical"
