@@ -18,6 +18,7 @@ from cosy.runtime.torch_backend import TorchBackend
 from cosy.syntax.parser.opening import open_parser
 from cosy.syntax.parser.service import ParsingService
 from cosy.syntax.parser.treebank import to_conllu
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.tokens import Tokenizer
@@ -105,7 +106,7 @@ def build(encoders, toy_parser):
             resolve({"task": task_name, "method": "cosy", "max_length": 64, **options})
         )
         sources = make_reader().sources(toys.rows(task_name, 6))
-        examples = task.read_labelled(sources, None, training=True)
+        examples = read_labelled(task, sources, None, training=True)
         task.learn_outputs(examples)
         encoder = Encoder(encoders[kind], name=kind)
         torch.manual_seed(0)

@@ -18,20 +18,20 @@ def unlabelled(task, count):
 
 
 def main_score(model, task):
-    return model.evaluate(toys.rows(task, 40, seed=1))["average"][model.task.main_metric]
+    return model.evaluate(toys.rows(task, 40, seed=1))["average"][model.task.metrics.main]
 
 
 def test_it_learns_and_is_the_same_once_saved(task, trained):
     model, folder = trained(task)
     rows = toys.rows(task, 10, seed=1)
     assert main_score(model, task) > 85
-    assert all(map(model.task.agree, model.predict(rows), cosy.load(folder).predict(rows)))
+    assert all(map(model.task.decoder.agree, model.predict(rows), cosy.load(folder).predict(rows)))
 
 
 def test_it_is_explained(task, trained):
     model, rows = trained(task).model, toys.rows(task, 1, seed=1)
     page = cosy.explain(model, rows).html
-    assert "nsubj" in page and model.task.headline(model.predict(rows)[0]) in page
+    assert "nsubj" in page and model.task.decoder.headline(model.predict(rows)[0]) in page
 
 
 def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path):
@@ -49,7 +49,7 @@ def test_a_student_with_another_tokenizer_learns_it(task, trained, encoders, tmp
     options = {"encoder": encoders["bert"], "learning_rate": 5e-3, "max_length": 64, "quiet": True}
     # No dev rows: on six, rounding decides whether the run goes back to its linear start.
     student = cosy.distil(trained(task).folder, out=tmp_path, holdout=0, **data, **options)
-    assert student.parsing is None and main_score(cosy.load(tmp_path), task) > 85
+    assert student.syntax is None and main_score(cosy.load(tmp_path), task) > 85
     assert "Leave out --unlabelled" not in caplog.text
     compared = student.training["teacher"]
     assert compared["languages"]["de"]["agreement"] > 50
@@ -62,7 +62,7 @@ def test_suggested_rows_are_read_back_as_the_models_guesses(task, suffix, traine
     assert len(cosy.suggest(model, unlabelled(task, 40), count=12, out=sheet)) == 12
     scores = model.evaluate(sheet)["languages"]["de"]
     assert scores["n"] == 12
-    assert scores["mae"] < 0.1 if task == "regress" else scores[model.task.main_metric] == 100
+    assert scores["mae"] < 0.1 if task == "regress" else scores[model.task.metrics.main] == 100
 
 
 def test_the_wrong_rows_are_written_and_read_back(task, trained, run, tmp_path):
@@ -93,6 +93,6 @@ def test_the_wrong_rows_are_written_and_read_back(task, trained, run, tmp_path):
 def test_a_broken_row_has_an_empty_prediction_in_its_place(task, trained):
     model, (row,) = trained(task).model, unlabelled(task, 1)
     first, nothing, number, last = model.predict([row, None, 7, row])
-    assert "error" not in first and model.task.agree(first, last)
+    assert "error" not in first and model.task.decoder.agree(first, last)
     assert nothing["error"] == "rows[1]: the row is empty." and number["id"] == 2
     assert nothing.keys() - {"error"} == first.keys() - {"truncated"}

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import cosy
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader
 from cosy.training.loop import Loop
 from tests import toys
@@ -16,7 +17,7 @@ pytestmark = [
 
 
 def logits(model, rows):
-    examples = model.task.read_labelled(make_reader().sources(rows), None)
+    examples = read_labelled(model.task, make_reader().sources(rows), None)
     features = model.task.featurize(examples, model.featurizer(store=False), training=False)
     found = zip(model.logits(features), features, strict=True)
     return [torch.from_numpy(own[: len(row)] if own.ndim > 1 else own) for own, row in found]
@@ -34,7 +35,7 @@ def test_it_gives_the_cpus_logits(task, trained):
 def test_it_learns_in_mixed_precision(task, precision, trained, quick, tmp_path):
     options = quick | {"device": "cuda", "precision": precision, "epochs": 8, "max_length": 32}
     model = cosy.train(task=task, train=toys.rows(task, 120), out=tmp_path, lang="en", **options)
-    rows, metric = toys.rows(task, 60, seed=1), model.task.main_metric
+    rows, metric = toys.rows(task, 60, seed=1), model.task.metrics.main
     on_the_cpu = trained(task).model.evaluate(rows)["average"][metric]
     assert model.evaluate(rows)["average"][metric] > on_the_cpu - 15
     assert (model.training["device"], model.training["precision"]) == ("cuda", precision)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import torch
-from cosy.tasks.base import Task
 
 import cosy
 from cosy.config.groups import Group
 from cosy.io.read.columns import Columns
 from cosy.nn.head import Head, output_layer
 from cosy.tasks.registry import TASKS
+from cosy.tasks.task import Task
 from cosy.training import checkpoints
 from tests import toys
 

@@ -9,13 +9,13 @@ import numpy as np
 from cosy.batching import shuffled_batches
 from cosy.cli.main import keep_freed_memory
 from cosy.hub import encoder_folder
+from cosy.syntax.component import Syntax
 from cosy.syntax.parse import WORD, Parse
 from cosy.syntax.parser.base import Parser
-from cosy.syntax.parser.service import ParsingService
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.tokens import Tokenizer
-from cosy.training.splits import DataNames, Splits
+from cosy.training.splits import read_splits
 
 
 class Chains(Parser):
@@ -40,11 +40,11 @@ def main() -> None:
     keep_freed_memory()
     task = make_task(resolve({"task": job.task}))
     tokenizer = Tokenizer((encoder_folder(job.encoder) / "tokenizer.json").read_text("utf-8"))
-    splits = Splits.read(task, DataNames(make_reader(), job.rows))
+    splits, task = read_splits(task, make_reader(), {"train": job.rows})
     splits.fingerprints()
-    featurizer = Featurizer(tokenizer, ParsingService(Chains()).parse)
+    featurizer = Featurizer(tokenizer, Syntax.of(Chains()))
     features = task.featurize(splits.train, featurizer, training=True)
-    labels = [task.stratum(splits.train[row.example]) for row in features]
+    labels = [task.schema.stratum(splits.train[row.example]) for row in features]
     shuffled_batches(list(map(len, features)), 32, np.random.default_rng(0), labels)
 
 

@@ -8,17 +8,18 @@ from dataclasses import replace
 from itertools import islice
 
 import torch
-from cosy.training.plan import Plan
 from torch import Tensor
 
 from cosy.cli.main import keep_freed_memory
 from cosy.config.methods import PAPERS_TRAINING
 from cosy.nn.hardware import Hardware
-from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.nn.inputs import Graph
+from cosy.syntax.graph_attention import GraphAttention
 from cosy.syntax.inventory import SELF
 from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.training.fit import plan
 from cosy.training.loop import Loop
-from cosy.training.splits import DataNames, Splits
+from cosy.training.splits import read_splits
 from cosy.training.supervised import Supervised
 
 
@@ -44,14 +45,14 @@ def prepared(arm: str, job: argparse.Namespace) -> Loop:
     chosen |= {"method": method, "batch_size": job.full_windows or 32, "holdout": 0}
     chosen |= PAPERS_TRAINING | {"frozen_cache_mb": 0}  # every layer runs at every step
     task = make_task(resolve(chosen))
-    plan = Plan.make(task, Splits.read(task, DataNames(make_reader(), job.rows)), "en")
-    stage = plan.stage
+    run = plan(*read_splits(task, make_reader(), {"train": job.rows}), cache_parses=True)
+    stage = run.supervised
     if arm == "dense":
-        plan.backend.network.graph_attention.__class__ = DenseGraphAttention
+        run.backend.network.syntax.graph_attention.__class__ = DenseGraphAttention
     if job.full_windows:
         items = sorted(stage.items, key=len)[-job.full_windows :] * (job.rounds * job.steps + 1)
         stage = replace(stage, items=items, lengths=list(map(len, items)), labels=None)
-    return Loop(stage, plan.backend.hardware)
+    return Loop(stage, run.backend.hardware)
 
 
 def useful_flops(objective: Supervised, lengths: list[int]) -> int:

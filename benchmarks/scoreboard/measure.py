@@ -17,6 +17,7 @@ from cosy.config.encoders import KNOWN_ENCODERS
 from cosy.hub import encoder_folder
 from cosy.nn.hardware import Hardware
 from cosy.tasks.classify.calibration import calibration
+from cosy.tasks.reading import read_source, read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 
 ENTRANTS = Path(__file__).parent / "entrants"
@@ -54,7 +55,9 @@ class Bench:
         }
         outcome = self._launch(run.entrant, job)
         task = make_task(resolve({"task": chosen.task}))
-        task.read_training(make_reader().for_columns(task.columns).sources(job["rows"]))
+        task, _ = read_training(
+            task, make_reader().for_columns(task.schema.columns).sources(job["rows"])
+        )
         ways = {way: _counts(task, splits, found) for way, found in outcome["predictions"].items()}
         dev_scores = {way: _mean_score(task, counts["dev"]) for way, counts in ways.items()}
         way = max(dev_scores, key=dev_scores.__getitem__)
@@ -84,15 +87,17 @@ def _counts(task, splits: dict, predictions: list[dict]) -> dict[str, dict[str, 
     rest, counts = iter(predictions), {split: {} for split in splits}
     for split, by_language in splits.items():
         for lang, rows in by_language.items():
-            (source,) = make_reader(lang).for_columns(task.columns).sources(rows)
-            examples = task.read_source(source, training=False)
+            (source,) = make_reader(lang).for_columns(task.schema.columns).sources(rows)
+            examples = read_source(task, source, training=False)
             assert len(examples) == len(rows), "a row was skipped, so the rest would shift"
-            counts[split][lang] = task.counts_by_row(examples, [next(rest) for _ in rows])
+            counts[split][lang] = task.metrics.counts(
+                [(example, next(rest)) for example in examples]
+            )
     return counts
 
 
 def _mean_score(task, counts: dict[str, np.ndarray]) -> float:
-    scores = [task.score_of_counts(own.mean(axis=0)) for own in counts.values()]
+    scores = [task.metrics.score_of_counts(own.mean(axis=0)) for own in counts.values()]
     return round(float(np.mean(scores or [0])), 2)
 
 

@@ -48,7 +48,9 @@ class Row:
         # Rows in one position are taken for translations, which errs on the safe side.
         units = [np.arange(counts.shape[1]) for counts in first]
         second = second if theirs else [0 * counts for counts in first]
-        return paired_difference(first, second, units, TASKS[self.data.task].score_of_counts)
+        return paired_difference(
+            first, second, units, TASKS[self.data.task].metrics_type.score_of_counts
+        )
 
     def score(self, entrant: str, group: str = "") -> str:
         found = self.gain(entrant, group=group)

@@ -6,6 +6,7 @@ import pytest
 
 from cosy import CosyError
 from cosy.tasks import labels
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader, make_task, resolve
 from tests.io.reading import golds, saved
 
@@ -71,12 +72,12 @@ def test_arrays_and_missing_values_keep_their_places(trained):
 )
 def test_a_later_file_may_have_the_usual_names(tmp_path, training, column):
     task = make_task(resolve({"task": "classify"}))
-    reader = make_reader(column=column).for_columns(task.columns)
+    reader = make_reader(column=column).for_columns(task.schema.columns)
     test = saved(tmp_path, "test.csv", "id,text,label\n1,It is wet.,b\n")
     with pytest.raises(CosyError):  # with no file to bear it out, the name may be a slip
-        task.read_labelled(make_reader(column={"label": "team"}).sources(test), None)
+        read_labelled(task, make_reader(column={"label": "team"}).sources(test), None)
     task.read_training(reader.sources(saved(tmp_path, "train.csv", training)))
-    (example,) = task.read_labelled(reader.sources(test), None)
+    (example,) = read_labelled(task, reader.sources(test), None)
     assert (example.texts, example.gold) == (("It is wet.",), "b")
 
 

@@ -39,7 +39,7 @@ def studio(text, label, **annotation):
 
 def read(path, task="classify", **options):
     task = make_task(resolve({"task": task}))
-    sources = make_reader(**options).for_columns(task.columns).sources(path, "train")
+    sources = make_reader(**options).for_columns(task.schema.columns).sources(path, "train")
     (examples,) = task.read_training(sources)
     read.remarks = " ".join(sources[0].remarks)
     return [(*example.texts, example.gold) for example in examples]

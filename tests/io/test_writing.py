@@ -15,6 +15,7 @@ import pytest
 import cosy
 from cosy.io.write.files import write_atomically
 from cosy.io.write.sheets import write_sheet
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader
 from tests.io.reading import saved
 
@@ -181,5 +182,5 @@ def test_suggested_rows_keep_their_other_columns_and_long_texts(model, tmp_path)
     kept = sorted([row[name] for name in names] for row in chosen)
     assert kept == [list(row.values()) for row in rows]
     task = model.task
-    examples = task.read_labelled(make_reader().sources(tmp_path / "out.csv"), None)
+    examples = read_labelled(task, make_reader().sources(tmp_path / "out.csv"), None)
     assert [(*e.texts, e.gold) for e in examples] == [(row["text"], row["label"]) for row in chosen]

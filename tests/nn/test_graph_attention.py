@@ -1,8 +1,9 @@
 import pytest
 import torch
 
+from cosy.nn.inputs import Graph
 from cosy.syntax.fusion import Fusion
-from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.syntax.graph_attention import GraphAttention
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, SELF, TAG_COUNT
 
 ROWS, TOKENS, WIDTH, SYNTAX_WIDTH = 2, 6, 8, 5

@@ -11,8 +11,7 @@ from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
 from cosy.nn.matching import Matching, Words, measures
 from cosy.research.probing import _shuffled_tree, probe_rows
-from cosy.syntax.alignment import NO_WORD
-from cosy.text.features import Featurizer, Opening
+from cosy.text.features import NO_WORD, Featurizer, TruncatedText
 from cosy.text.pair_words import pair_words
 
 
@@ -77,10 +76,10 @@ def test_a_match_between_two_knots_mixes_their_vectors_of_its_own_text():
 
 
 def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart(tokenizer):
-    featurizer = Featurizer(tokenizer, None)
+    featurizer = Featurizer(tokenizer)
     texts = ["Horses eat, 她住", "hay"]
     tokens = featurizer.tokenize(texts)
-    parts = featurizer.segments(tokens, [Opening(text, 99, "en") for text in texts])
+    parts = featurizer.segments(tokens, [TruncatedText(text, 99, "en") for text in texts])
     row = featurizer.features(0, list(parts.values()), truncated=False)
     found = pair_words([row], tokenizer)
     spelled = {}
@@ -151,9 +150,11 @@ def test_threads_do_not_get_each_others_matches(build):
 
 def test_the_probes_of_arcs_reach_the_matching(build):
     objective, rows = build("nli", method="cosy-plus")
-    del objective.network.graph_attention.dropout
-    objective.network.graph_attention.dropout = torch.zeros_like  # so the graph layer reads no arc
-    objective.network.fusion.tag_projection.weight.data.zero_()
+    del objective.network.syntax.graph_attention.dropout
+    objective.network.syntax.graph_attention.dropout = (
+        torch.zeros_like
+    )  # so the graph layer reads no arc
+    objective.network.syntax.fusion.tag_projection.weight.data.zero_()
     torch.manual_seed(0)
     probed = probe_rows(objective.backend, rows)
     logits = {name: np.stack([row.logits[name] for row in probed]) for name in probed[0].logits}

@@ -15,12 +15,12 @@ from cosy.training.stage import Stage
 
 
 def hidden_of(objective, rows):
-    return objective.network.encode(objective.backend.inputs(rows))
+    return objective.network.hidden_states(objective.backend.inputs(rows))
 
 
 def branches_of(objective, rows):
     network, inputs = objective.network, objective.backend.inputs(rows)
-    factual, parts = network.features(network.encode(inputs), inputs)
+    factual, parts = network.features(network.hidden_states(inputs), inputs)
     settings = objective.settings.loss
     return factual, counterfactual_features(network, parts, inputs, settings) if parts else []
 
@@ -104,8 +104,8 @@ def test_a_variant_changes_its_branches_and_not_the_factual_one(build, variant):
 
 def test_the_gate_mixes_the_fused_features_with_the_encoders(build):
     objective, rows = build("nli", method="gate")
-    weights, gated = objective.network.gate.linear.weight, branches_of(objective, rows)[0]
-    objective.network.gate = None
+    weights, gated = objective.network.syntax.gate.linear.weight, branches_of(objective, rows)[0]
+    objective.network.syntax.gate = None
     hidden, fused = hidden_of(objective, rows), branches_of(objective, rows)[0]
     share = (hidden @ weights[:, :32].T + fused @ weights[:, 32:].T).sigmoid()
     torch.testing.assert_close(gated, hidden.lerp(fused, share))

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from cosy.training.embeddings import embed
-from cosy.training.start import open_encoder
 from tokenizers import Tokenizer
 
 import cosy
 from cosy.nn.hardware import Hardware
+from cosy.training.origin import open_encoder
 from tests import toys
 
 TEXTS = ["The dog sees the red cat.", "The bus."]

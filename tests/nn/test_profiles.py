@@ -36,7 +36,7 @@ def test_it_has_the_stock_states_trains_what_is_not_frozen_and_is_exported(kind,
     examples = [Example(0, "en", "", (text,)) for text in ("dog", "The cat sees the owl. " * 4)]
     features = model.task.featurize(examples, model.featurizer(store=False), training=False)
     for row, ours in zip(
-        features, model.backend.network.encode(model.backend.inputs(features)), strict=True
+        features, model.backend.network.hidden_states(model.backend.inputs(features)), strict=True
     ):
         stock = after(torch.from_numpy(row.frame.ids).long()[None])[0][0]
         torch.testing.assert_close(ours[: len(row)], stock, atol=1e-4, rtol=1e-4)

@@ -71,8 +71,8 @@ def test_an_export_matches_words_as_the_model_does(quick, tmp_path, method, int8
 
 def test_an_exported_parser_gives_the_same_trees(trained, exported):
     texts = [row["context"] for row in toys.rows("qa", 20, seed=6)] + ["dog", "Αθήνα 她住上海"]
-    original = trained("qa").model.parsing.parser
-    assert cosy.load(exported).parsing.parser.parse(texts) == original.parse(texts)
+    original = trained("qa").model.syntax.parser
+    assert cosy.load(exported).syntax.parser.parse(texts) == original.parse(texts)
 
 
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
@@ -207,7 +207,9 @@ def test_the_other_tasks_are_exported_in_int8(trained, tmp_path, task):
     options = {"int8": True, "vocabulary": toys.rows(task, 20)}
     assert cosy.export(folder, out=tmp_path, **options)["largest_gap"] < 0.1
     rows = toys.rows(task, 20, seed=5)
-    assert all(map(model.task.agree, cosy.load(tmp_path).predict(rows), model.predict(rows)))
+    assert all(
+        map(model.task.decoder.agree, cosy.load(tmp_path).predict(rows), model.predict(rows))
+    )
     assert "猫" not in (tmp_path / "tokenizer.json").read_text(encoding="utf-8")
 
 

@@ -89,6 +89,6 @@ def test_a_loaded_model_runs_the_layers_that_it_shares_with_its_parser_once(trai
     assert 5 * tokens[1] == 4 * tokens[0]  # of the parser's 2 layers and the model's 3, 1 is frozen
     tables = [
         own.transformer.get_input_embeddings()
-        for own in (model.parsing.parser.scorer.trunk, model.backend.network.encoder)
+        for own in (model.syntax.parser.scorer.trunk, model.backend.network.encoder)
     ]
     assert tables[0] is tables[1]

@@ -63,7 +63,7 @@ def rounded(value):
 def test_slices_give_what_the_model_gives_and_in_order(trained, task):
     model = trained(task).model
     rows = [
-        {name: row[name] for name in model.task.text_names() if name in row}
+        {name: row[name] for name in model.task.schema.text_names() if name in row}
         for row in toys.rows(task, 30, seed=2)
     ]
     rows[7] = {name: " ".join([text] * 20) for name, text in rows[7].items()}
@@ -111,7 +111,7 @@ def test_work_is_dropped_when_its_client_leaves(trained, large, caplog):
 
 def test_parsing_a_long_text_stops_when_its_client_leaves(trained, monkeypatch):
     model = trained("tag").model
-    scorer, passes = model.parsing.parser.scorer, []
+    scorer, passes = model.syntax.parser.scorer, []
     read, reached, may_go_on = scorer.read, threading.Event(), threading.Event()
 
     def held(rows, letters):

@@ -1,8 +1,9 @@
 import pytest
-from cosy.tasks.classify.scores import accuracy, label_scores, macro_f1
 
 from cosy import CosyError
 from cosy.syntax.parse import Parse
+from cosy.tasks.classify.metrics import accuracy, label_scores, macro_f1
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 
@@ -11,7 +12,7 @@ def golds(task_name, labels, training=True):
     rows = [{"text": "t", "premise": "p", "hypothesis": "h", "label": label} for label in labels]
     task = make_task(resolve({"task": task_name}))
     return [
-        e.gold for e in task.read_labelled(make_reader().sources(rows), None, training=training)
+        e.gold for e in read_labelled(task, make_reader().sources(rows), None, training=training)
     ]
 
 
@@ -43,7 +44,7 @@ def test_the_longer_text_is_cut_first_and_only_what_is_kept_is_parsed(tokenizer,
         parsed.extend(texts)
         return [Parse.empty(text) for text in texts]
 
-    examples = [task.example(row) for row in make_reader().inputs([row])]
+    examples = [task.schema.example(row) for row in make_reader().inputs([row])]
     (features,) = task.featurize(examples, Featurizer(tokenizer, parse), training=False)
     assert tuple(len(text.split()) for text in parsed) == kept
     assert len(features) == sum(kept) + tokenizer.special_count(2)

@@ -13,7 +13,7 @@ from tests import toys
 def read(path, content):
     path.write_text(content, encoding="utf-8")
     task = make_task(resolve({"task": "multilabel"}))
-    (examples,) = task.read_training(make_reader().for_columns(task.columns).sources(path))
+    (examples,) = task.read_training(make_reader().for_columns(task.schema.columns).sources(path))
     return [example.gold for example in examples]
 
 
@@ -28,7 +28,7 @@ def test_scores_are_those_of_scikit_learn():
     }
     assert task.score(examples, predictions) == pytest.approx(oracle)
     means = task.counts_by_row(examples, predictions).mean(axis=0)
-    assert task.score_of_counts(means) == pytest.approx(oracle["macro_f1"])
+    assert task.metrics.score_of_counts(means) == pytest.approx(oracle["macro_f1"])
 
 
 def test_scores_are_calibrated_and_thresholds_are_near_the_best():

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from cosy.tasks.qa.scorers import score_answer
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cosy import CosyError
+from cosy.tasks.qa.metrics import score_answer
+from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.windows import windows
@@ -14,8 +15,8 @@ from tests.strategies import texts
 def prepared(tokenizer, context, answers, question="What", **options):
     task = make_task(resolve(dict(task="qa", **{"max_length": 24, **options})))
     row = {"id": "q7", "context": context, "question": question, "answers": answers}
-    (example,) = task.read_labelled(make_reader().sources([row]), None, training=True)
-    return task, example, task.featurize([example], Featurizer(tokenizer, None), training=True)
+    (example,) = read_labelled(task, make_reader().sources([row]), None, training=True)
+    return task, example, task.featurize([example], Featurizer(tokenizer), training=True)
 
 
 def perfect_logits(features):
@@ -94,7 +95,7 @@ def test_a_question_longer_than_the_window_is_capped(tokenizer):
 @pytest.mark.parametrize("unanswerable", [False, True])
 def test_only_a_model_trained_with_unanswerable_questions_abstains(tokenizer, unanswerable):
     task, example, features = prepared(tokenizer, "The dog sees the cat. " * 9, [])
-    task.unanswerable = unanswerable
+    task.state.unanswerable = unanswerable
     result = task.decode(example, features, perfect_logits(features), None)
     assert (result["answer"] == "") == unanswerable
 

@@ -5,7 +5,6 @@ import pytest
 import tokenizers
 import torch
 import transformers
-from cosy.tasks.regress.scores import spearman_by_row
 from scipy import stats
 
 import cosy
@@ -14,6 +13,7 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
 from cosy.tasks.examples import Example
 from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.tasks.regress.metrics import spearman_by_row
 from cosy.text.batch import collate
 from cosy.text.features import Featurizer
 from tests import toys
@@ -91,7 +91,7 @@ def test_an_error_cannot_pick_the_best_epoch():
 def test_a_last_row_is_left_out_only_if_it_holds_the_totals(last, count, tmp_path):
     (tmp_path / "rows.csv").write_text(f"text;score\nBad;1\nFair;2,5\nGood;3\n{last}\n")
     task = make_task(resolve({"task": "regress"}))
-    sources = make_reader().for_columns(task.columns).sources(tmp_path / "rows.csv")
+    sources = make_reader().for_columns(task.schema.columns).sources(tmp_path / "rows.csv")
     assert len(task.read_training(sources)[0]) == count
 
 

@@ -4,7 +4,6 @@ import json
 import numpy as np
 import pytest
 import regex
-from cosy.tasks.tag.decoding import best_spans
 from hypothesis import given
 from hypothesis import strategies as st
 from seqeval import metrics
@@ -12,10 +11,12 @@ from seqeval.scheme import IOB2
 
 import cosy
 from cosy.tasks.examples import Example
+from cosy.tasks.reading import read_labelled, read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.tag.schemes import tagged_runs
 from cosy.tasks.tag.spans import Span
 from cosy.tasks.tag.tags import tag_names, token_tags
+from cosy.tasks.tag.viterbi import best_spans
 from cosy.tasks.tag.words import Words
 from cosy.text.features import Featurizer
 from tests import toys
@@ -37,8 +38,8 @@ def is_valid(tags):
 
 def read(rows):
     task = make_task(resolve({"task": "tag"}))
-    (source,) = make_reader().for_columns(task.columns).sources(rows)
-    examples = task.read_source(source, training=True)
+    (source,) = make_reader().for_columns(task.schema.columns).sources(rows)
+    examples = read_source(task, source, training=True)
     return [
         [(s.label, e.texts[0][s.start : s.end]) for s in e.gold] for e in examples
     ], source.remarks
@@ -62,7 +63,9 @@ def test_scores_are_those_of_seqeval_in_strict_mode(rows):
         oracle = getattr(metrics, f"{name}_score")(golds, guesses, mode="strict", scheme=IOB2)
         assert value == pytest.approx(100 * oracle)
     means = task.counts_by_row(examples, predictions).mean(axis=0)
-    assert task.score_of_counts(means) == pytest.approx(task.score(examples, predictions)["f1"])
+    assert task.metrics.score_of_counts(means) == pytest.approx(
+        task.score(examples, predictions)["f1"]
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -91,7 +94,7 @@ def test_decoding_finds_the_best_of_all_valid_taggings(seed):
 @given(text=texts, seed=st.integers(0, 9))
 def test_any_logits_give_exact_spans_that_divide_no_latin_word(tokenizer, text, seed):
     task, example = tagger(), Example(0, "und", "", (text,))
-    rows = task.featurize([example], Featurizer(tokenizer, None), training=False)
+    rows = task.featurize([example], Featurizer(tokenizer), training=False)
     random = np.random.default_rng(seed)
     logits = [5 * random.normal(size=(len(row), len(TAGS))) for row in rows]
     end = 0
@@ -107,15 +110,15 @@ def test_every_span_of_a_long_text_comes_back_once(tokenizer, max_length):
     text = "The red dog sees the blue bus. 她住在上海 " * 9
     spans = [Span(*own.span(), "A") for own in regex.finditer("red dog|blue bus|上海", text)]
     task, example = tagger(max_length), Example(0, "und", "", (text,), tuple(spans))
-    rows = task.featurize([example], Featurizer(tokenizer, None), training=True)
+    rows = task.featurize([example], Featurizer(tokenizer), training=True)
     assert len(rows) > 1 and max(map(len, rows)) <= max_length
     found = task.decode(example, rows, [30 * np.eye(len(TAGS))[row.target] for row in rows], None)
-    assert task.as_gold(found) == example.gold
+    assert task.decoder.as_gold(found) == example.gold
 
 
 def test_a_parsers_word_holds_together_unless_the_model_is_sure(tokenizer):
     task, example = tagger(), Example(0, "und", "", ("dog-cat",))
-    row = task.featurize([example], Featurizer(tokenizer, None), training=False)[0]
+    row = task.featurize([example], Featurizer(tokenizer), training=False)[0]
     tags = token_tags(row.last_text, [Span(0, 3, "A")], {"A": 0})
 
     def found(margin):
@@ -143,7 +146,7 @@ def decoded(tokenizer, text, *lessons):
         task.learn_outputs(list(map(marked, lesson)))
         state, task = json.loads(json.dumps(task.state())), tagger(64)
         task.restore(LABELS, state)
-    (row,) = task.featurize([example], Featurizer(tokenizer, None), training=True)
+    (row,) = task.featurize([example], Featurizer(tokenizer), training=True)
     is_span = (row.target > 0)[:, None]
     logits = 2 * np.eye(len(TAGS))[row.target] + 30 * np.where(
         is_span, [0, 1, 1, 0, 0], [1, 0, 0, 0, 0]
@@ -221,7 +224,7 @@ def test_offsets_are_found_however_a_tool_counted_them(before, in_units, joins_e
     start = len(seen.encode("utf-16-le")) // 2 if in_units else len(seen)
     task = tagger()
     span = {"start": start, "end": start + 4, "label": "A", "text": "Oslo"}
-    (example,) = task.read_labelled(make_reader().sources([{"text": text, "spans": [span]}]), None)
+    (example,) = read_labelled(task, make_reader().sources([{"text": text, "spans": [span]}]), None)
     assert example.gold == (Span(len(before) + 1, len(before) + 5, "A"),)
 
 

@@ -16,7 +16,7 @@ TEXT = "The red fox sees the bus."
 
 
 def example_of(model, row):
-    return model.task.example(next(make_reader().inputs([row])))
+    return model.task.schema.example(next(make_reader().inputs([row])))
 
 
 def test_the_view_has_the_parsers_words_and_arcs(trained, toy_parser):
@@ -33,10 +33,10 @@ def test_the_view_has_the_parsers_words_and_arcs(trained, toy_parser):
 @pytest.mark.parametrize(("field", "names"), [("tags", TAGS), ("relations", RELATIONS)])
 def test_a_move_is_the_largest_that_the_whole_network_makes(trained, field, names):
     model = cosy.load(trained("nli").folder, precision="fp32")
-    model.task.temperature = 8
+    model.task.state.temperature = 8
     for table in (
-        model.backend.network.graph_attention.relation_table,
-        model.backend.network.fusion.tag_table.weight,
+        model.backend.network.syntax.graph_attention.relation_table,
+        model.backend.network.syntax.fusion.tag_table.weight,
     ):
         table.data *= 100
     example = example_of(model, {"premise": "The dog sees the cat.", "hypothesis": TEXT})

@@ -1,13 +1,14 @@
 import pytest
 import torch
 
+from cosy.nn.inputs import Graph
 from cosy.syntax.counterfactual import (
     redraw_relations,
     redraw_tags,
     rewire,
     similarity,
 )
-from cosy.syntax.graph_attention import Graph, GraphAttention
+from cosy.syntax.graph_attention import GraphAttention
 from cosy.syntax.inventory import SELF
 
 

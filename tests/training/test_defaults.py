@@ -13,6 +13,7 @@ import cosy
 from cosy.config.methods import PAPERS_TRAINING
 from cosy.nn.pooling import Pooling
 from cosy.tasks.examples import Example
+from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.linear_start import start_fusion_at_identity
 from cosy.training.token_masking import TokenMasking
@@ -78,7 +79,7 @@ def test_the_head_is_a_good_model_before_the_first_step(train, method):
 def test_the_fused_features_start_as_the_attended_ones_less_their_mean(build):
     objective, rows = build("nli")
     network, inputs = objective.network, objective.backend.inputs(rows)
-    attention, hidden = network.graph_attention, network.encode(inputs)
+    attention, hidden = network.syntax.graph_attention, network.hidden_states(inputs)
     attended = attention(hidden, attention.content_scores(hidden), inputs.graph)
     mean = torch.stack([own[mask].mean(0) for own, mask in zip(attended, inputs.mask, strict=True)])
     start_fusion_at_identity(objective.backend, rows)
@@ -145,8 +146,8 @@ def test_a_blind_answer_is_the_whole_passage_or_none(unanswerable, blind):
     row = {"context": "one two three four", "question": "Which?"}
     rows = [row | {"answers": [{"text": "two", "answer_start": 4}]}]
     rows += [row | {"question": "Why?", "answers": []}] * unanswerable
-    (source,) = make_reader("en").for_columns(task.columns).sources(rows)
-    assert task.blind_score(task.read_source(source, training=False)) == pytest.approx(blind)
+    (source,) = make_reader("en").for_columns(task.schema.columns).sources(rows)
+    assert task.blind_score(read_source(task, source, training=False)) == pytest.approx(blind)
 
 
 def test_a_run_that_was_told_to_favour_a_label_is_not_undone(train):
@@ -207,7 +208,7 @@ def test_frozen_layers_run_once_and_change_no_result(train, task, method):
     assert 0 < tokens[0] == tokens[1] <= tokens[2] / 6
     losses = [[epoch["loss"] for epoch in model.training["epochs"]] for model in models[1:]]
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
-    assert models[1].backend.frozen_states is None
+    assert models[1].backend.state_cache is None
 
 
 def test_frozen_states_stay_within_their_budget(build):
@@ -215,8 +216,8 @@ def test_frozen_states_stay_within_their_budget(build):
     backend = objective.backend
     backend.network.encoder.freeze(2)
     expected, budget = backend.predict(rows), sum(map(len, rows)) * 32 * 4 // 2
-    backend.keep_frozen_states(rows, budget)
-    assert budget / 2 < sum(kept.nbytes for kept in backend.frozen_states._kept.values()) <= budget
+    backend.cache_frozen_states(rows, budget)
+    assert budget / 2 < sum(kept.nbytes for kept in backend.state_cache.states.values()) <= budget
     torch.testing.assert_close(backend.predict(rows[::-1])[::-1], expected, atol=1e-5, rtol=0)
 
 

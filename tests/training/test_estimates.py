@@ -9,6 +9,7 @@ from cosy.sampling import folds
 from cosy.tasks.classify.names import names_as_texts
 from cosy.tasks.examples import Example
 from cosy.tasks.multilabel.thresholds import fit_decisions
+from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.duplicates import groups_by_meaning
 from cosy.training.splits import DataNames, Splits
@@ -88,12 +89,14 @@ def test_a_common_label_is_not_given_on_its_english_share_alone():
 
 def test_the_starts_logits_never_pass_for_those_of_an_epoch_that_ties(trained):
     model = cosy.load(trained("classify").folder)
-    (source,) = make_reader("en").for_columns(model.task.columns).sources(toys.rows("classify", 20))
-    dev = OnDevRows(model, model.task.read_source(source, training=False))
+    (source,) = (
+        make_reader("en").for_columns(model.task.schema.columns).sources(toys.rows("classify", 20))
+    )
+    dev = OnDevRows(model, read_source(model.task, source, training=False))
     score = dev.start_score()
     dev.report(score)
-    before = model.task.temperature
+    before = model.task.state.temperature
     for weight in model.backend.network.head.linear.parameters():
         weight.data *= 2
     dev.report(score)
-    assert model.task.temperature == pytest.approx(2 * before, rel=0.03)
+    assert model.task.state.temperature == pytest.approx(2 * before, rel=0.03)

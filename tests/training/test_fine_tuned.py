@@ -26,8 +26,8 @@ def both_logits(task, stock, tmp_path):
     rows = toys.rows(task, 12)
     cosy.train(task=task, train=rows, init=tmp_path / "stock", out=tmp_path / "model", **STILL)
     model = cosy.load(tmp_path / "model")
-    (source,) = cosy.runtime.answering.reader_for(model).sources(rows)
-    examples = model.task.read_source(source, training=False)[:1]
+    (source,) = cosy.runtime.predictions.reader_for(model).sources(rows)
+    examples = read_source(model.task, source, training=False)[:1]
     row = model.task.featurize(examples, model.featurizer(store=False), training=False)[0]
     inputs = {"input_ids": torch.tensor(row.frame.ids)[None].long()}
     if getattr(stock.config, "type_vocab_size", 0) > 1:

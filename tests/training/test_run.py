@@ -204,7 +204,8 @@ def test_init_keeps_what_was_learnt_and_can_change_task(train, trained):
     torch.testing.assert_close(weights(same), weights(earlier))
     other = train("other", task="qa", train=toys.rows("qa", 8), init=folder, learning_rate=1e-12)
     torch.testing.assert_close(
-        other.backend.network.fusion.state_dict(), earlier.backend.network.fusion.state_dict()
+        other.backend.network.syntax.fusion.state_dict(),
+        earlier.backend.network.syntax.fusion.state_dict(),
     )
 
 

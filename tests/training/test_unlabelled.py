@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from cosy.tasks.classify.surest import surest
-from cosy.tasks.tag.doubts import without_doubts
 
 import cosy
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.tasks.classify.neighbours import smoothed
+from cosy.tasks.classify.pseudo_labels import most_confident
 from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.tasks.tag.pseudo_labels import confident_tags
 from cosy.tasks.tag.tags import NO_TARGET
 from cosy.training import pool as pools
 from cosy.training import workload
@@ -34,8 +34,8 @@ def ctrl_c():
 
 def read(rows, scored=(), task="classify"):
     task = make_task(resolve({"task": task}))
-    reader = make_reader().for_columns(task.columns)
-    scored = map(task.example, reader.inputs(scored))
+    reader = make_reader().for_columns(task.schema.columns)
+    scored = map(task.schema.example, reader.inputs(scored))
     return Pool.read(task, reader.sources(rows, plain_text=True), scored)
 
 
@@ -134,14 +134,14 @@ def test_a_language_that_looks_lost_is_named(caplog):
 
 def test_the_surest_guesses_are_kept_of_each_language_and_label():
     firsts = [0.9, 0.99, 0.98, 0.97, 0.96, 0.1, 0.01, 0.02, 0.03, 0.2, 0.5001]
-    kept = surest([np.array([first, 1 - first]) for first in firsts], ["de"] * 10 + ["am"])
+    kept = most_confident([np.array([first, 1 - first]) for first in firsts], ["de"] * 10 + ["am"])
     # Label 0 sums to 5.16 in German, of which 60% rounds up to 4; label 1 to 4.84, and so 3.
     assert kept == [1, 2, 3, 4, 6, 7, 8, 10]
 
 
 def test_a_slight_leaning_to_one_label_is_not_taught():
     firsts = np.array([0.52] * 70 + [0.48] * 30)
-    kept = surest([np.array([first, 1 - first]) for first in firsts], ["de"] * 100)
+    kept = most_confident([np.array([first, 1 - first]) for first in firsts], ["de"] * 100)
     assert np.mean(firsts[kept] > 0.5) == pytest.approx(0.5, abs=0.02)
 
 
@@ -157,7 +157,7 @@ def test_doubtful_tags_are_not_learnt_but_half_of_each_language_and_kind_is():
         probabilities(0.6, 0.5, 0.4, 0.7),
         probabilities(0.0, 0.3, 0.45),
     ]
-    kept = without_doubts([*map(np.array, tags)], given, ["de", "de", "sw", "sw"])
+    kept = confident_tags([*map(np.array, tags)], given, ["de", "de", "sw", "sw"])
     assert [own.tolist() for own in kept] == [
         [none, 0, 0, 0, none, none],
         [1, 2, 2, 1, none],

@@ -32,7 +32,7 @@ def train(job: Job) -> Predict:
 
     def predict(rows: list[dict]) -> dict[str, list[dict]]:
         loaded = cosy.load(model)
-        job.claims["estimate"] = loaded.scores["dev"]["average"][loaded.task.main_metric]
+        job.claims["estimate"] = loaded.scores["dev"]["average"][loaded.task.metrics.main]
         job.claims["encoder"] = short_name(loaded.task.settings.model.encoder)
         return {"default": loaded.predict(rows, top_k=1)}
 

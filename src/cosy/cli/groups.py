@@ -12,7 +12,8 @@ Keywords = dict[str, Any]
 
 def expand_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """Replace each parameter of type `Annotated[Keywords, function]` with that function's."""
-    signature, parameters, groups = inspect.signature(command), [], {}
+    signature, groups = inspect.signature(command), {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in signature.parameters.items():
         if get_args(parameter.annotation)[:1] == (Keywords,):
             groups[name] = expand_groups(get_args(parameter.annotation)[1])

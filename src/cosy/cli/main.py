@@ -30,7 +30,7 @@ _OPTIONAL = {
 _OF_A_DISK = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-_DAILY = {
+_DAILY: dict[str, Any] = {
     "train": training.train,
     "evaluate": models.evaluate,
     "predict": models.predict,
@@ -42,7 +42,11 @@ _DAILY = {
     "export": exporting.export,
     "serve": exporting.serve,
 }
-_RESEARCH = {"parse": parsing.parse, "probe": research.probe, "study": research.study}
+_RESEARCH: dict[str, Any] = {
+    "parse": parsing.parse,
+    "probe": research.probe,
+    "study": research.study,
+}
 
 
 class _GroupedCommands(TyperGroup):
