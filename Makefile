@@ -7,7 +7,7 @@ PEERS := .venv-peers
 OLDEST := .venv-oldest
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: setup demo test test-oldest lint bench scoreboard
+.PHONY: setup demo test test-oldest lint bench scoreboard tables reference
 
 setup: $(READY)
 
@@ -39,6 +39,13 @@ bench: $(READY)
 scoreboard: $(READY) $(PEERS)/.ready
 	PYTHONPATH=benchmarks $(BIN)/python -m scoreboard '$(DATA)' \
 		--peer-python $(PEERS)/bin/python $(SCOREBOARD)
+
+# These two write the generated parts of the manual.
+tables: $(READY)
+	PYTHONPATH=benchmarks $(BIN)/python -m scoreboard '$(DATA)' --report
+
+reference: $(READY)
+	$(BIN)/python docs/reference.py
 
 # On Linux the usual torch brings gigabytes of CUDA. With no GPU, take the CPU build: from pip's
 # own sources if they have it, else from PyTorch's index, which uv knows.

@@ -1,6 +1,7 @@
 """`cosy` with no flags beside its peers, each on its own best encoder, with the same rows.
 
-A finished run is a line of the result file, and is not run again.
+A finished run is a line of the result file, and is not run again. The tables are printed, and
+written into the README and docs/results.md unless --results names another file.
 """
 
 import argparse
@@ -9,14 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import RESULTS
-from scoreboard import results
+from scoreboard import pages, results
 from scoreboard.measure import OURS, Bench
 from scoreboard.results import SEEDS, Run
 from scoreboard.sets import SETS
-from scoreboard.tables import report
+from scoreboard.tables import sections
 
 from cosy.config.encoders import KNOWN_ENCODERS, LABSE, MINILM, MPNET, XLM_R, short_name
 
+PUBLISHED = RESULTS / "scoreboard.jsonl"
 TIMES_OUR_TRAINING = 5  # after which a peer is stopped
 # A peer that fine-tunes tries each encoder whose frozen dev score is this close to the best.
 CLOSE_WHEN_FROZEN = 3
@@ -65,21 +67,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder described in docs/results.md")
     parser.add_argument("--peer-python", default=sys.executable)
-    parser.add_argument("--results", type=Path, default=RESULTS / "scoreboard.jsonl")
+    parser.add_argument("--results", type=Path, default=PUBLISHED)
     parser.add_argument("--cache", type=Path, default=Path("runs/embeddings"))
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
     parser.add_argument("--entrants", nargs="+", default=entrants, choices=entrants)
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, choices=SEEDS)
     parser.add_argument("--jobs", type=int, default=1, help="sets at once, each on one core")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--report", action="store_true", help="run nothing, and print the tables")
+    parser.add_argument("--report", action="store_true", help="only write the tables")
     options = parser.parse_args()
     bench = Bench(options.data, options.cache.absolute(), options.peer_python, options.device)
     for seed in [] if options.report else options.seeds:
         with ThreadPoolExecutor(options.jobs) as pool:
             rows = [(bench, options.results, name, seed, options.entrants) for name in options.sets]
             list(pool.map(lambda row: run_row(*row), rows))
-    print(report(results.read(options.results)))
+    tables = sections(results.read(options.results))
+    print("\n\n".join(f"## {name}\n\n{table}" for name, table in tables.items()))
+    if options.results.resolve() == PUBLISHED.resolve():
+        pages.write(tables)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,13 @@ from cosy.research.intervals import Difference, paired_difference
 from cosy.tasks.registry import TASKS
 
 NOT_RUN = "–"
+NOTES = {
+    "±": "± is a 95% interval over seeds and test rows.",
+    "n=": f"n is the number of seeds where fewer than {len(SEEDS)} have run.",
+    "n=1": "With one seed, a difference of two points may be noise.",
+    NOT_RUN: "A dash means not run, or not applicable.",
+    "stopped": 'A peer marked "stopped" reached its time limit.',
+}
 CLAIMS = ("estimate", "mean score", "calibration error", "unfamiliar")
 ENTRANTS = ("cosy", "unlabelled", *PEERS)
 GROUPS = {
@@ -97,32 +104,53 @@ def _row(name: str, results: Mapping[Run, Result]) -> Row:
     return row
 
 
-def report(results: Mapping[Run, Result]) -> str:
+def sections(results: Mapping[Run, Result]) -> dict[str, str]:
+    """Return each generated part of the manual, by the name in its marker."""
     rows = [row for name in SETS if (row := _row(name, results)).entrants["cosy"]]
     classifying = [row for row in rows if row.data.task == "classify"]
+    with_a_pool = [row for row in rows if row.entrants["unlabelled"]]
     timed = [entrant for entrant in ENTRANTS if entrant != "linear"]  # its embeddings are cached
-    return "\n\n".join(
-        [
-            _table(rows, ["cosy", *PEERS, "cosy − best peer"], _beside_peers),
-            "By group of languages, cosy and then its best peer:",
-            _table(rows, GROUPS, _by_group),
-            "With unlabelled text:",
-            _table(
-                [row for row in rows if row.entrants["unlabelled"]],
-                ["target languages", "gain", "over the best peer", *GROUPS],
-                _with_a_pool,
-            ),
-            "What cosy says of itself, beside its accuracy:",
-            _table(classifying, ["accuracy", *CLAIMS], _claims),
-            "Seconds to train:",
-            _table(rows, timed, lambda row: list(map(row.seconds, timed))),
-            f"Hardware: {'; '.join(sorted({own.hardware for own in results.values()}))}.",
-        ]
+    times = _table(rows, timed, lambda row: list(map(row.seconds, timed)))
+    hardware = "; ".join(sorted({result.hardware for result in results.values()}))
+    return {
+        "headline": _headline(rows),
+        "peers": _table(rows, ["cosy", *PEERS, "cosy − best peer"], _beside_peers),
+        "groups": _table(rows, GROUPS, _by_group),
+        "unlabelled": _table(
+            with_a_pool, ["target languages", "gain", "over the best peer", *GROUPS], _with_a_pool
+        ),
+        "calibration": _table(classifying, ["accuracy", *CLAIMS], _claims),
+        "time": f"{times}\n\nHardware: {hardware}.",
+    }
+
+
+def _headline(rows: Sequence[Row]) -> str:
+    leads = [row.gain("cosy", row.best_peer) for row in rows if row.best_peer]
+    ahead = sum(lead.mean > 0 for lead in leads)
+    above = sum(lead.low is not None and lead.low > 0 for lead in leads)
+    below = sum(lead.high is not None and lead.high < 0 for lead in leads)
+    text = (
+        f"cosy scores higher than its best peer in {ahead} of {len(leads)} comparisons. "
+        f"The 95% interval shows a lead in {above} of them"
+        + (f", and a loss in {below}." if below else ".")
     )
+    if unknown := sum(lead.low is None for lead in leads):
+        text += f" There is no interval for {unknown}, with only one seed."
+    if row := next((row for row in rows if row.entrants["unlabelled"]), None):
+        text += (
+            f" With unlabelled text, its score on {row.data.title.partition(',')[0]} "
+            f"goes from {row.score('cosy')} to {row.score('unlabelled')}."
+        )
+    return text
 
 
 def _table(rows: Sequence[Row], titles: Sequence[str], cells: Callable[[Row], list[str]]) -> str:
-    return markdown_table([["", *titles], *([row.data.title, *cells(row)] for row in rows)])
+    """Return the table, followed by the notes that its cells need."""
+    body = [[row.data.title, *cells(row)] for row in rows]
+    table = markdown_table([["dataset, training rows", *titles], *body])
+    text = " ".join(cell for line in body for cell in line[1:])
+    notes = " ".join(note for mark, note in NOTES.items() if mark in text)
+    return f"{table}\n\n{notes}" if notes else table
 
 
 def _beside_peers(row: Row) -> list[str]:
