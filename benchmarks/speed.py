@@ -90,9 +90,10 @@ class Bench:
 
     def our_training(self, out: Path, method: str = "cosy") -> Command:
         settings = ["batch_size=32", "holdout=0", f"max_length={self.max_length}"]
-        settings += [f"{name}={value}" for name, value in PAPERS_TRAINING.items()]  # as `Trainer`
-        flags = ["--train", self.rows, "--parser", self.options.parser, "--out", out, "--overwrite"]
-        flags += ["--method", method]
+        chosen = PAPERS_TRAINING | {"parser": self.options.parser}  # as `Trainer` trains
+        unused = ("fusion_start", "parser") if method == "plain" else ()
+        settings += [f"{name}={value}" for name, value in chosen.items() if name not in unused]
+        flags = ["--train", self.rows, "--method", method, "--out", out, "--overwrite"]
         return [*COSY, "train", *self.shared, *flags, *(f"--set={pair}" for pair in settings)]
 
     def arm(self, script: str, action: str, *flags: object) -> Command:

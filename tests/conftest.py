@@ -2,6 +2,7 @@ import io
 import random
 import sys
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
@@ -14,16 +15,18 @@ from cosy.config.groups import ParserSettings
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.onnx_graphs import require_exporter
+from cosy.research.plugin import plan_ablations
 from cosy.runtime.torch_backend import TorchBackend
+from cosy.syntax.component import Syntax
 from cosy.syntax.parser.opening import open_parser
-from cosy.syntax.parser.service import ParsingService
 from cosy.syntax.parser.treebank import to_conllu
-from cosy.tasks.reading import read_labelled
+from cosy.tasks.reading import read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.tokens import Tokenizer
 from cosy.training.parser_run import train_parser
 from cosy.training.supervised import Supervised
+from cosy.training.syntax_planners import plan_counterfactual_loss
 from tests import toys
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -106,17 +109,19 @@ def build(encoders, toy_parser):
             resolve({"task": task_name, "method": "cosy", "max_length": 64, **options})
         )
         sources = make_reader().sources(toys.rows(task_name, 6))
-        examples = read_labelled(task, sources, None, training=True)
-        task.learn_outputs(examples)
+        task, (examples,) = read_training(task, sources)
         encoder = Encoder(encoders[kind], name=kind)
         torch.manual_seed(0)
         backend = TorchBackend.build(task, encoder, Hardware.choose("cpu", precision))
         for name, weight in backend.network.named_parameters():
             if not name.startswith("encoder."):  # large enough for every effect to show
                 torch.nn.init.normal_(weight, std=0.2)
-        parse = ParsingService(parser).parse if task.settings.model.syntax else None
-        rows = task.featurize(examples, Featurizer(encoder.tokenizer, parse), training=True)
-        return Supervised(backend, task.settings).eval(), rows
+        syntax = Syntax.of(parser) if task.settings.model.syntax else None
+        objective, model = Supervised(backend, task.settings), SimpleNamespace(syntax=syntax)
+        for planner in (plan_counterfactual_loss, plan_ablations):
+            planner(SimpleNamespace(model=model, settings=task.settings, objective=objective))
+        rows = task.featurize(examples, Featurizer(encoder.tokenizer, syntax), training=True)
+        return objective.eval(), rows
 
     return build
 

@@ -1,6 +1,7 @@
 """What each of the six tasks must do alike."""
 
 import json
+import re
 
 import pytest
 
@@ -31,7 +32,9 @@ def test_it_learns_and_is_the_same_once_saved(task, trained):
 def test_it_is_explained(task, trained):
     model, rows = trained(task).model, toys.rows(task, 1, seed=1)
     page = cosy.explain(model, rows).html
-    assert "nsubj" in page and model.task.decoder.headline(model.predict(rows)[0]) in page
+    (heading,) = re.findall(r"<h2[^>]*>(.*?)</h2>", page, re.DOTALL)
+    headline = model.task.decoder.headline(model.predict(rows)[0])
+    assert "nsubj" in page and f">{headline}<" in heading
 
 
 def test_it_adapts_to_unlabelled_text_alone_and_forgets_nothing(task, trained, tmp_path):

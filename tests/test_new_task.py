@@ -12,7 +12,10 @@ import cosy
 from cosy.config.groups import Group
 from cosy.io.read.columns import Columns
 from cosy.nn.head import Head, output_layer
+from cosy.tasks.decoder import Decoder
+from cosy.tasks.metrics import Metrics
 from cosy.tasks.registry import TASKS
+from cosy.tasks.schema import Schema
 from cosy.tasks.task import Task
 from cosy.training import checkpoints
 from tests import toys
@@ -42,13 +45,8 @@ class RangeSettings(Group):
     decimals: int = 2
 
 
-class Estimate(Task[Range]):
+class RangeSchema(Schema[Range]):
     columns = Columns({"job": (), "least": ("min",), "most": ("max",)}, texts=(("job",),))
-    own_settings = RangeSettings
-    hub_tag = "other"
-    metrics = ("overlap",)
-    main_metric = "overlap"
-    answer_keys = ("low", "high")
 
     def texts(self, row):
         return (row.text("job"),)
@@ -56,24 +54,39 @@ class Estimate(Task[Range]):
     def gold(self, row, *, training):
         return Range(float(row.required("least")), float(row.required("most")))
 
-    def make_head(self, pooling):
-        return RangeHead(pooling.input_width)
 
-    def decode(self, example, features, logits, top_k):
+class RangeDecoder(Decoder[Range]):
+    answer_keys = ("low", "high")
+
+    def decode(self, outcome, top_k=None):
         decimals = self.settings.group(RangeSettings).decimals
-        return Range(*(round(value, decimals) for value in logits[0].tolist()))._asdict()
+        return Range(*(round(value, decimals) for value in outcome.logits[0].tolist()))._asdict()
 
-    def counts(self, example, prediction):
-        lows, highs = zip(example.gold, self.answer(prediction), strict=True)
-        return max(0, min(highs) - max(lows)), max(highs) - min(lows)
+
+class RangeMetrics(Metrics[Range]):
+    names, main = ("overlap",), "overlap"
+
+    def counts(self, rows):
+        ends = np.array([[example.gold, (found["low"], found["high"])] for example, found in rows])
+        lows, highs = ends[..., 0], ends[..., 1]
+        shared = (highs.min(axis=1) - lows.max(axis=1)).clip(min=0)
+        return np.stack([shared, highs.max(axis=1) - lows.min(axis=1)], axis=1)
 
     @staticmethod
     def score_of_counts(means):
         return 100 * means[..., 0] / means[..., 1]
 
-    def score(self, examples, predictions):
-        means = np.mean(list(map(self.counts, examples, predictions)), axis=0)
-        return {"overlap": float(self.score_of_counts(means))}
+    def score(self, rows):
+        return {"overlap": float(self.score_of_counts(self.counts(rows).mean(axis=0)))}
+
+
+class Estimate(Task[Range]):
+    schema_type, decoder_type, metrics_type = RangeSchema, RangeDecoder, RangeMetrics
+    settings_group = RangeSettings
+    hub_tag = "other"
+
+    def make_head(self, pooling):
+        return RangeHead(pooling.input_width)
 
 
 @pytest.fixture(autouse=True)
@@ -90,7 +103,7 @@ def write_table(path, count, seed):
 
 def test_it_trains_resumes_saves_loads_scores_and_exports(quick, tmp_path, monkeypatch):
     train, test = write_table(tmp_path / "a.csv", 80, 0), write_table(tmp_path / "b.csv", 20, 1)
-    options = quick | {"task": "estimate", "train": train, "epochs": 16, "set": {"decimals": 1}}
+    options = quick | {"task": "estimate", "train": train, "epochs": 16, "decimals": 1}
     options |= {"learning_rate": 2e-3, "head_rate_factor": 20, "batch_size": 8, "holdout": 0}
     unbroken = cosy.train(out=tmp_path / "unbroken", **options)
 

@@ -67,7 +67,7 @@ def test_minilm_parses_with_its_own_frozen_layers(tmp_path):
     model = cosy.load(tmp_path)
     (parse,) = model.syntax.parse(["Die Kinder gehen zum Markt."], ["und"])
     assert [word.text for word in parse.words if word.relation == "nsubj"] == ["Kinder"]
-    assert model.backend.shared_layers == model.syntax.parser.scorer.trunk.depth == 4
+    assert model.backend.state_cache.layers == model.syntax.parser.scorer.trunk.depth == 4
 
     texts = ["Die Kinder gehen zum Markt.", "猫在睡觉", "Where is my parcel?"]
     alone = [model.predict([text])[0]["score"] for text in texts]

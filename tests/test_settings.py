@@ -1,4 +1,3 @@
-import inspect
 import re
 from pathlib import Path
 
@@ -7,8 +6,8 @@ import yaml
 
 import cosy
 from cosy import CosyError
-from cosy.config.keywords import MoreSettings, MoreTrainingSettings
-from cosy.config.sources import gathered, parse_assignments
+from cosy.config.keywords import SettingKeywords
+from cosy.config.sources import as_keywords, gather_choices, parse_assignments
 from cosy.tasks.registry import resolve
 
 DEFAULTS = resolve({"task": "nli"}).flat() | {"task": None, "method": "auto"}
@@ -17,8 +16,12 @@ DEFAULTS = resolve({"task": "nli"}).flat() | {"task": None, "method": "auto"}
 def test_precedence_is_defaults_method_file_flags(tmp_path):
     config = tmp_path / "settings.yaml"
     config.write_text("method: san\nred_branch: true\nlearning_rate: 1e-4\nepochs: 9\n")
-    settings = resolve(gathered(config, {"task": "nli", "set": parse_assignments(["epochs=3"])}))
-    assert (settings.training.warmup, settings.loss.blue_branch, settings.loss.red_branch) == (
+    settings = resolve(gather_choices(config, {"task": "nli", "epochs": 3, "learning_rate": None}))
+    assert (
+        settings.training.warmup,
+        settings.flat()["blue_branch"],
+        settings.flat()["red_branch"],
+    ) == (
         0.1,
         False,
         True,
@@ -32,7 +35,7 @@ def test_precedence_is_defaults_method_file_flags(tmp_path):
         ({"learnig_rate": 1}, "Did you mean 'learning_rate'"),
         ({"epochs": 0}, "epochs=0"),
         ({"learning_rate": "nan"}, "learning_rate='nan'"),
-        ({"method": "best"}, "'naive', 'plain', 'san'"),
+        ({"method": "best"}, "'plain', 'cosy'.*'naive', 'san'"),
     ],
 )
 def test_a_bad_setting_is_named(options, message):
@@ -51,10 +54,58 @@ def test_no_two_groups_share_a_name():
 
 
 def test_every_setting_is_a_typed_keyword():
-    def keywords(function, more):
-        return inspect.signature(function).parameters.keys() | more.__annotations__.keys()
+    assert SettingKeywords.__annotations__.keys() == DEFAULTS.keys()
 
-    assert DEFAULTS.keys() - keywords(cosy.train, MoreTrainingSettings) == set()
-    assert MoreTrainingSettings.__annotations__.keys() <= DEFAULTS.keys()
-    from_the_model = {"task", "method", "encoder", "init", "languages"}
-    assert DEFAULTS.keys() - keywords(cosy.adapt, MoreSettings) == from_the_model
+
+def test_null_reopens_a_setting_that_the_file_or_the_method_fixed(tmp_path):
+    (config := tmp_path / "settings.yaml").write_text("task: nli\nmethod: naive\nepochs: 9\n")
+    keywords = as_keywords(parse_assignments(["epochs=null", "frozen_layers=null"]))
+    training = resolve(gather_choices(config, keywords)).training
+    assert (training.epochs, training.frozen_layers) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"stride": 64}, "stride"),
+        ({"method": "plain", "parser": "builtin"}, "parser"),
+        ({"method": "cosy", "syntax": False, "syntax_width": 50}, "syntax_width"),
+        ({"method": "san", "draws": 2}, "draws"),
+        ({"method": "plain", "counterfactual_weight": 0.3}, "counterfactual_weight"),
+        ({"inner_rate": 0.1}, "inner_rate"),
+        ({"phrase_weight": 0.1}, "phrase_weight"),
+        ({"new_head": True}, "new_head"),
+        ({"self_training": True}, "self_training"),
+        ({"task": "tag", "pooling": "first"}, "pooling"),
+        ({"task": "regress", "class_weights": "balanced"}, "class_weights"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused_before_any_data_is_read(options, name):
+    with pytest.raises(CosyError, match=f"setting {name} would do nothing"):
+        cosy.train(train="never read", **{"task": "classify", **options})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"task": "qa", "stride": 64},
+        {"parser": "builtin"},
+        {"method": "plain", "parser": "builtin", "phrases": "never read"},
+        {"method": "norm", "counterfactual_weight": 0.3},
+        {"method": "plain", "red_branch": False},
+    ],
+)
+def test_a_setting_that_has_an_effect_or_turns_something_off_is_accepted(options):
+    with pytest.raises(CosyError, match="No file"):
+        cosy.train(train="never read", **{"task": "classify", **options})
+
+
+def test_a_parser_is_refused_for_a_saved_model_with_no_syntax(run):
+    model = Path(__file__).parent / "fixtures/format-2/nli"
+    outcome = run("predict", model, "--parser", "builtin", stdin="The dog")
+    assert outcome.status == 2 and "--parser would do nothing" in outcome.err
+
+
+def test_set_takes_only_settings(run):
+    outcome = run("train", "--task=tag", "--train=a", "--out=b", "--set", "out=c")
+    assert outcome.status == 2 and "no setting 'out'" in outcome.err

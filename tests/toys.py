@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import string
+from dataclasses import replace
 
 import numpy as np
 import safetensors.torch
@@ -14,6 +15,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from cosy.syntax.inventory import relation_id, tag_id
 from cosy.syntax.parse import WORD, Parse
+from cosy.tasks.examples import Outcome
 from cosy.text.features import NO_HEAD
 
 TASKS = ["classify", "multilabel", "regress", "tag", "nli", "qa"]
@@ -228,3 +230,23 @@ def publish_pooling(folder, pooling=None, *, dense=24, prompts=None):
     weights = {f"linear.{name}": weight for name, weight in linear.state_dict().items()}
     safetensors.torch.save_file(weights, folder / "2_Dense/model.safetensors")
     return linear
+
+
+def applicable(options):
+    """Leave out the settings of syntax that a method without it would refuse."""
+    if options.get("method") not in {"plain", "naive"}:
+        return options
+    unused = {"fusion_start"} if options.get("phrases") else {"fusion_start", "parser"}
+    return {name: value for name, value in options.items() if name not in unused}
+
+
+def logits(backend, rows):
+    return list(backend.predict(rows)["main"]["logits"])
+
+
+def decode(task, example, features, logits, top_k=None):
+    return task.decoder.decode(Outcome(example, features, {"logits": logits}), top_k)
+
+
+def with_state(task, **values):
+    return replace(task, state=task.state.changed(**values))

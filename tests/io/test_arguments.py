@@ -6,7 +6,7 @@ import pytest
 
 from cosy import CosyError
 from cosy.tasks import labels
-from cosy.tasks.reading import read_labelled
+from cosy.tasks.reading import read_labelled, read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 from tests.io.reading import golds, saved
 
@@ -76,7 +76,7 @@ def test_a_later_file_may_have_the_usual_names(tmp_path, training, column):
     test = saved(tmp_path, "test.csv", "id,text,label\n1,It is wet.,b\n")
     with pytest.raises(CosyError):  # with no file to bear it out, the name may be a slip
         read_labelled(task, make_reader(column={"label": "team"}).sources(test), None)
-    task.read_training(reader.sources(saved(tmp_path, "train.csv", training)))
+    task, _ = read_training(task, reader.sources(saved(tmp_path, "train.csv", training)))
     (example,) = read_labelled(task, reader.sources(test), None)
     assert (example.texts, example.gold) == (("It is wet.",), "b")
 

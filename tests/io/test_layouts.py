@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 
 import cosy
 from cosy.io.read.languages import language_of_file, standard_code
+from cosy.tasks.reading import read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tools.check import check_data
-from cosy.training.splits import DataNames, Splits
+from cosy.training.splits import read_splits
 from tests import toys
 
 ROWS = [
@@ -40,7 +41,7 @@ def studio(text, label, **annotation):
 def read(path, task="classify", **options):
     task = make_task(resolve({"task": task}))
     sources = make_reader(**options).for_columns(task.schema.columns).sources(path, "train")
-    (examples,) = task.read_training(sources)
+    _, (examples,) = read_training(task, sources)
     read.remarks = " ".join(sources[0].remarks)
     return [(*example.texts, example.gold) for example in examples]
 
@@ -309,12 +310,12 @@ def test_any_file_gives_rows_or_a_short_error_and_check_agrees_with_train(
     def outcome(count):
         fresh = make_task(resolve({"task": task, "holdout": 0}))
         try:
-            return count(fresh, make_reader().for_columns(fresh.columns))
+            return count(fresh, make_reader().for_columns(fresh.schema.columns))
         except cosy.CosyError as error:
             assert len(str(error).replace(str(path.parent), "")) <= 400
             return str(error)
 
     checked = outcome(lambda task, reader: check_data(task, reader.sources(path, "train"))["rows"])
     assert checked == outcome(
-        lambda task, reader: len(Splits.read(task, DataNames(reader, path)).train)
+        lambda task, reader: len(read_splits(task, reader, {"train": path})[0].train)
     )

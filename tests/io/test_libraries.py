@@ -6,6 +6,7 @@ import pyarrow
 import pytest
 
 from cosy import CosyError
+from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from tests import toys
 
@@ -28,7 +29,7 @@ def _offline(tmp_path, monkeypatch):
 
 def examples(task, data, role="test"):
     sources = make_reader().sources(data, role)
-    return make_task(resolve({"task": task})).read_labelled(sources, None, training=True)
+    return read_source(make_task(resolve({"task": task})), *sources, training=True)
 
 
 def content(task, data):

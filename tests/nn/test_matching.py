@@ -13,6 +13,7 @@ from cosy.nn.matching import Matching, Words, measures
 from cosy.research.probing import _shuffled_tree, probe_rows
 from cosy.text.features import NO_WORD, Featurizer, TruncatedText
 from cosy.text.pair_words import pair_words
+from tests import toys
 
 
 def measured_word_by_word(hidden, texts, words, heads):
@@ -95,12 +96,12 @@ def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
 def test_packed_and_padded_rows_get_the_same_matches(build, kind):
     objective, rows = build("nli", kind, method="cosy-plus")
-    packed = objective.backend.predict(rows)
+    packed = toys.logits(objective.backend, rows)
     objective.network.encoder.is_packed = False
     objective.network.encoder.prepare_export()
-    np.testing.assert_allclose(objective.backend.predict(rows), packed, atol=1e-4)
+    np.testing.assert_allclose(toys.logits(objective.backend, rows), packed, atol=1e-4)
     objective.network.matching = None
-    assert not np.allclose(objective.backend.predict(rows), packed, atol=1e-2)
+    assert not np.allclose(toys.logits(objective.backend, rows), packed, atol=1e-2)
 
 
 def test_an_encoder_that_pads_further_takes_an_edit(encoders, tmp_path):
@@ -117,9 +118,9 @@ def test_an_encoder_that_pads_further_takes_an_edit(encoders, tmp_path):
 
 def test_single_texts_are_not_measured_and_score_as_they_do_beside_a_pair(build, monkeypatch):
     objective, rows = build("classify", method="cosy-plus")
-    beside = objective.backend.predict([*rows, build("nli")[1][0]])[:-1]
+    beside = toys.logits(objective.backend, [*rows, build("nli")[1][0]])[:-1]
     monkeypatch.setattr("cosy.nn.matching.measures", None)
-    np.testing.assert_allclose(objective.backend.predict(rows), beside, atol=1e-5)
+    np.testing.assert_allclose(toys.logits(objective.backend, rows), beside, atol=1e-5)
     objective(rows).backward()
     assert not objective.network.matching.table.grad.any()
 
@@ -143,9 +144,9 @@ def test_recomputing_keeps_an_edit_whichever_is_asked_for_first(encoders, order)
 def test_threads_do_not_get_each_others_matches(build):
     objective, rows = build("qa", method="cosy-plus")
     with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda row: objective.backend.predict([row])[0], rows * 5))
+        together = list(pool.map(lambda row: toys.logits(objective.backend, [row])[0], rows * 5))
     for row, logits in zip(rows * 5, together, strict=True):
-        np.testing.assert_allclose(logits, objective.backend.predict([row])[0], atol=1e-5)
+        np.testing.assert_allclose(logits, toys.logits(objective.backend, [row])[0], atol=1e-5)
 
 
 def test_the_probes_of_arcs_reach_the_matching(build):

@@ -6,12 +6,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from cosy.config.methods import METHODS
-from cosy.syntax.counterfactual import counterfactual_features
 from cosy.tasks.qa.head import SpanHead
 from cosy.tasks.registry import TASKS
 from cosy.training.loop import Loop
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Stage
+from tests import toys
 
 
 def hidden_of(objective, rows):
@@ -21,8 +21,7 @@ def hidden_of(objective, rows):
 def branches_of(objective, rows):
     network, inputs = objective.network, objective.backend.inputs(rows)
     factual, parts = network.features(network.hidden_states(inputs), inputs)
-    settings = objective.settings.loss
-    return factual, counterfactual_features(network, parts, inputs, settings) if parts else []
+    return factual, objective.regulariser.branches(network.syntax, parts, inputs) if parts else []
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -32,7 +31,10 @@ def test_one_changed_tag_or_relation_changes_the_logits(build, task, field):
     values = getattr(row.syntax, field).copy()
     values[row.frame.offsets[-1]] += 1
     changed = replace(row, syntax=replace(row.syntax, **{field: values}))
-    (before,), (after,) = objective.backend.predict([row]), objective.backend.predict([changed])
+    (before,), (after,) = (
+        toys.logits(objective.backend, [row]),
+        toys.logits(objective.backend, [changed]),
+    )
     assert not np.allclose(before, after, atol=1e-4, rtol=0)
 
 
@@ -42,8 +44,8 @@ def test_one_changed_tag_or_relation_changes_the_logits(build, task, field):
 def test_padding_and_batch_mates_change_no_logit(build, task, kind, method):
     objective, rows = build(task, kind, method=method)
     assert len({len(row) for row in rows}) > 1
-    for row, together in zip(rows, objective.backend.predict(rows), strict=True):
-        (alone,) = objective.backend.predict([row])
+    for row, together in zip(rows, toys.logits(objective.backend, rows), strict=True):
+        (alone,) = toys.logits(objective.backend, [row])
         np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-5)
         assert (together[len(alone) :] == (0 if task == "tag" else -np.inf)).all()
 
@@ -114,7 +116,7 @@ def test_the_gate_mixes_the_fused_features_with_the_encoders(build):
 def test_naive_reads_the_first_token(build):
     objective, rows = build("nli", method="naive")
     expected = objective.network.head.linear(hidden_of(objective, rows)[:, 0])
-    np.testing.assert_allclose(objective.backend.predict(rows), expected.detach(), atol=1e-6)
+    np.testing.assert_allclose(toys.logits(objective.backend, rows), expected.detach(), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +133,7 @@ def test_the_encoder_runs_once_and_prediction_draws_nothing(build, method, branc
     assert len(branches_of(objective, rows)[1]) == branches
     assert len(calls) == 1
     state = torch.get_rng_state()
-    objective.backend.predict(rows)
+    toys.logits(objective.backend, rows)
     assert torch.equal(state, torch.get_rng_state())
 
 
@@ -203,7 +205,7 @@ def test_a_soft_label_has_the_loss_that_torch_gives_it(build):
     objective, rows = build("nli", method="plain", label_smoothing=0.1)
     wanted = torch.tensor([[0.2, 0.5, 0.3], [0, 0, 1]])
     rows = [replace(rows[0], target=wanted[0].numpy()), replace(rows[1], target=2)]
-    logits = torch.tensor(np.stack(objective.backend.predict(rows)))
+    logits = torch.tensor(np.stack(toys.logits(objective.backend, rows)))
     expected = torch.nn.functional.cross_entropy(logits, wanted, label_smoothing=0.1)
     torch.testing.assert_close(objective(rows), expected)
 

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 import cosy
 from cosy.nn.hardware import Hardware
+from cosy.runtime.embeddings import encode_frozen
 from cosy.training.origin import open_encoder
 from tests import toys
 
@@ -22,7 +23,7 @@ def states_of(folder, text):
 
 
 def assert_embeds_as(folder, expected):
-    found = embed(open_encoder(str(folder)), TEXTS, Hardware.choose("cpu", "fp32"))
+    found = encode_frozen(open_encoder(str(folder)), TEXTS, Hardware.choose("cpu", "fp32"))
     wanted = torch.nn.functional.normalize(torch.stack(expected))
     np.testing.assert_allclose(found, wanted, atol=1e-5)
 
@@ -77,7 +78,7 @@ def test_a_pooling_that_cannot_be_run_is_named(folder, caplog):
 @pytest.mark.parametrize("form", ["onnx", "transformers"])
 def test_a_model_keeps_the_pooling_when_it_is_saved_and_exported(folder, quick, tmp_path, form):
     toys.publish_pooling(folder, dense=32)
-    options = quick | {"encoder": folder, "method": "plain"}
+    options = toys.applicable(quick | {"encoder": folder, "method": "plain"})
     model = cosy.train(task="classify", train=ROWS, out=tmp_path / "model", **options)
     assert model.trained_with["pooling"] == "published"
     assert cosy.load(tmp_path / "model").predict(TEXTS) == model.predict(TEXTS)
@@ -99,7 +100,9 @@ def test_a_scored_pair_is_read_whole_with_any_pooling(folder, quick, tmp_path, p
         {"text": "The dog", "text_pair": row["text"], **row} | {"text": "The dog"}
         for row in toys.rows("regress", 40)
     ]
-    options = quick | {"encoder": folder, "method": "plain", "pooling": pooling, **settings}
+    options = toys.applicable(
+        quick | {"encoder": folder, "method": "plain", "pooling": pooling, **settings}
+    )
     options["learning_rate"] = 1e-9  # the first token of a toy encoder hardly varies
     model = cosy.train(task="regress", train=rows, out=tmp_path / "model", **options)
     assert len({round(found["value"], 4) for found in model.predict(rows)}) > 4

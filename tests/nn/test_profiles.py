@@ -26,7 +26,9 @@ KINDS = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_has_the_stock_states_trains_what_is_not_frozen_and_is_exported(kind, quick, tmp_path):
     folder, rows = toys.save_encoder(kind, tmp_path / "encoder"), toys.rows("classify", 24)
-    options = quick | {"encoder": folder, "method": "plain", "max_steps": 2, "head_start": "random"}
+    options = toys.applicable(
+        quick | {"encoder": folder, "method": "plain", "max_steps": 2, "head_start": "random"}
+    )
     cosy.train(task="classify", train=rows, out=tmp_path / "model", holdout=0, **options)
     model = cosy.load(tmp_path / "model", precision="fp32")
     before, after = (

@@ -25,8 +25,8 @@ def rebuilt(trained, folder, change):
 
 def test_a_model_that_reads_no_tags_or_labels_is_shown_not_to(trained, tmp_path):
     def deafen(weights):
-        weights["fusion.tag_projection.weight"].zero_()
-        weights["graph_attention.relation_weights"].zero_()
+        weights["syntax.fusion.tag_projection.weight"].zero_()
+        weights["syntax.graph_attention.relation_weights"].zero_()
 
     report = cosy.probe(rebuilt(trained, tmp_path / "model", deafen), ROWS)
     for name in ("noise", "labels", "tags"):
@@ -36,9 +36,9 @@ def test_a_model_that_reads_no_tags_or_labels_is_shown_not_to(trained, tmp_path)
 
 def test_a_model_that_reads_only_tags_is_moved_only_by_them(trained, tmp_path):
     def only_tags(weights):
-        weights["fusion.of_tokens.weight"].zero_()
-        weights["head.linear.bias"].zero_()
-        weights["fusion.tag_table.weight"].normal_()
+        weights["syntax.fusion.of_tokens.weight"].zero_()
+        weights["heads.main.linear.bias"].zero_()
+        weights["syntax.fusion.tag_table.weight"].normal_()
 
     report = cosy.probe(rebuilt(trained, tmp_path / "model", only_tags), ROWS)
     changed = {name: found["changed"] for name, found in report["conditions"].items()}
@@ -58,7 +58,9 @@ def test_the_command_repeats_itself_and_agrees_with_evaluate(trained, run, tmp_p
 
 
 def test_a_model_with_no_syntax_is_refused(quick, tmp_path):
-    cosy.train(task="classify", train=ROWS, out=tmp_path, method="plain", **quick)
+    cosy.train(
+        task="classify", train=ROWS, out=tmp_path, **toys.applicable(quick | {"method": "plain"})
+    )
     with pytest.raises(cosy.CosyError, match="uses no syntax"):
         cosy.probe(tmp_path, ROWS)
 

@@ -97,7 +97,7 @@ def test_it_outlives_a_failed_run_and_tries_it_again(study, monkeypatch):
     train = running.train
     with monkeypatch.context() as patch:
         patch.setattr(
-            running, "train", lambda **kw: 1 / 0 if kw["set"]["method"] == "plain" else train(**kw)
+            running, "train", lambda **kw: 1 / 0 if kw["method"] == "plain" else train(**kw)
         )
         assert study(stages=CHAIN).status == 1
     failures = study.report()["unfinished"]

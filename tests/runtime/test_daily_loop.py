@@ -183,7 +183,7 @@ def test_a_model_pickles(model):
 
 @pytest.mark.parametrize("holdout", [None, 0.3])
 def test_familiarity_is_the_share_of_new_rows_that_lie_further(quick, tmp_path, holdout):
-    options = quick | {"method": "plain", "holdout": holdout, "token_masking": 0}
+    options = toys.applicable(quick | {"method": "plain", "holdout": holdout, "token_masking": 0})
     model = cosy.train(task="classify", train=toys.rows("classify", 200), out=tmp_path, **options)
     usual = [found["familiarity"] for found in model.predict(toys.rows("classify", 200, seed=1))]
     np.testing.assert_allclose(np.quantile(usual, [0.25, 0.5, 0.75]), [0.25, 0.5, 0.75], atol=0.15)

@@ -38,7 +38,7 @@ def exported(trained, tmp_path_factory):
 @pytest.fixture(scope="module")
 def plain(quick, encoders, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plain")
-    options = quick | {"encoder": encoders["bert"], "method": "plain", "epochs": 8}
+    options = toys.applicable(quick | {"encoder": encoders["bert"], "method": "plain", "epochs": 8})
     cosy.train(task="nli", train=toys.rows("nli", 90), out=folder, **options)
     return folder
 
@@ -61,7 +61,7 @@ def test_an_export_predicts_as_the_model_does_in_a_batch_and_alone(trained, expo
 
 @pytest.mark.parametrize(("method", "int8"), [("cosy-plus", False), ("plain", True)])
 def test_an_export_matches_words_as_the_model_does(quick, tmp_path, method, int8):
-    options = quick | {"method": method, "matching": True, "epochs": 3}
+    options = toys.applicable(quick | {"method": method, "matching": True, "epochs": 3})
     model = cosy.train(task="nli", train=toys.rows("nli", 48), out=tmp_path / "model", **options)
     cosy.export(tmp_path / "model", out=tmp_path / "export", int8=int8)
     rows = [*toys.rows("nli", 9, seed=5), {"premise": "", "hypothesis": "猫在睡觉 Horses"}]
@@ -222,12 +222,15 @@ def test_the_other_tasks_are_exported_in_int8(trained, tmp_path, task):
     ],
 )
 def test_a_pipeline_gives_the_models_own_scores(quick, encoders, tmp_path, task, kind, pooling):
-    options = quick | {
-        "encoder": encoders[kind],
-        "method": "plain",
-        "pooling": pooling,
-        "epochs": 3,
-    }
+    options = toys.applicable(
+        quick
+        | {
+            "encoder": encoders[kind],
+            "method": "plain",
+            "pooling": pooling,
+            "epochs": 3,
+        }
+    )
     model = cosy.train(task=task, train=toys.rows(task, 60), out=tmp_path / "model", **options)
     cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
     classify = transformers.pipeline(
@@ -244,7 +247,7 @@ def test_a_pipeline_gives_the_models_own_scores(quick, encoders, tmp_path, task,
 
 
 def test_a_pipeline_tags_and_syntax_is_refused(quick, trained, tmp_path):
-    options = quick | {"method": "plain", "epochs": 20}
+    options = toys.applicable(quick | {"method": "plain", "epochs": 20})
     model = cosy.train(task="tag", train=toys.rows("tag", 60), out=tmp_path / "model", **options)
     cosy.export(tmp_path / "model", out=tmp_path / "stock", format="transformers")
     tag = transformers.pipeline("ner", str(tmp_path / "stock"), ignore_labels=[], device="cpu")

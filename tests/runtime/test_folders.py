@@ -132,7 +132,8 @@ def test_a_record_of_training_is_no_part_of_the_format(trained, copy):
 
 @pytest.mark.parametrize("state", [{}, {"needs_pair": False, "temperature": 0}, None])
 def test_a_damaged_task_state_is_one_clear_line(copy, run, state):
-    change_manifest(copy, task_state=state)
+    head = {"task": "classify", "labels": ["animal", "vehicle"], "options": {}, "state": state}
+    change_manifest(copy, heads={"main": head})
     outcome = run("predict", copy, stdin="The dog")
     assert outcome.status == 2 and outcome.err.count("\n") == 1 and "cosy.json" in outcome.err
 

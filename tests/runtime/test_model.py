@@ -69,7 +69,9 @@ def test_rows_with_one_id_are_all_scored(trained):
 
 def test_a_label_stays_text_in_the_card(trained, monkeypatch):
     model = trained("classify").model
-    monkeypatch.setattr(model.task, "labels", ("<b>x</b>", "[a](b)\n# c"))
+    monkeypatch.setattr(
+        model, "task", toys.with_state(model.task, labels=("<b>x</b>", "[a](b)\n# c"))
+    )
     assert r"- Labels: \<b\>x\</b\>, \[a\](b) # c" in model_card(model, None)
 
 

@@ -20,7 +20,7 @@ LICENCE, NOTE = "license: mit\n", "\nMade for the help desk.\n"
 @pytest.fixture
 def train(quick, tmp_path):
     usual = quick | {"task": "classify", "train": ROWS, "out": tmp_path / "model", "lang": "en"}
-    return lambda **options: cosy.train(**usual | options)
+    return lambda **options: cosy.train(**toys.applicable(usual | options))
 
 
 def card_in(folder):

@@ -36,10 +36,10 @@ def test_a_model_is_calibrated_on_its_dev_rows_and_stays_so(quick, tmp_path):
     for row in dev[:10]:  # so that no model is right more than three times in four
         row["label"] = "vehicle" if row["label"] == "animal" else "animal"
     options = quick | {"task": "classify", "train": toys.rows("classify", 64), "epochs": 6}
-    options |= PAPERS_TRAINING
+    options = toys.applicable(options | PAPERS_TRAINING | {"method": "plain"})
     excess = {}
     for name in ("true", "false"):
-        cosy.train(dev=dev, out=tmp_path / name, method="plain", calibrate=name, **options)
+        cosy.train(dev=dev, out=tmp_path / name, calibrate=name, **options)
         model = cosy.load(tmp_path / name)
         sureness = 100 * np.mean([row["score"] for row in model.predict(dev)])
         excess[name] = sureness - model.evaluate(dev)["average"]["accuracy"]
@@ -64,7 +64,9 @@ def test_min_score_empties_only_what_is_below_it(trained, run, tmp_path, task, e
 )
 def test_class_weights_move_the_odds_by_their_ratio(quick, tmp_path, weights, chance):
     rows = [{"text": "The dog", "label": int(at % 5 == 0)} for at in range(20)]
-    options = quick | {"method": "plain", "holdout": 0, "epochs": 40, "batch_size": 20}
+    options = toys.applicable(
+        quick | {"method": "plain", "holdout": 0, "epochs": 40, "batch_size": 20}
+    )
     model = cosy.train(task="classify", train=rows, out=tmp_path, class_weights=weights, **options)
     assert model.predict(["The dog"])[0]["scores"]["1"] == pytest.approx(chance, abs=0.07)
 
@@ -82,7 +84,7 @@ def test_dev_metric_is_the_score_that_picks_the_epoch(quick, tmp_path):
     ("task", "options", "message"),
     [
         ("qa", {"dev_metric": "accuracy"}, "Choose from 'exact_match', 'f1'"),
-        ("qa", {"class_weights": "balanced"}, "qa has no classes"),
+        ("qa", {"class_weights": "balanced"}, "class_weights would do nothing"),
         ("classify", {"class_weights": {"plant": 2}}, "names 'plant', but the labels are"),
     ],
 )

@@ -5,7 +5,8 @@ from sklearn.metrics import f1_score
 import cosy
 from cosy.arrays import sigmoid
 from cosy.tasks.examples import Example
-from cosy.tasks.multilabel.thresholds import fit_decisions
+from cosy.tasks.multilabel.thresholds import fit_thresholds
+from cosy.tasks.reading import read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 from tests import toys
 
@@ -13,21 +14,24 @@ from tests import toys
 def read(path, content):
     path.write_text(content, encoding="utf-8")
     task = make_task(resolve({"task": "multilabel"}))
-    (examples,) = task.read_training(make_reader().for_columns(task.schema.columns).sources(path))
+    _, (examples,) = read_training(
+        task, make_reader().for_columns(task.schema.columns).sources(path)
+    )
     return [example.gold for example in examples]
 
 
 def test_scores_are_those_of_scikit_learn():
-    task = make_task(resolve({"task": "multilabel"}))
-    task.labels = labels = tuple("abcd")
+    labels = tuple("abcd")
+    task = toys.with_state(make_task(resolve({"task": "multilabel"})), labels=labels)
     golds, guesses = np.random.default_rng(0).random((2, 50, 4)) < [0.5, 0.3, 0.1, 0.05]
     examples = [Example(0, "en", "", ("",), tuple(np.compress(own, labels))) for own in golds]
     predictions = [{"labels": list(np.compress(own, labels))} for own in guesses]
     oracle = {
         f"{kind}_f1": 100 * f1_score(golds, guesses, average=kind) for kind in ("macro", "micro")
     }
-    assert task.score(examples, predictions) == pytest.approx(oracle)
-    means = task.counts_by_row(examples, predictions).mean(axis=0)
+    scored = list(zip(examples, predictions, strict=True))
+    assert task.metrics.score(scored) == pytest.approx(oracle)
+    means = task.metrics.counts(scored).mean(axis=0)
     assert task.metrics.score_of_counts(means) == pytest.approx(oracle["macro_f1"])
 
 
@@ -36,7 +40,7 @@ def test_scores_are_calibrated_and_thresholds_are_near_the_best():
     true_logits = random.normal([0, -4], 2, (20_000, 2))
     truths = random.random(true_logits.shape) < sigmoid(true_logits)
     given = 3 * true_logits + 1
-    for at, (calibration, threshold) in enumerate(fit_decisions(given[:2000], truths[:2000])):
+    for at, (calibration, threshold) in enumerate(fit_thresholds(given[:2000], truths[:2000])):
         scores = calibration(given[:, at])
         assert np.abs(scores - sigmoid(true_logits[:, at])).mean() < 0.02
         best = max(f1_score(truths[:, at], scores >= own) for own in np.arange(0.1, 0.7, 0.05))
@@ -47,7 +51,7 @@ def test_scores_are_calibrated_and_thresholds_are_near_the_best():
 def test_no_label_goes_to_rows_that_make_it_less_likely_than_usual(share, floor):
     random = np.random.default_rng(0)
     logits = random.normal(np.log(share / (1 - share)), 0.2, (5000, 1))
-    ((_, threshold),) = fit_decisions(logits, random.random(logits.shape) < sigmoid(logits))
+    ((_, threshold),) = fit_thresholds(logits, random.random(logits.shape) < sigmoid(logits))
     assert floor - 0.02 < threshold < share + 0.05
 
 

@@ -5,17 +5,18 @@ from hypothesis import strategies as st
 
 from cosy import CosyError
 from cosy.tasks.qa.metrics import score_answer
-from cosy.tasks.reading import read_labelled
+from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.text.features import Featurizer
 from cosy.text.windows import windows
+from tests import toys
 from tests.strategies import texts
 
 
 def prepared(tokenizer, context, answers, question="What", **options):
     task = make_task(resolve(dict(task="qa", **{"max_length": 24, **options})))
     row = {"id": "q7", "context": context, "question": question, "answers": answers}
-    (example,) = read_labelled(task, make_reader().sources([row]), None, training=True)
+    (example,) = read_source(task, *make_reader().sources([row]), training=True)
     return task, example, task.featurize([example], Featurizer(tokenizer), training=True)
 
 
@@ -44,7 +45,7 @@ def perfect_logits(features):
 )
 def test_a_gold_answer_comes_back_through_targets_and_decoding(tokenizer, context, answer):
     task, example, features = prepared(tokenizer, context, answer, max_length=48)
-    result = task.decode(example, features, perfect_logits(features), None)
+    result = toys.decode(task, example, features, perfect_logits(features), None)
     assert (result["answer"], result["start"]) == (answer, context.index(answer))
     assert result["score"] == pytest.approx(1, abs=1e-4)
 
@@ -54,7 +55,7 @@ def test_any_answer_is_a_slice_and_is_listed_once(tokenizer, context, seed):
     task, example, features = prepared(tokenizer, context, [])
     random = np.random.default_rng(seed)
     logits = [random.normal(size=(len(row), 2)) for row in features]
-    answers = task.decode(example, features, logits, 5)["answers"]
+    answers = toys.decode(task, example, features, logits, 5)["answers"]
     for found in answers:
         assert context[found["start"] : found["end"]] == found["answer"] == found["answer"].strip()
         assert 0 < found["score"] <= 1
@@ -74,7 +75,7 @@ def test_the_best_spans_equal_a_search_of_every_window(tokenizer, seed):
             for last in range(first, min(first + 4, len(chances))):
                 span = 4 * (7 * number + first), 4 * (7 * number + last) + 3
                 expected[span] = max(expected.get(span, 0), chances[first, 0] * chances[last, 1])
-    answers = task.decode(example, features, logits, 20)["answers"]
+    answers = toys.decode(task, example, features, logits, 20)["answers"]
     best = sorted(expected, key=expected.get, reverse=True)[:20]
     assert [(found["start"], found["end"]) for found in answers] == best
 
@@ -89,14 +90,14 @@ def test_every_token_lies_in_some_window(tokens, room, stride):
 def test_a_question_longer_than_the_window_is_capped(tokenizer):
     task, example, features = prepared(tokenizer, "The red dog", "dog", question="What " * 500)
     assert all(len(row) <= 24 and row.truncated for row in features)
-    assert task.decode(example, features, perfect_logits(features), None)["answer"] == "dog"
+    assert toys.decode(task, example, features, perfect_logits(features), None)["answer"] == "dog"
 
 
 @pytest.mark.parametrize("unanswerable", [False, True])
 def test_only_a_model_trained_with_unanswerable_questions_abstains(tokenizer, unanswerable):
     task, example, features = prepared(tokenizer, "The dog sees the cat. " * 9, [])
-    task.state.unanswerable = unanswerable
-    result = task.decode(example, features, perfect_logits(features), None)
+    task = toys.with_state(task, unanswerable=unanswerable)
+    result = toys.decode(task, example, features, perfect_logits(features), None)
     assert (result["answer"] == "") == unanswerable
 
 
@@ -147,6 +148,6 @@ def test_scorers_follow_their_rules(answer, golds, lang, scorer, expected):
 def test_a_row_with_no_passage_question_or_answer_is_no_unanswerable_question():
     blank = {"id": "Total", "context": "", "question": " ", "answers": ""}
     (source,) = make_reader().sources([blank | {"context": "Al ran", "question": "Why?"}, blank])
-    examples = make_task(resolve({"task": "qa"})).read_source(source, training=True)
+    examples = read_source(make_task(resolve({"task": "qa"})), source, training=True)
     assert [(example.texts[0], example.gold) for example in examples] == [("Al ran", ())]
     assert source.remarks == {"rows skipped for having no label": 1}

@@ -12,6 +12,7 @@ from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
 from cosy.tasks.examples import Example
+from cosy.tasks.reading import read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.regress.metrics import spearman_by_row
 from cosy.text.batch import collate
@@ -28,13 +29,14 @@ def related(count):
 def read(*cells):
     task = make_task(resolve({"task": "regress"}))
     sources = make_reader().sources([{"text": "a", "score": cell} for cell in cells])
-    return [example.gold for example in task.read_training(sources)[0]]
+    return [example.gold for example in read_training(task, sources)[1][0]]
 
 
 def test_scores_are_those_of_scipy():
     golds, values = related(80)
     examples = [Example(0, "en", "", ("",), gold) for gold in golds]
-    found = make_task(resolve({"task": "regress"})).score(examples, [{"value": v} for v in values])
+    rows = [(example, {"value": value}) for example, value in zip(examples, values, strict=True)]
+    found = make_task(resolve({"task": "regress"})).metrics.score(rows)
     assert found["spearman"] == pytest.approx(100 * stats.spearmanr(golds, values).statistic)
     assert found["pearson"] == pytest.approx(100 * stats.pearsonr(golds, values).statistic)
     assert found["mae"] == pytest.approx(np.abs(golds - values).mean())
@@ -92,7 +94,7 @@ def test_a_last_row_is_left_out_only_if_it_holds_the_totals(last, count, tmp_pat
     (tmp_path / "rows.csv").write_text(f"text;score\nBad;1\nFair;2,5\nGood;3\n{last}\n")
     task = make_task(resolve({"task": "regress"}))
     sources = make_reader().for_columns(task.schema.columns).sources(tmp_path / "rows.csv")
-    assert len(task.read_training(sources)[0]) == count
+    assert len(read_training(task, sources)[1][0]) == count
 
 
 def alike_pairs(count, seed=0):
@@ -114,9 +116,7 @@ def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, k
     encoder.skip_padding()
     encoder.reads_apart = True
     pairs = [("The dog sees the red bus.", "owl"), ("", "The cat follows.")]
-    rows = Featurizer(encoder.tokenizer, None, frames_apart=True).whole_inputs(
-        pairs, ["en"] * 2, 32
-    )
+    rows = Featurizer(encoder.tokenizer, frames_apart=True).whole_inputs(pairs, ["en"] * 2, 32)
     arrays = collate(rows, encoder.tokenizer, encoder.pad_id, with_words=False)
     packing = Packing.of(arrays["mask"], Hardware.choose("cpu"))
     ours = encoder(*(torch.from_numpy(arrays[n]) for n in ("ids", "type_ids", "mask")), packing)
@@ -128,7 +128,7 @@ def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, k
 
 @pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
 def test_a_long_pair_read_apart_is_cut_to_max_length(encoders, kind):
-    featurizer = Featurizer(Encoder(encoders[kind], name=kind).tokenizer, None, frames_apart=True)
+    featurizer = Featurizer(Encoder(encoders[kind], name=kind).tokenizer, frames_apart=True)
     (row,) = featurizer.whole_inputs([["horses eat hay " * 20] * 2], ["en"], 16)
     assert len(row) == 16
 
@@ -154,5 +154,5 @@ def test_pairs_are_read_apart_only_if_their_scores_follow_their_likeness(quick, 
 
 
 def test_another_task_cannot_read_apart(quick, tmp_path):
-    with pytest.raises(cosy.CosyError, match="pairs_apart is for --task regress"):
+    with pytest.raises(cosy.CosyError, match="pairs_apart would do nothing"):
         cosy.train(task="nli", train=toys.rows("nli", 9), out=tmp_path, pairs_apart=True, **quick)

@@ -28,8 +28,7 @@ TAGS = tag_names(LABELS)
 
 def tagger(max_length=16):
     task = make_task(resolve({"task": "tag", "max_length": max_length}))
-    task.labels = LABELS
-    return task
+    return toys.with_state(task, labels=LABELS)
 
 
 def is_valid(tags):
@@ -58,14 +57,12 @@ def test_scores_are_those_of_seqeval_in_strict_mode(rows):
 
     examples = [Example(0, "en", "", ("",), spans(tags)) for tags in golds]
     predictions = [{"spans": [span._asdict() for span in spans(tags)]} for tags in guesses]
-    task = tagger()
-    for name, value in task.score(examples, predictions).items():
+    task, scored = tagger(), list(zip(examples, predictions, strict=True))
+    for name, value in task.metrics.score(scored).items():
         oracle = getattr(metrics, f"{name}_score")(golds, guesses, mode="strict", scheme=IOB2)
         assert value == pytest.approx(100 * oracle)
-    means = task.counts_by_row(examples, predictions).mean(axis=0)
-    assert task.metrics.score_of_counts(means) == pytest.approx(
-        task.score(examples, predictions)["f1"]
-    )
+    means = task.metrics.counts(scored).mean(axis=0)
+    assert task.metrics.score_of_counts(means) == pytest.approx(task.metrics.score(scored)["f1"])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -98,7 +95,7 @@ def test_any_logits_give_exact_spans_that_divide_no_latin_word(tokenizer, text, 
     random = np.random.default_rng(seed)
     logits = [5 * random.normal(size=(len(row), len(TAGS))) for row in rows]
     end = 0
-    for span in task.decode(example, rows, logits, None)["spans"]:
+    for span in toys.decode(task, example, rows, logits, None)["spans"]:
         assert end <= span["start"] < span["end"] and 0 <= span["score"] <= 1
         end = span["end"]
         assert span["text"] == text[span["start"] : end] == span["text"].strip()
@@ -112,7 +109,9 @@ def test_every_span_of_a_long_text_comes_back_once(tokenizer, max_length):
     task, example = tagger(max_length), Example(0, "und", "", (text,), tuple(spans))
     rows = task.featurize([example], Featurizer(tokenizer), training=True)
     assert len(rows) > 1 and max(map(len, rows)) <= max_length
-    found = task.decode(example, rows, [30 * np.eye(len(TAGS))[row.target] for row in rows], None)
+    found = toys.decode(
+        task, example, rows, [30 * np.eye(len(TAGS))[row.target] for row in rows], None
+    )
     assert task.decoder.as_gold(found) == example.gold
 
 
@@ -127,7 +126,7 @@ def test_a_parsers_word_holds_together_unless_the_model_is_sure(tokenizer):
             np.eye(len(TAGS))[tags] * np.where(tags == 1, 30, margin)[:, None]
         )
         logits[:, 3:] = -30
-        return [span["text"] for span in task.decode(example, [row], [logits], None)["spans"]]
+        return [span["text"] for span in toys.decode(task, example, [row], [logits], None)["spans"]]
 
     assert (found(1), found(30)) == (["dog-cat"], ["dog"])
 
@@ -143,15 +142,14 @@ def decoded(tokenizer, text, *lessons):
     """By a model that leans to the marked spans, and is saved and opened after each lesson."""
     task, example = tagger(64), marked(text)
     for lesson in lessons:
-        task.learn_outputs(list(map(marked, lesson)))
-        state, task = json.loads(json.dumps(task.state())), tagger(64)
-        task.restore(LABELS, state)
+        saved = task.schema.fit_state(list(map(marked, lesson))).model_dump_json()
+        task = toys.with_state(task, **dict(task.state.model_validate_json(saved)))
     (row,) = task.featurize([example], Featurizer(tokenizer), training=True)
     is_span = (row.target > 0)[:, None]
     logits = 2 * np.eye(len(TAGS))[row.target] + 30 * np.where(
         is_span, [0, 1, 1, 0, 0], [1, 0, 0, 0, 0]
     )
-    return [span["text"] for span in task.decode(example, [row], [logits], None)["spans"]]
+    return [span["text"] for span in toys.decode(task, example, [row], [logits], None)["spans"]]
 
 
 def test_a_label_follows_itself_only_if_it_did_in_training(tokenizer):
@@ -177,7 +175,7 @@ def test_a_label_follows_itself_only_if_it_did_in_training(tokenizer):
 )
 def test_a_span_loses_a_japanese_particle_but_not_the_end_of_a_word(text, kept):
     (text,), (span,) = (example := marked(text)).texts, example.gold
-    assert text[slice(*tagger().habits.trimmed(text, span)[:2])] == kept
+    assert text[slice(*tagger().state.span_priors.trimmed(text, span)[:2])] == kept
 
 
 def test_particles_stay_if_most_training_spans_had_theirs(tokenizer):

@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosy.syntax.alignment import NO_WORD, align, framed
+from cosy.syntax.alignment import align
 from cosy.syntax.graph import relation_graph
 from cosy.syntax.inventory import FORWARD, INVERSE, NO_TAG, RELATIONS, TAGS
 from cosy.syntax.parse import WORD, Parse
-from cosy.text.features import NO_HEAD
+from cosy.text.features import NO_HEAD, NO_WORD
 from cosy.text.tokens import Tokenizer
 from tests import toys
 from tests.strategies import texts
@@ -97,7 +97,7 @@ def test_a_word_with_no_piece_shifts_nothing_and_hands_on_its_dependents(tokeniz
 def test_no_arc_joins_the_texts_of_a_pair_or_touches_a_special_token(tokenizer):
     (tokens,) = tokenizer.tokenize([DOG.text])
     frame, alone = tokenizer.frame(tokens.ids, tokens.ids), align(DOG, tokens)
-    assert named_edges(framed(frame, [alone, alone])) == {
+    assert named_edges(alone.framed(frame, [alone, alone])) == {
         (source + offset, target + offset): name
         for offset in frame.offsets
         for (source, target), name in named_edges(alone).items()

@@ -33,7 +33,7 @@ def test_the_view_has_the_parsers_words_and_arcs(trained, toy_parser):
 @pytest.mark.parametrize(("field", "names"), [("tags", TAGS), ("relations", RELATIONS)])
 def test_a_move_is_the_largest_that_the_whole_network_makes(trained, field, names):
     model = cosy.load(trained("nli").folder, precision="fp32")
-    model.task.state.temperature = 8
+    model.task = toys.with_state(model.task, temperature=8)
     for table in (
         model.backend.network.syntax.graph_attention.relation_table,
         model.backend.network.syntax.fusion.tag_table.weight,
@@ -47,7 +47,7 @@ def test_a_move_is_the_largest_that_the_whole_network_makes(trained, field, name
         values = getattr(row.syntax, field).copy()
         values[row.frame.offsets[1] + 2] = label
         changed = [replace(row, syntax=replace(row.syntax, **{field: values}))]
-        (found,) = model.predictions([example], changed, model.logits(changed))
+        (found,) = model.predictions([example], changed, model.outputs(changed))
         changes[name] = found["scores"][view.prediction["label"]] - view.prediction["score"]
     changes.pop("root", None)
     fox = view.texts[1].sentences[0][2]
@@ -81,7 +81,9 @@ def test_the_command_writes_a_page_of_any_rows(trained, run, tmp_path):
 
 def test_a_model_with_no_syntax_shows_its_predictions_in_a_notebook(quick, tmp_path):
     rows = toys.rows("classify", 4)
-    model = cosy.train(task="classify", train=rows, out=tmp_path, method="plain", **quick)
+    model = cosy.train(
+        task="classify", train=rows, out=tmp_path, **toys.applicable(quick | {"method": "plain"})
+    )
     page = cosy.explain(model, ['"><script>'])
     assert "uses no syntax" in page.html and "<script>" not in page.html
     assert (

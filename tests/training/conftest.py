@@ -8,6 +8,6 @@ from tests import toys
 def train(quick, tmp_path):
     def train(name="model", **options):
         usual = {"task": "classify", "train": toys.rows("classify", 40), "out": tmp_path / name}
-        return cosy.train(**usual | quick | options)
+        return cosy.train(**toys.applicable(usual | quick | options))
 
     return train

@@ -27,7 +27,7 @@ def test_few_shot_has_the_published_schedule_and_keeps_the_model(trained, run, t
     expected = {"epochs": 3, "learning_rate": 1e-5, "batch_size": 32, "warmup": 0, "max_length": 32}
     assert expected.items() <= saved["settings"].items()
     assert saved["training"]["rows"] == 4 * 3 * 2
-    assert saved["parser"] == manifest(base.folder)["parser"]
+    assert saved["syntax"]["parser_identity"] == manifest(base.folder)["syntax"]["parser_identity"]
 
 
 def test_it_learns_from_one_label_and_keeps_the_others(trained, tmp_path, caplog):

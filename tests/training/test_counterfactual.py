@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from cosy.nn.inputs import Graph
+from cosy.research.ablations import rewire
 from cosy.syntax.counterfactual import (
     redraw_relations,
     redraw_tags,
-    rewire,
     similarity,
 )
 from cosy.syntax.graph_attention import GraphAttention

@@ -7,15 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from cosy.training.defaults import with_defaults
 
 import cosy
+from cosy.config.defaults import DataSummary, EncoderSummary, configure
 from cosy.config.methods import PAPERS_TRAINING
-from cosy.nn.pooling import Pooling
-from cosy.tasks.examples import Example
 from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.training.linear_start import start_fusion_at_identity
+from cosy.training.syntax_planners import start_fusion_at_identity
 from cosy.training.token_masking import TokenMasking
 from cosy.training.validation import OnDevRows
 from tests import toys
@@ -29,12 +27,10 @@ def accuracy(model, rows):
 
 
 def decided(task_name, rows, *, labels=2, depth=12, width=768, **chosen):
-    task = make_task(resolve({"task": task_name, **chosen}))
-    task.labels = tuple(map(str, range(labels)))
-    examples = [Example(0, "en", "", ("a",) if task_name == "classify" else ("a", "b"))] * rows
-    encoder = SimpleNamespace(depth=depth, width=width, max_tokens=512, text_prefix="")
-    encoder.pooling = Pooling(width=width)
-    return SimpleNamespace(**with_defaults(task, encoder, examples, None).flat())
+    task, texts = make_task(resolve({"task": task_name, **chosen})), 1 + (task_name != "classify")
+    data = DataSummary(task=task.defaults, rows=rows, labels=labels, texts_per_row=texts)
+    encoder = EncoderSummary(depth=depth, width=width, max_tokens=512)
+    return SimpleNamespace(**configure(task.settings, data, encoder).flat())
 
 
 def test_more_rows_get_more_steps_and_many_get_the_papers_settings():
@@ -134,7 +130,7 @@ def test_a_run_that_ends_below_its_start_says_so_and_saves_the_start(train, tmp_
 def test_a_fall_that_may_be_chance_is_told_of_and_not_undone(
     train, monkeypatch, caplog, rows, fall, kept_epoch
 ):
-    monkeypatch.setattr(OnDevRows, "start_score", lambda self: self() + fall)
+    monkeypatch.setattr(OnDevRows, "start_scores", lambda self: {"accuracy": self() + fall})
     model = train(dev=toys.rows("classify", rows, seed=1), method="plain", **STILL)
     assert model.training["kept_epoch"] == kept_epoch and "a linear model had" in caplog.text
     assert ("the trained weights are saved" in caplog.text) == bool(kept_epoch)
@@ -147,7 +143,9 @@ def test_a_blind_answer_is_the_whole_passage_or_none(unanswerable, blind):
     rows = [row | {"answers": [{"text": "two", "answer_start": 4}]}]
     rows += [row | {"question": "Why?", "answers": []}] * unanswerable
     (source,) = make_reader("en").for_columns(task.schema.columns).sources(rows)
-    assert task.blind_score(read_source(task, source, training=False)) == pytest.approx(blind)
+    assert task.metrics.baseline_score(read_source(task, source, training=False)) == pytest.approx(
+        blind
+    )
 
 
 def test_a_run_that_was_told_to_favour_a_label_is_not_undone(train):
@@ -215,10 +213,10 @@ def test_frozen_states_stay_within_their_budget(build):
     objective, rows = build("qa", method="plain")
     backend = objective.backend
     backend.network.encoder.freeze(2)
-    expected, budget = backend.predict(rows), sum(map(len, rows)) * 32 * 4 // 2
+    expected, budget = toys.logits(backend, rows), sum(map(len, rows)) * 32 * 4 // 2
     backend.cache_frozen_states(rows, budget)
     assert budget / 2 < sum(kept.nbytes for kept in backend.state_cache.states.values()) <= budget
-    torch.testing.assert_close(backend.predict(rows[::-1])[::-1], expected, atol=1e-5, rtol=0)
+    torch.testing.assert_close(toys.logits(backend, rows[::-1])[::-1], expected, atol=1e-5, rtol=0)
 
 
 def test_one_more_label_keeps_the_head_and_the_method(train, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import cosy
 from cosy.config.encoders import LABSE, MINILM, MPNET, XLM_R
 from cosy.tasks.registry import resolve
-from cosy.training import co_teacher, encoder_choice, start
+from cosy.training import co_teacher, encoder_choice, origin
 from cosy.training.loop import Loop
 from tests import toys
 
@@ -26,7 +26,7 @@ def opened(encoders, tmp_path, monkeypatch):
         names.append(name)
         return labse if name == LABSE else encoders["xlm-roberta"]
 
-    monkeypatch.setattr(start, "encoder_folder", folder_of)
+    monkeypatch.setattr(origin, "encoder_folder", folder_of)
     return names
 
 
@@ -94,14 +94,14 @@ def test_mpnet_needs_a_clear_lead_and_the_run_says_why(train, mpnet_leads, caplo
 
 @pytest.mark.parametrize("task", ["classify", "multilabel", "regress"])
 def test_the_rows_choose_between_two_that_know_the_languages(train, monkeypatch, task):
-    embed = encoder_choice.embed
+    embed = encoder_choice.encode_frozen
 
     def with_a_useless_labse(encoder, texts, hardware):
         return embed(
             encoder, texts if encoder.pooling.is_mean else sorted(texts, key=len), hardware
         )
 
-    monkeypatch.setattr(encoder_choice, "embed", with_a_useless_labse)
+    monkeypatch.setattr(encoder_choice, "encode_frozen", with_a_useless_labse)
     assert train(task, languages="de", train=toys.rows(task, 100)).trained_with["encoder"] == MPNET
 
 

@@ -8,11 +8,11 @@ import cosy
 from cosy.sampling import folds
 from cosy.tasks.classify.names import names_as_texts
 from cosy.tasks.examples import Example
-from cosy.tasks.multilabel.thresholds import fit_decisions
+from cosy.tasks.multilabel.thresholds import fit_thresholds
 from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.training.duplicates import groups_by_meaning
-from cosy.training.splits import DataNames, Splits
+from cosy.training.splits import read_splits
 from cosy.training.validation import OnDevRows
 from tests import toys
 
@@ -51,7 +51,7 @@ def test_a_held_out_row_takes_its_translation_along_and_the_card_names_both(trai
         for lang in ("en", "de")
     ]
     task = make_task(resolve({"task": "classify", "holdout": 0.2}))
-    splits = Splits.read(task, DataNames(make_reader(), paths))
+    splits = read_splits(task, make_reader(), {"train": paths})[0]
     assert splits.dev and not {row.id for row in splits.dev} & {row.id for row in splits.train}
     train(train=paths, method="plain")
     assert "Training languages: en, de" in (tmp_path / "model/README.md").read_text("utf-8")
@@ -69,10 +69,9 @@ def test_labels_that_only_a_number_tells_apart_give_no_rows():
 
 def test_a_rows_confidence_is_that_of_its_least_certain_label(trained, monkeypatch):
     model = cosy.load(trained("multilabel").folder)
-    model.task.restore(
-        model.labels, model.task.state() | {"calibration": [[1, 0]] * 3, "thresholds": [0.5] * 3}
-    )
-    monkeypatch.setattr(model, "logits", lambda rows: [np.array([5, 5, -0.04])] * len(rows))
+    model.task = toys.with_state(model.task, calibration=[(1, 0)] * 3, thresholds=[0.5] * 3)
+    logits = np.array([5, 5, -0.04])
+    monkeypatch.setattr(model, "outputs", lambda rows: {"logits": [logits] * len(rows)})
     (row,) = cosy.suggest(model, ["The dog sees the cat."], count=1)
     assert row["confidence"] == pytest.approx(0.51, abs=0.001)
 
@@ -81,9 +80,9 @@ def test_a_common_label_is_not_given_on_its_english_share_alone():
     random = np.random.default_rng(0)
     are_true = random.random((4000, 1)) < 0.55
     logits = 2 * (random.normal(size=(4000, 1)) + 2 * are_true - 1) + np.log(0.55 / 0.45)
-    (decision,) = fit_decisions(logits, are_true)
-    given = decision.calibration(logits[:, 0]) >= decision.threshold
-    assert decision.threshold / (1 - decision.threshold) == pytest.approx(2 * 0.55 / 0.45, rel=0.2)
+    ((calibration, threshold),) = fit_thresholds(logits, are_true)
+    given = calibration(logits[:, 0]) >= threshold
+    assert threshold / (1 - threshold) == pytest.approx(2 * 0.55 / 0.45, rel=0.2)
     assert f1_score(are_true[:, 0], given) > 0.95 * f1_score(are_true, logits > 0) - 0.01
 
 
@@ -92,8 +91,9 @@ def test_the_starts_logits_never_pass_for_those_of_an_epoch_that_ties(trained):
     (source,) = (
         make_reader("en").for_columns(model.task.schema.columns).sources(toys.rows("classify", 20))
     )
-    dev = OnDevRows(model, read_source(model.task, source, training=False))
-    score = dev.start_score()
+    examples = read_source(model.task, source, training=False)
+    dev = OnDevRows(model, examples, model.featurize(examples))
+    score = dev.start_scores()["accuracy"]
     dev.report(score)
     before = model.task.state.temperature
     for weight in model.backend.network.head.linear.parameters():

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 import cosy
+from cosy.tasks.reading import read_source
 from tests import toys
 
 STILL = {"learning_rate": 1e-12, "max_steps": 1, "holdout": 0, "precision": "fp32", "quiet": True}

@@ -1,12 +1,12 @@
 import pytest
 import torch
-from cosy.training.fitting import fit
 
 from cosy import CosyError
 from cosy.nn.hardware import Hardware
 from cosy.training import checkpoints
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Stage
+from cosy.training.stages import run_stages
 
 CPU = Hardware.choose("cpu", "fp32")
 ITEMS = [1.0, 2.0, 4.0, 8.0, -3.0]
@@ -31,7 +31,7 @@ def stage(objective, items=ITEMS, length=1, dev_score=None, **changes):
 
 
 def fit_one(objective, **options):
-    return fit([lambda: stage(objective, **options)], objective, CPU)[0]
+    return run_stages([lambda: stage(objective, **options)], objective, CPU)
 
 
 @pytest.mark.parametrize("length", [1, 700], ids=["one pass", "uneven passes"])
@@ -99,7 +99,7 @@ def test_a_run_resumes_in_any_stage_and_each_gets_the_weights_before_it(
             return stage(model, items, dev_score=lambda: -abs(model.point.item() - 2))
 
         stages = [lambda: stage(model), made_from_the_weights, made_from_the_weights]
-        histories = fit(stages, model, CPU, checkpoints.Checkpoints(tmp_path / name, {}))
+        histories = run_stages(stages, model, CPU, checkpoints.Checkpoints(tmp_path / name, {}))
         return histories, model.point.item(), model.steps_left
 
     with pytest.raises(KeyboardInterrupt):

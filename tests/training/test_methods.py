@@ -18,7 +18,13 @@ def encoder_weights(folder):
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_saves_whole_and_only_naive_moves_the_embeddings(quick, tmp_path, method):
     rows = toys.rows("nli", 12)
-    model = cosy.train(task="nli", train=rows, out=tmp_path, method=method, holdout=0, **quick)
+    model = cosy.train(
+        task="nli",
+        train=rows,
+        out=tmp_path,
+        holdout=0,
+        **toys.applicable(quick | {"method": method}),
+    )
     assert cosy.load(tmp_path, precision="fp32").predict(rows) == model.predict(rows)
     before, after = encoder_weights(quick["encoder"]), encoder_weights(tmp_path / "encoder")
     for name in ("embeddings.word_embeddings.weight", "encoder.layer.0.output.dense.weight"):
@@ -94,10 +100,16 @@ def test_stilt_keeps_the_encoder_and_syntax_and_drops_the_head(trained, tmp_path
     cosy.train(task="nli", train=toys.rows("nli", 6), init=first, out=tmp_path, **options)
     torch.testing.assert_close(*(encoder_weights(f / "encoder") for f in (first, tmp_path)))
     then, now = (safetensors.torch.load_file(f / "weights.safetensors") for f in (first, tmp_path))
-    now = {name: now[name] for name in now if not name.startswith(("head.centre", "head.distance"))}
+    now = {
+        name: now[name]
+        for name in now
+        if not name.startswith(("heads.main.centre", "heads.main.distance"))
+    }
     same = {k for k in now if then[k].shape == now[k].shape and torch.allclose(then[k], now[k])}
     is_kept = task == "nli" and not new_head
-    assert now.keys() - same == (set() if is_kept else {"head.linear.weight", "head.linear.bias"})
+    assert now.keys() - same == (
+        set() if is_kept else {"heads.main.linear.weight", "heads.main.linear.bias"}
+    )
 
 
 @pytest.mark.parametrize("method", ["plain", "cosy"])

@@ -77,8 +77,8 @@ def with_no_draws(tmp_path, quick):
 def comparable_weights(model):
     """Rounding can turn or flip the whitening's axes. That changes no distance, nor these."""
     weights = load_file(model / "weights.safetensors")
-    whitening = weights["head.distance.whitening"]
-    for name in ("head.distance.whitening", "head.distance.means"):
+    whitening = weights["heads.main.distance.whitening"]
+    for name in ("heads.main.distance.whitening", "heads.main.distance.means"):
         weights[name] = weights[name] @ whitening.T
     return weights
 
@@ -131,7 +131,7 @@ def test_two_processes_meta_train_as_one_does(tmp_path, quick, watched_cosy, lan
     subprocess.run([*command, f"--out={tmp_path / 'two'}"], env=ONE_THREAD, check=True, timeout=300)
     before, one, two = (comparable_weights(tmp_path / name) for name in ("start", "one", "two"))
     torch.testing.assert_close(two, one, atol=2e-3, rtol=0)
-    trained = [name for name in one if not name.startswith("head.distance")]
+    trained = [name for name in one if not name.startswith("heads.main.distance")]
     assert max((one[name] - before[name]).abs().max() for name in trained) > 0.02
 
 
@@ -189,7 +189,10 @@ def test_a_run_that_is_stopped_and_then_killed_ends_as_an_unbroken_one(tmp_path,
 
 def test_predict_answers_before_its_input_ends_and_a_closed_pipe_ends_it_quietly(quick, tmp_path):
     cosy.train(
-        task="classify", train=toys.rows("classify", 4), out=tmp_path, method="plain", **quick
+        task="classify",
+        train=toys.rows("classify", 4),
+        out=tmp_path,
+        **toys.applicable(quick | {"method": "plain"}),
     )
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(

@@ -86,7 +86,7 @@ def study(
     from cosy.research.study.study import Study
 
     if not dry_run and not (find_spec("matplotlib") and find_spec("scipy")):
-        raise CosyError("A study's report needs the research extra: pip install matplotlib scipy")
+        raise CosyError("A study's report needs the research extra: pip install '.[research]'")
     overrides = parse_assignments(assignments or [])
     opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
     wanted = in_shard(matching(opened.runs, only or []), shard)

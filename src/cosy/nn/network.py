@@ -50,12 +50,12 @@ class Network(nn.Module):
 
     @property
     def head(self) -> Head[Any]:
-        return cast(Head[Any], self.heads[MAIN_HEAD])
+        return cast("Head[Any]", self.heads[MAIN_HEAD])
 
     def forward(self, inputs: Inputs) -> dict[str, dict[str, Tensor]]:
         """Return each head's named outputs, from one pass through the encoder."""
         features = self.features(self.hidden_states(inputs), inputs)[0].float()
-        heads = cast(Mapping[str, Head[Any]], self.heads)
+        heads = cast("Mapping[str, Head[Any]]", self.heads)
         with torch.autocast(features.device.type, enabled=False):
             return {name: head.outputs(features, inputs.choices) for name, head in heads.items()}
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import Settings, validated
@@ -18,6 +18,7 @@ from cosy.tasks.registry import make_task, task_type
 from cosy.tasks.task import Task
 
 if TYPE_CHECKING:
+    from cosy.runtime.torch_backend import TorchBackend
     from cosy.syntax.component import Syntax
 
 
@@ -39,10 +40,14 @@ def open_model(
     group = task_type(manifest.head.task).settings_group
     settings = Settings.of(values | ({"parser": parser} if parser else {}), filter(None, [group]))
     task = with_saved_state(make_task(settings), folder, manifest)
+    backend = _open_backend(folder, manifest, task, machine)
     syntax = _open_syntax(folder, manifest, settings if parser else None, machine)
+    if syntax and shares_trunk and not manifest.export:
+        # The parser reads a pair's texts separately, so only its work on single texts is reused.
+        cast("TorchBackend", backend).share_trunk(syntax, reuse=len(task.schema.text_names()) == 1)
     return Predictor(
         task=task,
-        backend=_open_backend(folder, manifest, task, machine, syntax if shares_trunk else None),
+        backend=backend,
         syntax=syntax,
         train_language=manifest.train_language,
         columns=manifest.columns,
@@ -82,11 +87,7 @@ def _open_syntax(
 
 
 def _open_backend(
-    folder: Path,
-    manifest: Manifest,
-    task: Task[Any],
-    machine: MachineSettings,
-    shares_with: "Syntax | None",
+    folder: Path, manifest: Manifest, task: Task[Any], machine: MachineSettings
 ) -> Backend:
     if manifest.export:
         if machine.device not in {"auto", "cpu"} or machine.precision not in {"auto", "fp32"}:
@@ -98,7 +99,6 @@ def _open_backend(
     import torch
 
     from cosy.nn.hardware import Hardware
-    from cosy.nn.state_cache import StateCache
     from cosy.runtime.storage.weights import load_own_weights, saved_encoders
     from cosy.runtime.torch_backend import TorchBackend
 
@@ -107,10 +107,6 @@ def _open_backend(
         encoder, second = saved_encoders(folder, manifest)
         backend = TorchBackend.build(task, encoder, hardware, second)
     load_own_weights(backend.network.eval(), folder, manifest)
-    if shares_with:
-        if len(task.schema.text_names()) == 1:  # the parser reads a pair's texts separately
-            backend.state_cache = StateCache(0, single_use=True)
-        shares_with.share_trunk(encoder, backend.state_cache)
     return backend
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -26,6 +26,9 @@ from cosy.tasks.task import Task
 from cosy.text.batch import collate
 from cosy.text.features import Features
 from cosy.text.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from cosy.syntax.component import Syntax
 
 
 @dataclass(eq=False)
@@ -92,6 +95,10 @@ class TorchBackend:
 
         states = map_within_budget(compute, [*fitting.values()], self.tokens_per_pass, "Encoding")
         self.state_cache = StateCache(layers, states=dict(zip(fitting, states, strict=True)))
+
+    def share_trunk(self, syntax: "Syntax", *, reuse: bool) -> None:
+        self.state_cache = StateCache(0, single_use=True) if reuse else None
+        syntax.share_trunk(self.network.encoder, self.state_cache)
 
     @torch.no_grad()
     def _lower_states(self, rows: Sequence[Features], layers: int) -> Tensor:

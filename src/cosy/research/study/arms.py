@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from cosy.config.groups import MachineSettings
+from cosy.config.groups import NO_SYNTAX, MachineSettings
 from cosy.errors import CosyError, listed
 from cosy.research.settings import METHODS
 from cosy.research.study.recipe import Axis, Choices, Recipe, Stage
@@ -54,7 +54,8 @@ def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
         raise CosyError(f"Two arms are named {twice[0]!r}. Remove or rename one.")
     for arm in arms:
         for key, reason in arm.unused.items():
-            if all(key in other.unused for other in arms if key in other.chosen):
+            # A recipe may pin a setting of syntax for methods that it does not run yet.
+            if reason != NO_SYNTAX and all(key in o.unused for o in arms if key in o.chosen):
                 raise CosyError(f"No arm would use {key}: in {arm.name}, {reason}. Leave it out.")
         arm.baselines = _baselines(arm, arms)
     return arms

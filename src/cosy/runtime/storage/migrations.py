@@ -40,7 +40,7 @@ def _to_format_4(manifest: dict[str, Any]) -> dict[str, Any]:
         teacher["name"] = f"{method} on {public_name(encoder)}"
     syntax = {
         "width": model["syntax_width"],
-        "gate": model["gate"],
+        "gate": model.get("gate", False),
         "parser": model["parser"],
         "parser_identity": manifest["parser"],
         "tags": manifest["tags"],

@@ -22,7 +22,10 @@ def model_folder(
     `or_checkpoint`, the repository may hold a plain `transformers` model.
     """
     if not isinstance(name, str | os.PathLike):
-        raise CosyError(f"A model is named by its folder or Hub name, but this is {name!r}.")
+        raise CosyError(
+            f"This needs a model's folder or Hub name, but got {name!r}. "
+            "Save a model in memory first, with `save_pretrained`."
+        )
     path = Path(name).expanduser()
     if isinstance(name, str) and HUB_NAME.fullmatch(name) and not path.parent.exists():
         return _download(name, revision, or_checkpoint)

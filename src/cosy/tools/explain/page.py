@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cosy import progress
 from cosy.errors import CosyError, check_positive
@@ -14,7 +15,10 @@ from cosy.io.write.files import write_atomically
 from cosy.io.write.pages import direction, render
 from cosy.runtime.model import Model, load
 from cosy.runtime.predictions import reader_for
-from cosy.tools.explain.views import WordView, view_row
+from cosy.tools.explain.views import view_row
+
+if TYPE_CHECKING:
+    from cosy.tools.explain.syntax_view import WordView
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +67,7 @@ def explain(
     return Explanation(page)
 
 
-def levels(words: Sequence[WordView]) -> list[int]:
+def levels(words: "Sequence[WordView]") -> list[int]:
     """How high each word's arc stands: above every shorter one that it overlaps."""
     spans = {at: sorted((at, w.head)) for at, w in enumerate(words) if w.head is not None}
     heights, skyline = [0] * len(words), [0] * len(words)
