@@ -49,7 +49,7 @@ def test_a_sequence_classifier_keeps_its_logits_in_our_order_of_labels(kind, tmp
 def test_a_regressor_keeps_its_values(tmp_path):
     stock = checkpoint("bert", "SequenceClassification", ["score"], tmp_path / "stock")
     model, _, ours, theirs = both_logits("regress", stock, tmp_path)
-    scale = model.task.scale
+    scale = model.task.state
     assert scale.mean + scale.deviation * ours[0] == pytest.approx(theirs.logits.item(), abs=1e-3)
 
 
