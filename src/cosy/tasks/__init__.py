@@ -1,1 +1,1 @@
-"""A folder for each task: its columns, targets, head, decoding and scores."""
+"""This package has a folder for each task, with its schema, head, decoder and metrics."""

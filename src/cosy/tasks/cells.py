@@ -1,4 +1,4 @@
-"""Lists and mappings that a table holds as text."""
+"""Parse the lists and mappings that a table holds as text."""
 
 import ast
 import json
@@ -12,8 +12,8 @@ _PRINTED_ARRAY = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*"|-?\d+)(?:\s+|(?=\])))
 _ITEM = re.compile(r"""'[^']*'|"[^"]*"|-?\d+""")
 
 
-def from_cell(cell: object) -> object:
-    """From its JSON, or as Python and NumPy print it. Anything else is left as it is."""
+def parse_cell(cell: object) -> object:
+    """Parse JSON, or a value as Python or NumPy prints it. Return anything else unchanged."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
     with suppress(ValueError, RecursionError):
@@ -42,6 +42,6 @@ def as_list(value: object) -> list[object]:
     return list(value) if is_list(value) and isinstance(value, Iterable) else [value]
 
 
-def offset_of(value: object) -> int | None:
+def parse_offset(value: object) -> int | None:
     digits = str(value).strip().removesuffix(".0")
     return int(digits) if digits.isdecimal() and len(digits) < 20 else None

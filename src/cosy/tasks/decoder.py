@@ -1,4 +1,4 @@
-"""Defines a task's decoder, which makes predictions from a head's outputs and interprets them."""
+"""Define a task's decoder, which makes predictions from a head's outputs and interprets them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Defines what passes between the parts of a task: examples, outcomes and predictions."""
+"""Define what passes between the parts of a task: examples, outcomes and predictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Outputs: TypeAlias = Mapping[str, Sequence[Floats]]  # each output of a head, fo
 
 @dataclass(frozen=True, slots=True)
 class Example(Generic[Gold]):
-    """A checked row. `texts[0]` is what related rows share: the text, premise or passage."""
+    """An example is a checked row. Related rows share `texts[0]`: a text, premise or passage."""
 
     id: object
     lang: str
@@ -32,7 +32,7 @@ Examples: TypeAlias = list[Example[Any]]
 
 
 class Outcome(NamedTuple, Generic[Gold]):
-    """An example, with its encoder inputs and the head's outputs for each of them."""
+    """An outcome holds an example, its encoder inputs and the head's outputs for each of them."""
 
     example: Example[Gold]
     features: Sequence[Features]

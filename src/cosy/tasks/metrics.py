@@ -1,8 +1,9 @@
-"""Defines a task's metrics, which compare predictions with gold answers."""
+"""Define a task's metrics, and precision, recall and F1 over sets of spans or labels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, TypeAlias
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cosy.tasks.examples import Example, Gold, Prediction
 from cosy.tasks.state import TaskPart
 
 Scored: TypeAlias = Sequence[tuple[Example[Gold], Prediction]]
+Item = TypeVar("Item")
 
 
 class Metrics(TaskPart, ABC, Generic[Gold]):
@@ -30,7 +32,7 @@ class Metrics(TaskPart, ABC, Generic[Gold]):
         return np.array([[self.score([row])[self.main]] for row in rows])
 
     @staticmethod
-    def score_of_counts(means: Floats) -> Floats:
+    def score_of_counts(means: Floats, /) -> Floats:
         """Compute the main metric, `[...]`, from `[..., counts]` averaged over some rows."""
         return means[..., 0]
 
@@ -46,3 +48,42 @@ class Metrics(TaskPart, ABC, Generic[Gold]):
     def details(self, rows: Scored[Gold], per_label: bool) -> dict[str, Any]:
         """Return further entries for a report, over all languages."""
         return {}
+
+
+def match_counts(gold: Set[Item], predicted: Set[Item]) -> tuple[int, int, int]:
+    """Return the numbers of correct, predicted and gold items."""
+    return len(gold & predicted), len(predicted), len(gold)
+
+
+def f1_score(counts: Floats) -> Floats:
+    """Compute F1 as a percentage, `[...]`, from `[..., 3]` match counts."""
+    return _percent(2 * counts[..., 0], counts[..., 1] + counts[..., 2])
+
+
+def prf_scores(counts: Floats) -> dict[str, float]:
+    """Compute precision, recall and F1 from match counts."""
+    correct, predicted, gold = counts
+    return {
+        "f1": float(f1_score(counts)),
+        "precision": float(_percent(correct, predicted)),
+        "recall": float(_percent(correct, gold)),
+    }
+
+
+def scores_by_label(
+    pairs: Iterable[tuple[Set[Item], Set[Item]]], label_of: Callable[[Item], str]
+) -> dict[str, dict[str, Any]]:
+    """Score each label that occurs among the rows' gold or predicted items."""
+    correct, predicted, gold = Counter[str](), Counter[str](), Counter[str]()
+    for gold_items, predicted_items in pairs:
+        correct.update(map(label_of, gold_items & predicted_items))
+        predicted.update(map(label_of, predicted_items))
+        gold.update(map(label_of, gold_items))
+    counts = {label: (correct[label], predicted[label], gold[label]) for label in predicted | gold}
+    return {
+        label: {"n": gold[label], **prf_scores(np.array(counts[label]))} for label in sorted(counts)
+    }
+
+
+def _percent(part: Floats, whole: Floats) -> Floats:
+    return np.asarray(100 * part / np.where(whole > 0, whole, 1))

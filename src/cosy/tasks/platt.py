@@ -1,4 +1,4 @@
-"""Making the probability of a yes or no mean what it says (Platt 1999)."""
+"""Calibrate binary probabilities by Platt scaling (Platt 1999)."""
 
 from typing import NamedTuple, Self
 
@@ -7,8 +7,8 @@ import numpy as np
 from cosy.arrays import Bools, Floats, sigmoid
 
 _NEWTON_STEPS = 50
-_LONGEST_STEP = 0.5
-_LEAST_SLOPE = 0.05  # so that a likelier answer never gets a lower score
+_MAX_STEP = 0.5
+_MIN_SLOPE = 0.05  # so that a likelier answer never gets a lower score
 
 
 class Platt(NamedTuple):
@@ -18,16 +18,16 @@ class Platt(NamedTuple):
     def __call__(self, logits: Floats) -> Floats:
         return sigmoid(self.slope * logits + self.shift)
 
-    def fitted(self, logits: Floats, are_true: Bools, pull: float = 1.0) -> Self:
-        """`pull` holds it near this one, so that a few rows move it little."""
-        yes, no = are_true.sum(), (~are_true).sum()
-        wanted = np.where(are_true, (yes + 1) / (yes + 2), 1 / (no + 2))
+    def fitted(self, logits: Floats, are_true: Bools, l2: float = 1.0) -> Self:
+        """Fit by Newton's method. The L2 penalty keeps the result near `self` on few rows."""
+        positives, negatives = are_true.sum(), (~are_true).sum()
+        targets = np.where(are_true, (positives + 1) / (positives + 2), 1 / (negatives + 2))
         inputs, prior = np.stack([logits, np.ones(len(logits))], axis=1), np.array(self)
-        found = prior.copy()
+        params = prior.copy()
         for _ in range(_NEWTON_STEPS):
-            given = sigmoid(inputs @ found)
-            gradient = inputs.T @ (given - wanted) + pull * (found - prior)
-            curvature = (inputs.T * given * (1 - given)) @ inputs + pull * np.eye(2)
-            step = np.linalg.solve(curvature, gradient)
-            found -= step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
-        return type(self)(max(_LEAST_SLOPE, float(found[0])), float(found[1]))
+            predicted = sigmoid(inputs @ params)
+            gradient = inputs.T @ (predicted - targets) + l2 * (params - prior)
+            hessian = (inputs.T * predicted * (1 - predicted)) @ inputs + l2 * np.eye(2)
+            step = np.linalg.solve(hessian, gradient)
+            params -= step / max(1.0, np.abs(step).max() / _MAX_STEP)
+        return type(self)(max(_MIN_SLOPE, float(params[0])), float(params[1]))

@@ -1,5 +1,7 @@
-"""Reads whole sources into examples, and reports the rows that it skips or repairs."""
+"""Read whole sources into examples, and report the rows that are skipped or repaired."""
 
+import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,13 +10,17 @@ from typing import Any
 from cosy import progress
 from cosy.errors import CosyError, RowError, listed
 from cosy.io.read.layouts.annotations import resolve_annotations
+from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
-from cosy.tasks.bad_rows import BadRows
 from cosy.tasks.examples import Example, Examples
 from cosy.tasks.schema import Schema
 from cosy.tasks.task import Task
-from cosy.tasks.totals import ends_with_totals
+
+_MAX_BAD_FRACTION = 0.1
+_MIN_ROWS_TO_SKIP_ONE = 5
+_MAX_ERRORS_SHOWN = 3
+_TOTALS_TITLE = re.compile(r"(grand |sub)?(total|sum|gesamt)\w{0,5}:?", re.IGNORECASE)
 
 
 def read_training(task: Task[Any], sources: Sequence[Source]) -> tuple[Task[Any], list[Examples]]:
@@ -42,11 +48,11 @@ def read_labelled(task: Task[Any], sources: Sequence[Source], limit: int | None 
 
 def read_source(task: Task[Any], source: Source, *, training: bool) -> Examples:
     """Return the labelled rows, and count the skipped and repaired ones in `source.remarks`."""
-    schema, bad, examples = task.schema, BadRows(source), []
+    schema, bad, examples = task.schema, _BadRows(source), []
     rows = resolve_annotations(list(source.rows), schema.columns, schema.labels)
     source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
     usable = [row for row in rows if not row.withdrawn]
-    if ends_with_totals(usable):
+    if _ends_with_totals(usable):
         source.remarks["rows of totals skipped"] = 1
         usable.pop()
     usable = schema.disambiguate(usable)
@@ -61,7 +67,7 @@ def read_source(task: Task[Any], source: Source, *, training: bool) -> Examples:
         else:
             examples.append(example)
             source.remarks.update(schema.remarks(example))
-    bad.judge(len(usable))
+    bad.report(len(usable))
     if not examples:
         problem = "has no labelled rows" if rows else "has no rows"
         raise CosyError(f"{source.name} {problem}. Check the data, or leave it out.")
@@ -92,7 +98,7 @@ def _check_labels(schema: Schema[Any], source: Source, rows: Examples, *, traini
 
 def read_unlabelled(task: Task[Any], source: Source) -> Iterator[Example[Any]]:
     """Yield the source's examples without their gold answers."""
-    schema, bad, count = task.schema, BadRows(source), 0
+    schema, bad, count = task.schema, _BadRows(source), 0
     answers = set(schema.columns.aliases).difference(*schema.columns.texts)
     for count, row in enumerate(source.rows, start=1):
         if count == 1 and (names := set(filter(None, map(row.name_of, answers)))):
@@ -106,5 +112,50 @@ def read_unlabelled(task: Task[Any], source: Source) -> Iterator[Example[Any]]:
             yield schema.example(row)
         except RowError as error:
             bad.add(error)
-    bad.judge(count)
+    bad.report(count)
     progress.report_remarks(source.name, source.remarks)
+
+
+class _BadRows:
+    """A few bad rows are skipped. Many suggest that the file has been misread."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._count = source, 0
+        self._first: list[RowError] = []
+
+    def add(self, error: RowError) -> None:
+        self._count += 1
+        self._first = [*self._first, error][:_MAX_ERRORS_SHOWN]
+
+    def report(self, rows: int) -> None:
+        """Refuse the source if too many rows are bad, or else note the skipped rows."""
+        if not self._count:
+            return
+        if self._count > max(_MAX_BAD_FRACTION * rows, rows >= _MIN_ROWS_TO_SKIP_ONE):
+            many = f" {self._count:,} of {rows:,} rows are bad." if 1 < self._count < rows else ""
+            raise CosyError(f"{self._first[0]}{many}")
+        self._source.remarks["bad rows skipped"] = self._count
+        for error in self._first:
+            place = str(error).removeprefix(f"{self._source.name}, ")
+            self._source.remarks[place.removesuffix(".")] = 0
+
+
+def _ends_with_totals(rows: Sequence[Row]) -> bool:
+    """Tell whether the last row has a title such as `Total` and the sum of some column."""
+    if len(rows) < 2:
+        return False
+    cells = rows[-1].fields
+    return any(
+        isinstance(cell, str) and _TOTALS_TITLE.fullmatch(cell.strip()) for cell in cells.values()
+    ) and any(
+        math.isclose(total, sum(_number(row.fields.get(name)) for row in rows[:-1]), rel_tol=1e-3)
+        for name, cell in cells.items()
+        if (total := _number(cell))
+    )
+
+
+def _number(cell: object) -> float:
+    try:
+        return float(str(cell).replace(",", "."))
+    except ValueError:
+        return 0.0

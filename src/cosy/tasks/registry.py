@@ -1,4 +1,4 @@
-"""Lists the tasks by name, and builds what depends on all of them."""
+"""List the tasks by name, and build what depends on all of them."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -57,10 +57,7 @@ def unused_settings(settings: Settings, data: Collection[str]) -> dict[str, str]
     """
     task, run = task_type(settings.model.task), dict.fromkeys(data, True) | settings.flat()
     others = {kind.settings_group for kind in TASKS.values()} - {task.settings_group}
-    names = [
-        *task.unused_settings,
-        *(name for kind in others if kind for name in kind.model_fields),
-    ]
+    names = [*task.unused_settings, *(n for group in others if group for n in group.model_fields)]
     reasons = dict.fromkeys(names, f"the task is {settings.model.task}")
     for group in settings.groups.values():
         reasons |= group.unused(run)

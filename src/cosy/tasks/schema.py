@@ -1,16 +1,15 @@
-"""Defines a task's row schema, which turns one row into a checked example."""
+"""Define a task's row schema, which turns one row into a checked example."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from typing import ClassVar, Generic
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, Generic
 
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example, Gold
 from cosy.tasks.state import TaskPart, TaskState
 
-TEXT_ALIASES = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sentence2", "text_b")}
-TEXT_OR_PAIR = (("text", "text_pair"),)
+_TEXT_ALIASES = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sentence2", "text_b")}
 
 
 class Schema(TaskPart, ABC, Generic[Gold]):
@@ -76,6 +75,15 @@ class TextOrPairSchema(Schema[Gold]):
         if self.state.needs_pair or row.optional("text_pair") not in (None, ""):
             return row.text("text"), row.text("text_pair")
         return (row.text("text"),)
+
+
+def text_columns(aliases: Mapping[str, tuple[str, ...]], **answer: Any) -> Columns:
+    """Return the columns of a text or a pair, with those of the answer."""
+    return Columns({**_TEXT_ALIASES, **aliases}, (("text", "text_pair"),), **answer)
+
+
+def rarest(labels: Sequence[str], counts: Mapping[str, float]) -> str:
+    return min(labels, key=lambda label: (counts.get(label, 0), label), default="")
 
 
 def are_pairs(examples: Sequence[Example[Gold]]) -> bool:

@@ -1,4 +1,4 @@
-"""Defines what a task learns from its data, besides the network's weights."""
+"""Define what a task learns from its data, besides the network's weights."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,11 +9,14 @@ from cosy.config.settings import Settings
 
 
 class TaskState(BaseModel):
-    """The labels, calibration and the like. Renaming a field needs a manifest migration."""
+    """This holds the labels, calibration and the like. Renaming a field needs a migration."""
 
     model_config = ConfigDict(frozen=True)
 
     labels: tuple[str, ...] = ()
+
+    def label_ids(self) -> dict[str, int]:
+        return {label: index for index, label in enumerate(self.labels)}
 
     def changed(self, **values: object) -> Self:
         return self.model_copy(update=values)
@@ -25,7 +28,7 @@ class TaskState(BaseModel):
 
 @dataclass(frozen=True)
 class TaskPart:
-    """The base of a task's schema, decoder and metrics. A new state gets new parts."""
+    """This is the base of a task's schema, decoder and metrics. A new state gets new parts."""
 
     state: TaskState
     settings: Settings

@@ -1,4 +1,4 @@
-"""Defines a task: a row schema, a head with its decoder, metrics, and a fitted state."""
+"""Define a task: a row schema, a head with its decoder, metrics, and a fitted state."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

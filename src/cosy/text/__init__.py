@@ -1,1 +1,1 @@
-"""Words, tokens, their alignment, and the inputs that a network is given."""
+"""This package tokenizes texts and builds the inputs of a network."""

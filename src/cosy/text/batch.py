@@ -1,4 +1,4 @@
-"""Rows as the named arrays that a network takes, in any runtime."""
+"""Collate features into the named arrays that a network takes, in any runtime."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from cosy.text.tokens import Tokenizer
 def collate(
     rows: Sequence[Features], tokenizer: Tokenizer, pad_id: int, *, with_words: bool
 ) -> dict[str, Ints | Bools]:
-    """Padded to the longest row. The names are those of `cosy.nn.inputs` and of saved exports."""
+    """Pad to the longest row. The names are those of `cosy.nn.inputs` and of saved exports."""
     mask = length_mask([len(row) for row in rows])
     choices = [row.choices for row in rows if row.choices is not None]
     arrays: dict[str, Ints | Bools] = {
@@ -24,9 +24,9 @@ def collate(
     }
     if syntaxes := [row.syntax for row in rows if row.syntax is not None]:
         arrays |= syntaxes[0].collate(syntaxes)
-    if seconds := [row.second_ids for row in rows if row.second_ids is not None]:
-        arrays["second_ids"] = padded(seconds)  # its padding is masked, so any id serves
-        arrays["second_mask"] = length_mask(list(map(len, seconds)))
+    if second_ids := [row.second_ids for row in rows if row.second_ids is not None]:
+        arrays["second_ids"] = padded(second_ids)  # its padding is masked, so any id serves
+        arrays["second_mask"] = length_mask(list(map(len, second_ids)))
         arrays["second_places"] = np.flatnonzero(arrays["second_mask"])
     if with_words:
         arrays |= pair_words(rows, tokenizer)._asdict()

@@ -1,4 +1,4 @@
-"""From texts to the features of one input."""
+"""Turn texts into the features of an encoder's inputs."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 NO_HEAD, NO_WORD = -1, -2  # distinct, so that a root never matches a token with no word
 
-_MOST_CHARACTERS_PER_TOKEN = 100
+_MAX_CHARACTERS_PER_TOKEN = 100
 
 
 class TruncatedText(NamedTuple):
-    """The first `size` tokens of a text."""
+    """This stands for the first `size` tokens of a text."""
 
     text: str
     size: int
@@ -26,7 +26,7 @@ class TruncatedText(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """A text's tokens, with their syntax if the model uses any."""
+    """A segment holds a text's tokens, with their syntax if the model uses any."""
 
     tokens: Tokens
     syntax: "TokenSyntax | None"
@@ -40,7 +40,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """One input of the encoder. An example has one, or one for each window."""
+    """This is one input of the encoder. An example has one, or one for each window."""
 
     example: int
     frame: Frame
@@ -61,7 +61,7 @@ class Features:
 
 
 class Annotator(Protocol):
-    """Supplies the syntax of tokens. `cosy.syntax.component.Syntax` is the implementation."""
+    """An annotator supplies the syntax of tokens. `cosy.syntax.component.Syntax` is one."""
 
     @property
     def needs_whole_texts(self) -> bool: ...
@@ -73,7 +73,7 @@ class Annotator(Protocol):
 
 @dataclass(frozen=True)
 class Featurizer:
-    """Tokenizes and parses each distinct text once, and counts what is lost on the way."""
+    """A featurizer tokenizes and parses each distinct text once, and counts truncations."""
 
     tokenizer: Tokenizer
     syntax: Annotator | None = None
@@ -85,15 +85,10 @@ class Featurizer:
         distinct = list(dict.fromkeys(texts))
         return dict(zip(distinct, self.tokenizer.tokenize(distinct), strict=True))
 
-    def start_of(self, text: str, tokens: int) -> str:
-        """More than that many tokens can hold, so that a huge text is never tokenized whole."""
-        needs_whole = self.syntax and self.syntax.needs_whole_texts
-        return text if needs_whole else text[: tokens * _MOST_CHARACTERS_PER_TOKEN]
-
     def segments(
-        self, tokens: dict[str, Tokens], openings: Iterable[TruncatedText]
+        self, tokens: dict[str, Tokens], texts: Iterable[TruncatedText]
     ) -> dict[TruncatedText, Segment]:
-        keys = list(dict.fromkeys(openings))
+        keys = list(dict.fromkeys(texts))
         syntaxes = self.syntax.annotate(keys, tokens) if self.syntax else [None] * len(keys)
         return {
             key: Segment(tokens[key.text][: key.size], syntax)
@@ -103,32 +98,31 @@ class Featurizer:
     def whole_inputs(
         self, rows: Sequence[Sequence[str]], langs: Sequence[str], max_length: int
     ) -> list[Features]:
-        """One input for each row of one or two texts, which are cut to fit."""
-        wholes, rows = rows, [[self.start_of(text, max_length) for text in own] for own in rows]
+        """Return one input for each row of one or two texts, truncated to `max_length`."""
+        # A generous limit on characters saves tokenizing the whole of a huge text.
+        needs_whole = self.syntax and self.syntax.needs_whole_texts
+        limit = None if needs_whole else max_length * _MAX_CHARACTERS_PER_TOKEN
+        full_rows, rows = rows, [[text[:limit] for text in texts] for texts in rows]
         tokens = self.tokenize(text for texts in rows for text in texts)
-        kept = []
+        count, kept = self.tokenizer.special_count, []
         for texts, lang in zip(rows, langs, strict=True):
-            room = max_length - self._special_count(len(texts))
-            sizes = _fitted([len(tokens[text]) for text in texts], room)
+            specials = len(texts) * count(1) if self.frames_apart else count(len(texts))
+            sizes = _truncated_lengths([len(tokens[text]) for text in texts], max_length - specials)
             kept.append([TruncatedText(*sized, lang) for sized in zip(texts, sizes, strict=True)])
         segments = self.segments(tokens, (key for keys in kept for key in keys))
         inputs = []
         for index, keys in enumerate(kept):
             truncated = any(key.size < len(tokens[key.text]) for key in keys)
-            truncated |= list(wholes[index]) != rows[index]
+            truncated |= list(full_rows[index]) != rows[index]
             self.truncation_counts[f"Rows cut to max_length={max_length}"] += truncated
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
         if self.second_tokenizer is None:
             return inputs
-        seconds = Featurizer(self.second_tokenizer).whole_inputs(wholes, langs, max_length)
+        second_inputs = Featurizer(self.second_tokenizer).whole_inputs(full_rows, langs, max_length)
         return [
             replace(row, second_ids=second.frame.ids)
-            for row, second in zip(inputs, seconds, strict=True)
+            for row, second in zip(inputs, second_inputs, strict=True)
         ]
-
-    def _special_count(self, texts: int) -> int:
-        count = self.tokenizer.special_count
-        return texts * count(1) if self.frames_apart else count(texts)
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
         make_frame = self.tokenizer.frame_separately if self.frames_apart else self.tokenizer.frame
@@ -138,9 +132,9 @@ class Featurizer:
         return Features(example, frame, syntax, parts[-1].tokens, truncated)
 
 
-def _fitted(lengths: list[int], room: int) -> list[int]:
-    """How many tokens of each text to keep. In a pair, the longer text gives way first."""
+def _truncated_lengths(lengths: list[int], budget: int) -> list[int]:
+    """Return how many tokens of each text to keep. In a pair, the longer is truncated first."""
     if len(lengths) == 1:
-        return [min(lengths[0], room)]
-    second = min(lengths[1], max(room // 2, room - lengths[0]))
-    return [min(lengths[0], room - second), second]
+        return [min(lengths[0], budget)]
+    second = min(lengths[1], max(budget // 2, budget - lengths[0]))
+    return [min(lengths[0], budget - second), second]

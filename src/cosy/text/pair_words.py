@@ -1,4 +1,4 @@
-"""The words of a batch's pairs of texts, as word matching reads them."""
+"""Collate the words of text pairs for word matching."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,19 +11,19 @@ from cosy.text.tokens import Tokenizer
 
 
 class PairWords(NamedTuple):
-    """Each field is `[batch, tokens]`."""
+    """Each field has the shape `[batch, tokens]`."""
 
-    texts: Ints  # 1 or 2; and 0 for a token with no word
+    texts: Ints  # 1 or 2, or 0 for a token with no word
     words: Ints
     heads: Ints
 
 
 def pair_words(rows: Sequence[Features], tokenizer: Tokenizer) -> PairWords:
-    """A row with no syntax has the words that its tokens spell, and no heads."""
+    """Collate each token's word. With no syntax, words come from subwords and have no heads."""
     texts, words, heads = [], [], []
     for row in rows:
         if row.syntax is None:
-            words.append(_spelled_words(row, tokenizer))
+            words.append(_words_from_subwords(row, tokenizer))
             heads.append(np.full(len(row), NO_HEAD))
         else:
             words.append(row.syntax.words)
@@ -33,8 +33,8 @@ def pair_words(rows: Sequence[Features], tokenizer: Tokenizer) -> PairWords:
     return PairWords(padded(texts), padded(words, NO_WORD), padded(heads, NO_HEAD))
 
 
-def _spelled_words(row: Features, tokenizer: Tokenizer) -> Ints:
+def _words_from_subwords(row: Features, tokenizer: Tokenizer) -> Ints:
     ids = row.frame.ids
-    opens_word = ~tokenizer.continues_word(ids)
-    opens_word[[offset for offset in row.frame.offsets if offset < len(ids)]] = True
-    return np.where(tokenizer.is_special(ids), NO_WORD, opens_word.cumsum())
+    starts_word = ~tokenizer.continues_word(ids)
+    starts_word[[offset for offset in row.frame.offsets if offset < len(ids)]] = True
+    return np.where(tokenizer.is_special(ids), NO_WORD, starts_word.cumsum())

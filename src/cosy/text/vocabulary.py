@@ -36,9 +36,7 @@ def prune_vocabulary(definition: bytes, texts: Iterable[str]) -> Vocabulary:
         pieces = {id_: piece for piece, id_ in model["vocab"].items()}
         by_frequency = sorted(pieces, key=lambda id_: (len(pieces[id_].removeprefix("##")), id_))
     else:
-        raise CosyError(
-            f"A {model['type']} tokenizer cannot be made smaller. Leave out --vocabulary."
-        )
+        raise CosyError(f"A {model['type']} tokenizer cannot be pruned. Leave out --vocabulary.")
 
     used, letters, rest = set[int](), Counter[str](), iter(texts)
     while chunk := list(islice(rest, _TEXTS_PER_CALL)):

@@ -1,1 +1,1 @@
-"""Classification of one text or a pair."""
+"""This package implements the classification of a text or a pair of texts."""

@@ -1,4 +1,4 @@
-"""Turns a classifier's logits into a label with calibrated probabilities."""
+"""Turn a classifier's logits into a label with calibrated probabilities."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ class ClassifyDecoder(Decoder[str]):
         return prediction
 
     def calibrate(self, outcomes: Sequence[Outcome[str]]) -> ClassifyState:
-        label_ids = {label: index for index, label in enumerate(self.labels)}
+        label_ids = self.state.label_ids()
         if not (known := [outcome for outcome in outcomes if outcome.example.gold in label_ids]):
             return self.state
         logits = np.stack([outcome.logits[0] for outcome in known])

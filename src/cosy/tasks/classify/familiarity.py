@@ -1,4 +1,4 @@
-"""How like the training rows a row is, as a share of held-out rows."""
+"""Score how similar a row is to the training rows, as a quantile among held-out rows."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,14 @@ _QUANTILES = 201
 
 
 def distance_quantiles(distances: Floats) -> tuple[float, ...]:
-    """Their quantiles, which are all that a model keeps of its held-out rows."""
+    """Return the quantiles of the distances, which is all that a model keeps of held-out rows."""
     return tuple(np.quantile(distances, np.linspace(0, 1, _QUANTILES)).tolist())
 
 
-def familiarity(distance: float, usual: Sequence[float]) -> float:
-    """The share that lay further. Past the furthest it goes on falling, so that rows still rank."""
-    least = 1 / len(usual)
-    if distance > usual[-1]:
-        return float(least * np.exp((usual[-1] - distance) / (usual[-1] - usual[0] + 1e-6)))
-    return float(np.interp(distance, usual, np.linspace(1, least, len(usual))))
+def familiarity(distance: float, quantiles: Sequence[float]) -> float:
+    """Return the fraction of held-out rows that lie further, with a decay to rank outliers."""
+    floor = 1 / len(quantiles)
+    if distance > quantiles[-1]:
+        spread = quantiles[-1] - quantiles[0] + 1e-6
+        return float(floor * np.exp((quantiles[-1] - distance) / spread))
+    return float(np.interp(distance, quantiles, np.linspace(1, floor, len(quantiles))))

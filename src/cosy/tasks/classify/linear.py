@@ -1,7 +1,7 @@
-"""The logistic regression that a label head starts from.
+"""Fit the logistic regression that initialises a classification head.
 
-Three things make it carry to other languages better than the usual one. Directions in which the
-rows of one label differ are damped, every label weighs the same, and there is no bias.
+It transfers across languages better than the usual one, for three reasons: inputs are whitened by
+the within-label covariance, every label has the same weight, and there is no bias.
 """
 
 import math
@@ -12,105 +12,102 @@ from torch import Tensor, nn
 
 _SHRINKAGE = 0.7  # of the covariance within labels, towards its diagonal
 _INVERSE_PENALTY = 20.0  # scikit-learn's C, for rows of length 1
-_INVERSE_PENALTY_OF_EACH = 2.0
+_INVERSE_PENALTY_ONE_VS_REST = 2.0
 _ITERATIONS = 60
-# A head that is already sure of its rows leaves the encoder nothing to learn from them. So it is
-# scaled down until its loss is this share of that of an even guess.
-_LOSS_LEFT = 0.5
-# Long weights magnify each step of the encoder. They come where its rows lie close, as in XLM-R.
-_LONGEST_WEIGHTS = 1.2
+# A head that is already confident leaves the encoder nothing to learn. So it is scaled down until
+# its loss is this fraction of that of a uniform prediction.
+_TARGET_LOSS_FRACTION = 0.5
+# Large weights magnify each encoder update. They arise when embeddings lie close, as in XLM-R.
+_MAX_WEIGHT_NORM = 1.2
 
 
-def balanced_centre(inputs: Tensor, wanted: Tensor) -> Tensor:
+def balanced_centre(inputs: Tensor, targets: Tensor) -> Tensor:
     """Return the mean of the labels' means.
 
     With no bias, a centre among the rows of a common label would cut that label in half.
     """
-    counts = wanted.sum(dim=0)
-    return ((wanted.T @ inputs)[counts > 0] / counts[counts > 0, None]).mean(dim=0)
+    counts = targets.sum(dim=0)
+    return ((targets.T @ inputs)[counts > 0] / counts[counts > 0, None]).mean(dim=0)
 
 
-def fit_labels(centred: Tensor, wanted: Tensor) -> Tensor:
-    """`[rows, width]` inputs and `[rows, labels]` probabilities to `[labels, width]` weights."""
-    whitening = _whitening(centred, wanted)
+def fit_labels(centred: Tensor, targets: Tensor) -> Tensor:
+    """Fit `[labels, width]` weights to `[rows, width]` inputs and `[rows, labels]` targets."""
+    whitening = _whitening(centred, targets)
     inputs = centred @ whitening
-    weights = _minimised(lambda weights: inputs @ weights.T, wanted, wanted.shape[1], inputs)
-    weights = _softening(inputs @ weights.T, wanted) * weights @ whitening.T
-    return weights * shortening(weights)
+    weights = _fit_softmax(lambda weights: inputs @ weights.T, targets, targets.shape[1], inputs)
+    weights = _inverse_temperature(inputs @ weights.T, targets) * weights @ whitening.T
+    return weights * _norm_clipping_factor(weights)
 
 
-def fit_each_label(centred: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    """A weight and a bias for each label by itself. Rare ones are fitted as if they were half."""
-    positives, negatives = (side.sum(dim=0) + 0.5 for side in (wanted, 1 - wanted))
-    whitening = _whitening(centred, torch.ones_like(wanted[:, :1]))
+def fit_one_vs_rest(centred: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Fit one-vs-rest weights and biases, giving positives and negatives equal total weight."""
+    positives, negatives = (side.sum(dim=0) + 0.5 for side in (targets, 1 - targets))
+    whitening = _whitening(centred, torch.ones_like(targets[:, :1]))
     inputs = nn.functional.pad(centred @ whitening, (0, 1), value=1.0)
-    balance = (wanted / positives + (1 - wanted) / negatives) / 2
+    balance = (targets / positives + (1 - targets) / negatives) / 2
 
     def loss(weights: Tensor) -> Tensor:
-        penalty = weights[:, :-1].square().sum() / (2 * _INVERSE_PENALTY_OF_EACH * len(wanted))
+        penalty = weights[:, :-1].square().sum() / (2 * _INVERSE_PENALTY_ONE_VS_REST * len(targets))
         return penalty + nn.functional.binary_cross_entropy_with_logits(
-            inputs @ weights.T, wanted, balance, reduction="sum"
+            inputs @ weights.T, targets, balance, reduction="sum"
         )
 
-    solved = _solved(loss, inputs.new_zeros(wanted.shape[1], inputs.shape[1]))
-    weights = solved[:, :-1] @ whitening.T
-    shrinking = shortening(weights)
-    return shrinking * weights, shrinking * solved[:, -1] + (positives / negatives).log()
+    solution = _lbfgs(loss, inputs.new_zeros(targets.shape[1], inputs.shape[1]))
+    weights = solution[:, :-1] @ whitening.T
+    factor = _norm_clipping_factor(weights)
+    return factor * weights, factor * solution[:, -1] + (positives / negatives).log()
 
 
-def shortening(weights: Tensor) -> Tensor:
-    length = weights.square().sum(dim=1).mean().sqrt()
-    return _LONGEST_WEIGHTS / length.clamp(min=_LONGEST_WEIGHTS)
+def _norm_clipping_factor(weights: Tensor) -> Tensor:
+    norm = weights.square().sum(dim=1).mean().sqrt()
+    return _MAX_WEIGHT_NORM / norm.clamp(min=_MAX_WEIGHT_NORM)
 
 
-def fit_more_labels(
-    inputs: Tensor, wanted: Tensor, logits: Tensor, new: list[int]
+def fit_new_labels(
+    inputs: Tensor, targets: Tensor, logits: Tensor, new: list[int]
 ) -> tuple[Tensor, Tensor]:
-    """The weights and biases of the `new` labels, beside the `logits` that the others have."""
+    """Fit the weights and biases of the `new` labels, holding the others' `logits` fixed."""
     centre = inputs.mean(dim=0)
-    whitening = _whitening(inputs - centre, wanted)
-    with_one = nn.functional.pad((inputs - centre) @ whitening, (0, 1), value=1.0)
-    places = torch.tensor(new, device=inputs.device)
-    solved = _minimised(
-        lambda weights: logits.index_copy(1, places, with_one @ weights.T),
-        wanted,
-        len(new),
-        with_one,
+    whitening = _whitening(inputs - centre, targets)
+    padded = nn.functional.pad((inputs - centre) @ whitening, (0, 1), value=1.0)
+    ids = torch.tensor(new, device=inputs.device)
+    params = _fit_softmax(
+        lambda w: logits.index_copy(1, ids, padded @ w.T), targets, len(new), padded
     )
-    weights = solved[:, :-1] @ whitening.T
-    return weights, solved[:, -1] - weights @ centre
+    weights = params[:, :-1] @ whitening.T
+    return weights, params[:, -1] - weights @ centre
 
 
-def _whitening(centred: Tensor, wanted: Tensor) -> Tensor:
-    """`[width, width]`. It leaves the rows with a mean squared length of 1."""
-    spread = centred.square().mean(dim=0).sqrt().clamp(min=1e-4)
-    standard = centred / spread
-    means = wanted.T @ standard / wanted.sum(dim=0).clamp(min=1e-6)[:, None]
-    residuals = standard - wanted @ means
-    # On the host and in double, which not every device has.
+def _whitening(centred: Tensor, targets: Tensor) -> Tensor:
+    """Return a `[width, width]` whitening matrix that gives rows a mean squared norm of 1."""
+    std = centred.square().mean(dim=0).sqrt().clamp(min=1e-4)
+    standardised = centred / std
+    means = targets.T @ standardised / targets.sum(dim=0).clamp(min=1e-6)[:, None]
+    residuals = standardised - targets @ means
+    # This runs on the CPU, since not every device has double precision.
     within = (residuals.T @ residuals).cpu().double()
     values, vectors = torch.linalg.eigh(within / within.diagonal().mean().clamp(min=1e-6))
-    damping = (vectors * ((1 - _SHRINKAGE) * values + _SHRINKAGE).rsqrt()).to(centred)
-    length = (standard @ damping).square().sum(dim=1).mean().sqrt().clamp(min=1.0)
-    whitening: Tensor = damping / spread[:, None] / length
+    transform = (vectors * ((1 - _SHRINKAGE) * values + _SHRINKAGE).rsqrt()).to(centred)
+    norm = (standardised @ transform).square().sum(dim=1).mean().sqrt().clamp(min=1.0)
+    whitening: Tensor = transform / std[:, None] / norm
     return whitening
 
 
-def _minimised(
-    logits_of: Callable[[Tensor], Tensor], wanted: Tensor, outputs: int, inputs: Tensor
+def _fit_softmax(
+    logits_of: Callable[[Tensor], Tensor], targets: Tensor, outputs: int, inputs: Tensor
 ) -> Tensor:
-    balanced = wanted / wanted.sum(dim=0).clamp(min=1e-6)
+    balanced = targets / targets.sum(dim=0).clamp(min=1e-6)
     balanced = balanced / balanced.sum()
 
     def loss(weights: Tensor) -> Tensor:
-        penalty = weights.square().sum() / (2 * _INVERSE_PENALTY * len(wanted))
+        penalty = weights.square().sum() / (2 * _INVERSE_PENALTY * len(targets))
         return penalty - (balanced * logits_of(weights).log_softmax(dim=1)).sum()
 
-    return _solved(loss, inputs.new_zeros(outputs, inputs.shape[1]))
+    return _lbfgs(loss, inputs.new_zeros(outputs, inputs.shape[1]))
 
 
 @torch.enable_grad()
-def _solved(loss: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
+def _lbfgs(loss: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
     weights = start.requires_grad_()
     optimizer = torch.optim.LBFGS([weights], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
@@ -123,11 +120,11 @@ def _solved(loss: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
     return weights.detach()
 
 
-def _softening(logits: Tensor, wanted: Tensor) -> float:
-    """By bisection, from 0 to 1."""
-    goal, low, high = _LOSS_LEFT * math.log(wanted.shape[1]), 0.0, 1.0
+def _inverse_temperature(logits: Tensor, targets: Tensor) -> float:
+    """Find by bisection the inverse temperature, from 0 to 1, that gives the target loss."""
+    goal, low, high = _TARGET_LOSS_FRACTION * math.log(targets.shape[1]), 0.0, 1.0
     for _ in range(12):
         middle = (low + high) / 2
-        is_too_soft = nn.functional.cross_entropy(middle * logits, wanted) > goal
-        low, high = (middle, high) if is_too_soft else (low, middle)
+        is_too_high = nn.functional.cross_entropy(middle * logits, targets) > goal
+        low, high = (middle, high) if is_too_high else (low, middle)
     return high

@@ -1,4 +1,4 @@
-"""Scores a classifier by accuracy, macro-F1 and calibration error."""
+"""Score a classifier by accuracy, macro-F1 and calibration error."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class ClassifyMetrics(Metrics[str]):
         return [(str(example.gold), prediction["label"]) for example, prediction in rows]
 
     def score(self, rows: Scored[str]) -> dict[str, float]:
-        """Macro-F1 is over the labels that are gold or predicted at least once."""
+        """Average macro-F1 over the labels that are gold or predicted at least once."""
         macro_f1 = fmean(scores["f1"] for scores in label_scores(self.pairs(rows)).values())
         return {"accuracy": 100 * fmean(self.are_right(rows)), "macro_f1": macro_f1}
 
@@ -50,13 +50,13 @@ def label_scores(pairs: Pairs) -> dict[str, dict[str, Any]]:
     for label in sorted(predicted_for.keys() | times_predicted.keys()):
         outcomes = predicted_for[label]
         times_gold = outcomes.total()
-        right = outcomes.pop(label, 0)
+        correct = outcomes.pop(label, 0)
         confused_with, confusions = outcomes.most_common(1)[0] if outcomes else (None, 0)
         scores[label] = {
             "n": times_gold,
-            "precision": 100 * right / max(1, times_predicted[label]),
-            "recall": 100 * right / max(1, times_gold),
-            "f1": 200 * right / (times_gold + times_predicted[label]),
+            "precision": 100 * correct / max(1, times_predicted[label]),
+            "recall": 100 * correct / max(1, times_gold),
+            "f1": 200 * correct / (times_gold + times_predicted[label]),
             "confused_with": confused_with,
             "confusions": confusions,
         }

@@ -1,4 +1,4 @@
-"""A label's name as a text, which says something of the label in any language."""
+"""Use each label's name as a training text, since it describes the label in any language."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from cosy.tasks.task import Task
 _NEW_WORD = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _DIGIT = regex.compile(r"\d")
-_TELLING = regex.compile(r"[\p{L}\p{M}]{3}|\p{Han}")
+_MEANINGFUL = regex.compile(r"[\p{L}\p{M}]{3}|\p{Han}")
 
 
 def label_name_examples(task: Task[Any], lang: str) -> Examples:
@@ -24,7 +24,7 @@ def label_name_examples(task: Task[Any], lang: str) -> Examples:
 
 
 def names_as_texts(labels: Sequence[str]) -> dict[str, str]:
-    """`card_lost` and `CardLost` are "card lost". A code such as `3` or `LABEL_0` has none."""
+    """Spell `card_lost` or `CardLost` as "card lost", and omit codes such as `3` or `LABEL_0`."""
     texts = {label: " ".join(_WORD.findall(_NEW_WORD.sub(" ", label))).lower() for label in labels}
     spellings = list(texts.values())
     # Where only a number tells labels apart, as in `1 star` and `2 stars`, the words mislead.
@@ -34,5 +34,5 @@ def names_as_texts(labels: Sequence[str]) -> dict[str, str]:
     return {
         label: text
         for label, text in texts.items()
-        if _TELLING.search(text) and spellings.count(text) == 1
+        if _MEANINGFUL.search(text) and spellings.count(text) == 1
     }

@@ -1,4 +1,4 @@
-"""Improves a classifier's probabilities for unlabelled rows by what the rows say of each other."""
+"""Smooth a classifier's probabilities for unlabelled rows over their nearest neighbours."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from cosy.arrays import Floats, l2_normalize
 
-_MOST_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 10, 6  # of each label, so that neighbours share one
-_FEWEST_ROWS_TO_CENTRE = 30
+_MAX_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 10, 6  # of each label, so that neighbours share one
+_MIN_ROWS_TO_CENTRE = 30
 _ROWS_PER_BLOCK = 1024
 
 
@@ -17,17 +17,16 @@ def smoothed(probabilities: Floats, embeddings: Floats, langs: Sequence[str]) ->
     A message that is hard in one language often has a neighbour that is easy in another.
     """
     rows, labels = probabilities.shape
-    if not (count := min(_MOST_NEIGHBOURS, rows // (_ROWS_PER_NEIGHBOUR * labels))):
+    if not (count := min(_MAX_NEIGHBOURS, rows // (_ROWS_PER_NEIGHBOUR * labels))):
         return probabilities
     centred = embeddings - embeddings.mean(axis=0)
-    for is_own in (np.equal(langs, lang) for lang in set(langs)):
-        if is_own.sum() >= _FEWEST_ROWS_TO_CENTRE:
-            centred[is_own] -= centred[is_own].mean(axis=0)
-    unit, around = l2_normalize(centred), []
+    for in_language in (np.equal(langs, lang) for lang in set(langs)):
+        if in_language.sum() >= _MIN_ROWS_TO_CENTRE:
+            centred[in_language] -= centred[in_language].mean(axis=0)
+    unit, neighbour_means = l2_normalize(centred), []
     for first in range(0, rows, _ROWS_PER_BLOCK):
         cosines = unit[first : first + _ROWS_PER_BLOCK] @ unit.T
         np.fill_diagonal(cosines[:, first:], -1)
         nearest = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-        around.append(probabilities[nearest].mean(axis=1))
-    result: Floats = (probabilities + np.concatenate(around)) / 2
-    return result
+        neighbour_means.append(probabilities[nearest].mean(axis=1))
+    return np.asarray((probabilities + np.concatenate(neighbour_means)) / 2)

@@ -1,4 +1,4 @@
-"""Choosing which of a classifier's own guesses to learn from."""
+"""Select the pseudo-labels that a classifier should learn from."""
 
 import math
 from collections.abc import Sequence
@@ -7,21 +7,21 @@ import numpy as np
 
 from cosy.arrays import Floats
 
-CONFIDENT_SHARE = 0.6
+_KEPT_FRACTION = 0.6
 
 
 def most_confident(probabilities: Sequence[Floats], langs: Sequence[str]) -> list[int]:
-    """The surest guesses of each language and label, so no hard one of either is starved.
+    """Return the most confident rows of each language and label, so that none is left out.
 
-    A label's count goes by its summed probability. Were it by the guesses, an unsure model's
-    slight leaning to one label would grow with every round.
+    A label's quota follows its summed probability. If it followed the predicted labels, an
+    uncertain model's slight bias towards one label would grow with every round.
     """
     table, languages = np.stack(probabilities), np.array(langs)
-    guesses = table.argmax(axis=1)
+    predicted = table.argmax(axis=1)
     kept = []
-    for lang, label in set(zip(langs, guesses.tolist(), strict=True)):
-        is_own = languages == lang
-        count = math.ceil(CONFIDENT_SHARE * table[is_own, label].sum())
-        rows = np.flatnonzero(is_own & (guesses == label))
+    for lang, label in set(zip(langs, predicted.tolist(), strict=True)):
+        in_language = languages == lang
+        count = math.ceil(_KEPT_FRACTION * table[in_language, label].sum())
+        rows = np.flatnonzero(in_language & (predicted == label))
         kept += rows[np.argsort(-table[rows, label], kind="stable")][:count].tolist()
     return sorted(kept)

@@ -1,4 +1,4 @@
-"""Rows with one label."""
+"""Read rows that have one label."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat
 
 from cosy import progress
 from cosy.errors import CosyError, listed, quoted
-from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.columns import column_key
 from cosy.io.read.rows import Row
 from cosy.tasks.examples import Example
 from cosy.tasks.labels import (
@@ -19,15 +19,9 @@ from cosy.tasks.labels import (
     known_spelling,
     label_texts,
     loosely,
-    parts_of,
+    split_labels,
 )
-from cosy.tasks.schema import (
-    TEXT_ALIASES,
-    TEXT_OR_PAIR,
-    TextOrPairSchema,
-    TextOrPairState,
-    are_pairs,
-)
+from cosy.tasks.schema import TextOrPairSchema, TextOrPairState, are_pairs, text_columns
 
 NO_GOLD_MARKS = ("-", "-1")
 
@@ -44,25 +38,24 @@ class ClassifyState(TextOrPairState):
 
 
 class ClassifySchema(TextOrPairSchema[str]):
-    columns = Columns(TEXT_ALIASES | {"label": _LABEL_ALIASES}, TEXT_OR_PAIR)
+    columns = text_columns({"label": _LABEL_ALIASES})
 
     def disambiguate(self, rows: list[Row]) -> list[Row]:
-        """A cell that joins labels which also stand alone is read as their list."""
+        """Read a cell as a list if it joins labels that also occur alone."""
         for row in rows[:1]:
-            _remark_on_rival_columns(row)
+            _report_other_label_columns(row)
         cells = [row.required("label") if row.has("label") else None for row in rows]
         distinct = {cell for cell in cells if isinstance(cell, str)}
-        alone = {*self.labels, *map(str.strip, distinct)}
-        if rows and rows[0].label_map and not are_whole_numbers(alone):
+        standalone = {*self.labels, *map(str.strip, distinct)}
+        if rows and rows[0].label_map and not are_whole_numbers(standalone):
             # Among codes, a rule for `250` says nothing of `250.0`.
-            exact = {name: name for name in alone if _DECIMAL.fullmatch(name)} | {
-                **rows[0].label_map
-            }
-            rows = [replace(row, label_map=exact) for row in rows]
+            label_map = {name: name for name in standalone if _DECIMAL.fullmatch(name)}
+            label_map.update(rows[0].label_map)
+            rows = [replace(row, label_map=label_map) for row in rows]
         joined = {}
         for cell in distinct - {*self.labels, *(rows[0].label_map if rows else ())}:
-            for parts in (parts_of(cell, separator) for separator in SEPARATORS):
-                if len(parts) > 1 and alone.issuperset(parts) and not _DECIMAL.fullmatch(cell):
+            for parts in (split_labels(cell, separator) for separator in SEPARATORS):
+                if len(parts) > 1 and standalone.issuperset(parts) and not _DECIMAL.fullmatch(cell):
                     joined[cell] = parts
         return [
             row.with_values(label=joined[cell]) if isinstance(cell, str) and cell in joined else row
@@ -114,10 +107,10 @@ def label_name(row: Row) -> str | None:
     return names[0] if names else None
 
 
-def _remark_on_rival_columns(row: Row) -> None:
+def _report_other_label_columns(row: Row) -> None:
     chosen = row.name_of("label")
     if chosen and "label" not in row.columns.renames and column_key(chosen) in _LABEL_ALIASES[1:]:
-        rivals = {*_LABEL_ALIASES, "topic", "target", "sentiment"} - {column_key(chosen)}
-        for name in (name for name in row.fields if column_key(name) in rivals):
+        others = {*_LABEL_ALIASES, "topic", "target", "sentiment"} - {column_key(chosen)}
+        for name in (name for name in row.fields if column_key(name) in others):
             remark = f"the labels are those in {quoted(chosen)}. For {quoted(name)}, pass "
             row.remarks[f"{remark}--column {quoted(f'label={name}')}"] = 0

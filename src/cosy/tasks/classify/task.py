@@ -1,4 +1,4 @@
-"""Defines `classify`, which gives one label to a text or a pair of texts."""
+"""Define `classify`, which gives one label to a text or a pair of texts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class Classify(Task[str]):
         rows = super().featurize(examples, featurizer, training=training)
         if not (training and rows):
             return rows
-        ids = {label: index for index, label in enumerate(self.labels)}
+        ids = self.state.label_ids()
         weights = self._class_weights(Counter(str(example.gold) for example in examples))
         return [replace(row, target=ids[row.target], weight=weights[row.target]) for row in rows]
 

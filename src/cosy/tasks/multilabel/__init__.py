@@ -1,1 +1,1 @@
-"""Any number of labels for one text or a pair."""
+"""This package implements multi-label classification of a text or a pair of texts."""

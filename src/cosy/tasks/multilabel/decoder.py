@@ -1,4 +1,4 @@
-"""Turns a logit for each label into the labels that pass their thresholds."""
+"""Turn a logit for each label into the labels that pass their thresholds."""
 
 from collections.abc import Sequence
 

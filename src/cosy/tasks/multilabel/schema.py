@@ -1,4 +1,4 @@
-"""Rows with any number of labels."""
+"""Read rows that have any number of labels."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,36 +9,25 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from cosy import progress
 from cosy.errors import CosyError, listed
-from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.columns import column_key
 from cosy.io.read.rows import Row
-from cosy.tasks.cells import as_list, from_cell, is_list
+from cosy.tasks.cells import as_list, is_list, parse_cell
 from cosy.tasks.examples import Example
-from cosy.tasks.labels import (
-    SEPARATORS,
-    distinct_labels,
-    known_spelling,
-    label_texts,
-    parts_of,
-    rarest,
-)
+from cosy.tasks.labels import SEPARATORS, distinct_labels, known_spelling, label_texts, split_labels
 from cosy.tasks.multilabel.thresholds import default_threshold
 from cosy.tasks.platt import Platt
-from cosy.tasks.schema import (
-    TEXT_ALIASES,
-    TEXT_OR_PAIR,
-    TextOrPairSchema,
-    TextOrPairState,
-    are_pairs,
-)
+from cosy.tasks.schema import TextOrPairSchema, TextOrPairState, are_pairs, rarest, text_columns
 
 Labels = tuple[str, ...]  # sorted, and each once
 
-_ALIASES = ("label", "tags", "categories", "category", "intents", "intent", "cats")
+_LABEL_ALIASES = ("label", "tags", "categories", "category", "intents", "intent", "cats")
+_ALIASES = {"labels": _LABEL_ALIASES, "label": ()}
 _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no"}
+_FLAGS = {*_YES, *_NO, ""}
 
 
 class MultilabelState(TextOrPairState):
-    calibration: tuple[tuple[FiniteFloat, FiniteFloat], ...]  # Platt's, for each label
+    calibration: tuple[tuple[FiniteFloat, FiniteFloat], ...]  # Platt scaling, for each label
     thresholds: tuple[FiniteFloat, ...]
     label_shares: dict[str, float] = Field(default={}, exclude=True)  # of this run's training rows
 
@@ -54,9 +43,7 @@ class MultilabelState(TextOrPairState):
 
 class MultilabelSchema(TextOrPairSchema[Labels]):
     state: MultilabelState
-    columns = Columns(
-        TEXT_ALIASES | {"labels": _ALIASES, "label": ()}, TEXT_OR_PAIR, "labels", "choices"
-    )
+    columns = text_columns(_ALIASES, answer="labels", answer_kind="choices")
 
     def disambiguate(self, rows: list[Row]) -> list[Row]:
         if rows and "label" in rows[0].columns.renames:
@@ -66,8 +53,8 @@ class MultilabelSchema(TextOrPairSchema[Labels]):
             ]
         if not any(row.has("labels") for row in rows):
             return _from_columns(rows)
-        cells = [from_cell(row.required("labels")) if row.has("labels") else None for row in rows]
-        if _are_flags(lists := [as_list(cell) for cell in cells if is_list(cell)]):
+        cells = [parse_cell(row.required("labels")) if row.has("labels") else None for row in rows]
+        if _are_multi_hot(lists := [as_list(cell) for cell in cells if is_list(cell)]):
             rows[0].remarks[f"{progress.READ_AS}{len(lists[0])} flags, for the labels 0 and up"] = 0
             cells = [dict(enumerate(as_list(cell))) if is_list(cell) else cell for cell in cells]
         else:
@@ -78,24 +65,22 @@ class MultilabelSchema(TextOrPairSchema[Labels]):
         ]
 
     def _split(self, cells: list[object], first: Row) -> list[object]:
-        texts, whole = (
-            {cell for cell in cells if isinstance(cell, str)},
-            {*self.labels, *first.label_map},
-        )
-        if not (separator := _separator(texts - whole, whole, first)):
+        known = {*self.labels, *first.label_map}
+        texts = {cell for cell in cells if isinstance(cell, str)} - known
+        if not (separator := _separator(texts, known, first)):
             return cells
         first.remarks[f"{progress.READ_AS}labels joined by {separator!r}"] = 0
-        parts = {cell: parts_of(cell, separator) for cell in texts - whole}
+        parts = {cell: split_labels(cell, separator) for cell in texts}
         return [
             parts[cell] if isinstance(cell, str) and parts.get(cell, [cell]) != [cell] else cell
             for cell in cells
         ]
 
     def gold(self, row: Row, *, training: bool) -> Labels | None:
-        if (given := row.required("labels")) is None:
+        if (cell := row.required("labels")) is None:
             return None
-        names = label_texts(given, row)
-        if not names and isinstance(given, str) and given.startswith("#"):  # a spreadsheet's error
+        names = label_texts(cell, row)
+        if not names and isinstance(cell, str) and cell.startswith("#"):  # a spreadsheet's error
             return None
         if not names and not row.text("text").strip():  # such as a row of units or notes
             return None
@@ -134,62 +119,61 @@ class MultilabelSchema(TextOrPairSchema[Labels]):
 
 
 def _separator(cells: set[str], known: set[str], first: Row) -> str | None:
-    """Any of them may also be part of a name. One is proved by a part that also stands alone."""
-    alone, possible, proved = known | set(map(str.strip, cells)), [], []
+    """Find the separator. Any could be part of a name, unless some part also occurs alone."""
+    standalone, possible, certain = known | set(map(str.strip, cells)), [], []
     for separator in SEPARATORS:
-        split = [parts_of(cell, separator) for cell in cells]
-        counts = Counter(part for own in split for part in set(own))
-        joined = {part for own in split if len(own) > 1 for part in own}
-        if joined & alone:
-            proved.append(separator)
+        split = [split_labels(cell, separator) for cell in cells]
+        counts = Counter(part for parts in split for part in set(parts))
+        joined = {part for parts in split if len(parts) > 1 for part in parts}
+        if joined & standalone:
+            certain.append(separator)
         elif joined and (separator != "," or any(counts[part] > 1 for part in joined)):
             possible.append(separator)
-    found = proved or possible
-    if len(found) > 1 or (found == ["#"] and not proved):
-        doubt = " or ".join(map(repr, found))
+    candidates = certain or possible
+    if len(candidates) > 1 or (candidates == ["#"] and not certain):
+        names = " or ".join(map(repr, candidates))
         raise CosyError(
-            f"{first.place} and below: {doubt} may join labels, or be part of their names. "
+            f"{first.place} and below: {names} may join labels, or be part of their names. "
             'Write each cell as a list, such as ["c#", "java"].'
         )
-    return found[0] if found else None
+    return candidates[0] if candidates else None
 
 
-def _are_flags(lists: list[list[object]]) -> bool:
-    """Lists of one length, of only 0 and 1, in which a number repeats."""
-    is_even = len(set(map(len, lists))) == 1
-    if not is_even or not all(item in (0, 1) for own in lists for item in own):
+def _are_multi_hot(lists: list[list[object]]) -> bool:
+    """Tell whether the lists are multi-hot: equally long, all 0 or 1, and with some repeat."""
+    same_length = len(set(map(len, lists))) == 1
+    if not same_length or not all(item in (0, 1) for flags in lists for item in flags):
         return False
-    return any(len(set(own)) < len(own) for own in lists)
+    return any(len(set(flags)) < len(flags) for flags in lists)
 
 
 def _from_columns(rows: list[Row]) -> list[Row]:
-    """A column of 0 and 1 for each label. A row that is blank where others have 0 is unlabelled."""
-    whole = [row for row in rows if not (row.fault or row.tool)]
-    known = whole[0].columns.needed_keys() if whole else set()
-    marks = {
-        name: {_mark(row, name) for row in whole}
-        for name in (whole[0].fields if whole else ())
+    """Read a 0/1 column for each label. A row that is blank where others have 0 is unlabelled."""
+    valid = [row for row in rows if not (row.fault or row.tool)]
+    known = valid[0].columns.needed_keys() if valid else set()
+    values_of = {
+        name: {_flag(row, name) for row in valid}
+        for name in (valid[0].fields if valid else ())
         if column_key(name) and column_key(name) not in known
     }
-    names = [name for name, own in marks.items() if own - {""} and own <= {*_YES, *_NO, ""}]
+    names = [name for name, seen in values_of.items() if seen - {""} and seen <= _FLAGS]
     if not names:
         return rows
-    whole[0].remarks[f"{progress.READ_AS}a column for each label: {listed(names, 8)}"] = 0
-    for name in marks.keys() - names:
-        if 10 * sum(_mark(row, name) in _YES | _NO for row in whole) >= 8 * len(whole):
-            odd = sorted(marks[name] - {*_YES, *_NO, ""})
-            whole[0].remarks[
-                f"{listed([name])} is not read as a label, as it has {listed(odd, 3)}"
-            ] = 0
-    writes_no = any(marks[name] & _NO for name in names)
+    valid[0].remarks[f"{progress.READ_AS}a column for each label: {listed(names, 8)}"] = 0
+    for name in values_of.keys() - names:
+        if 10 * sum(_flag(row, name) in _YES | _NO for row in valid) >= 8 * len(valid):
+            unexpected = sorted(values_of[name] - _FLAGS)
+            remark = f"{listed([name])} is not read as a label, as it has {listed(unexpected, 3)}"
+            valid[0].remarks[remark] = 0
+    has_negatives = any(values_of[name] & _NO for name in names)
 
     def labels(row: Row) -> list[str] | None:
-        if writes_no and not any(_mark(row, name) for name in names):
+        if has_negatives and not any(_flag(row, name) for name in names):
             return None
-        return [name for name in names if _mark(row, name) in _YES]
+        return [name for name in names if _flag(row, name) in _YES]
 
     return [row.with_values(labels=labels(row)) for row in rows]
 
 
-def _mark(row: Row, name: str) -> str:
+def _flag(row: Row, name: str) -> str:
     return "" if (cell := row.fields.get(name)) is None else str(cell)[:40].strip().lower()

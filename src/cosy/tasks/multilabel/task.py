@@ -1,4 +1,4 @@
-"""Defines `multilabel`, which gives any number of labels to a text or a pair, and its metrics."""
+"""Define `multilabel`, which gives any number of labels to a text or a pair, and its metrics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,7 @@ import numpy as np
 from cosy.arrays import Floats
 from cosy.config.defaults import TaskDefaults
 from cosy.tasks.examples import Example, Prediction
-from cosy.tasks.matches import counts_of, f1_of, scores_by_label
-from cosy.tasks.metrics import Metrics, Scored
+from cosy.tasks.metrics import Metrics, Scored, f1_score, match_counts, scores_by_label
 from cosy.tasks.multilabel.decoder import MultilabelDecoder, multi_hot
 from cosy.tasks.multilabel.schema import Labels, MultilabelSchema, MultilabelState
 from cosy.tasks.task import Task
@@ -30,7 +29,7 @@ class MultilabelMetrics(Metrics[Labels]):
         pairs = _label_sets(rows)
         return {
             "macro_f1": fmean([row["f1"] for row in scores_by_label(pairs, str).values()] or [0]),
-            "micro_f1": float(f1_of(np.sum([counts_of(*pair) for pair in pairs], axis=0))),
+            "micro_f1": float(f1_score(np.sum([match_counts(*pair) for pair in pairs], axis=0))),
         }
 
     def are_right(self, rows: Scored[Labels]) -> list[bool]:
@@ -39,7 +38,7 @@ class MultilabelMetrics(Metrics[Labels]):
     def counts(self, rows: Scored[Labels]) -> Floats:
         pairs = _label_sets(rows)
         labels = sorted(set(self.labels).union(*(gold for gold, _ in pairs)))
-        counts = [[counts_of(a & {name}, b & {name}) for name in labels] for a, b in pairs]
+        counts = [[match_counts(a & {name}, b & {name}) for name in labels] for a, b in pairs]
         return np.array(counts, float).reshape(len(pairs), -1)
 
     @staticmethod
@@ -47,7 +46,7 @@ class MultilabelMetrics(Metrics[Labels]):
         """Average over the labels that are gold or predicted at least once."""
         by_label = means.reshape(*means.shape[:-1], -1, 3)
         present = (by_label.sum(axis=-1) > 1e-12).sum(axis=-1)
-        return np.asarray(f1_of(by_label).sum(axis=-1) / np.maximum(present, 1))
+        return np.asarray(f1_score(by_label).sum(axis=-1) / np.maximum(present, 1))
 
     def baselines(self, examples: Sequence[Example[Labels]]) -> list[list[Prediction]]:
         return [[{"labels": self.labels}] * len(examples)]
@@ -76,7 +75,5 @@ class Multilabel(Task[Labels]):
     def featurize(
         self, examples: Sequence[Example[Labels]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
-        rows = super().featurize(examples, featurizer, training=training)
-        if not training:
-            return rows
-        return [replace(row, target=multi_hot(row.target, self.labels)) for row in rows]
+        rows, labels = super().featurize(examples, featurizer, training=training), self.labels
+        return [replace(r, target=multi_hot(r.target, labels)) for r in rows] if training else rows

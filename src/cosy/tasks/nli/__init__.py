@@ -1,1 +1,1 @@
-"""Natural language inference."""
+"""This package implements natural language inference."""

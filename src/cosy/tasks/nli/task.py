@@ -1,4 +1,4 @@
-"""Natural language inference: classification of a pair, with known labels."""
+"""Define `nli`, which classifies a premise and a hypothesis with a fixed set of labels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ THREE_WAY = ("entailment", "neutral", "contradiction")
 TWO_WAY = ENTAILMENT, NOT_ENTAILMENT = "entailment", "not_entailment"
 
 _NUMBERS = dict(zip("012", THREE_WAY, strict=True))
-_SPELLINGS = {
+_SPELLINGS = _NUMBERS | {
     **dict(zip("enc", THREE_WAY, strict=True)),
     "contradictory": "contradiction",
     "non-entailment": NOT_ENTAILMENT,
@@ -42,8 +42,8 @@ class NliSchema(ClassifySchema):
         return row.text("premise"), row.text("hypothesis")
 
     def disambiguate(self, rows: list[Row]) -> list[Row]:
-        """Data sets number the labels in several orders, so a name beside a number wins."""
-        numbers, surveyed = set(), []
+        """Prefer a label's name to its number, since data sets number them in several orders."""
+        numbers, resolved = set(), []
         for row in rows:
             number = loosely(str(row.required("label"))).strip() if row.has("label") else ""
             if number in _NUMBERS and number not in row.label_map:
@@ -51,7 +51,7 @@ class NliSchema(ClassifySchema):
                     row = row.with_values(label=name)
                 else:
                     numbers.add(number)
-            surveyed.append(row)
+            resolved.append(row)
         if numbers:
             progress.note("Reading labels as 0 entailment, 1 neutral, 2 contradiction.")
         if numbers == {"0", "1"}:
@@ -59,16 +59,15 @@ class NliSchema(ClassifySchema):
                 "no row has the label 2, contradiction. If 1 means entailment, pass "
                 "--map-label 1=entailment --map-label 0=not_entailment"
             ] = 0
-        return surveyed
+        return resolved
 
     def gold(self, row: Row, *, training: bool) -> str | None:
         name = label_name(row)
         if name is None or loosely(name) in NO_GOLD_MARKS:
             return None
-        known = (_NUMBERS | _SPELLINGS).get(loosely(name)) or known_spelling(
-            name, self.scored_labels()
-        )
-        if known not in self.scored_labels():
+        labels = self.scored_labels()
+        known = _SPELLINGS.get(loosely(name)) or known_spelling(name, labels)
+        if known not in labels:
             raise row.error(
                 f"unknown label {quoted(name)}. The labels are {listed(self.labels or THREE_WAY)}. "
                 "Read it as one of them with --map-label OLD=NEW."
@@ -98,9 +97,7 @@ class NliMetrics(ClassifyMetrics):
         pairs = super().pairs(rows)
         if not any(NOT_ENTAILMENT in pair for pair in pairs) and self.labels != TWO_WAY:
             return pairs
-        return [
-            (TWO_WAY[gold != ENTAILMENT], TWO_WAY[found != ENTAILMENT]) for gold, found in pairs
-        ]
+        return [(TWO_WAY[gold != ENTAILMENT], TWO_WAY[pred != ENTAILMENT]) for gold, pred in pairs]
 
 
 class Nli(Classify):

@@ -1,1 +1,1 @@
-"""Extractive question answering."""
+"""This package implements extractive question answering."""

@@ -1,4 +1,4 @@
-"""Finds the best answer spans across a passage's windows."""
+"""Find the best answer spans across a passage's windows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,17 +8,15 @@ import numpy as np
 from cosy.arrays import Floats, log_softmax
 from cosy.tasks.decoder import Decoder
 from cosy.tasks.examples import Outcome, Prediction
-from cosy.tasks.qa.answers import Answer
-from cosy.tasks.qa.schema import Answers, QaState
+from cosy.tasks.qa.schema import Answer, Answers, QaState
 from cosy.tasks.qa.settings import QaSettings
 from cosy.text.features import Features
 
-# A window that does not hold the answer points at its first token.
-NO_ANSWER = 0
+NO_ANSWER = 0  # a window that does not hold the answer points at its first token
 
 
 class Span(NamedTuple):
-    """Characters of the passage. The empty span at 0 says that there is no answer."""
+    """This is a character span of the passage. The empty span at 0 means no answer."""
 
     start: int
     end: int
@@ -34,8 +32,8 @@ class QaDecoder(Decoder[Answers]):
             outcome.features,
             outcome.logits,
             count=top_k or 1,
-            longest=self.settings.group(QaSettings).max_answer_length,
-            allow_none=self.state.unanswerable,
+            max_length=self.settings.group(QaSettings).max_answer_length,
+            allow_null=self.state.unanswerable,
         )
         context = outcome.example.texts[0]
         answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
@@ -79,35 +77,35 @@ def best_spans(
     logits: Sequence[Floats],
     *,
     count: int,
-    longest: int,
-    allow_none: bool,
+    max_length: int,
+    allow_null: bool,
 ) -> list[Span]:
-    """Best first, each once, scored by P(start) · P(end) in the window that likes it most.
+    """Return the best distinct spans, scored by their highest P(start) · P(end) in any window.
 
-    No answer is scored by the window that is surest of having one.
+    The null answer gets its lowest score in any window.
     """
     scores: dict[tuple[int, int], float] = {}
-    none_score = 1.0
+    null_score = 1.0
     for window, window_logits in zip(features, logits, strict=True):
         probabilities = np.exp(log_softmax(window_logits))
-        none_score = min(none_score, float(probabilities[NO_ANSWER].prod()))
+        null_score = min(null_score, float(probabilities[NO_ANSWER].prod()))
         passage = window.last_text
         starts, ends = probabilities[window.last_text_places].T
         visible = passage.ends > passage.starts
-        firsts, extents = np.nonzero(np.ones((len(passage), longest), bool))
+        firsts, extents = np.nonzero(np.ones((len(passage), max_length), bool))
         lasts = firsts + extents
         allowed = (lasts < len(passage)) & visible[firsts] & visible.take(lasts, mode="clip")
         firsts, lasts = firsts[allowed], lasts[allowed]
         products = starts[firsts] * ends[lasts]
         # Several tokens can share one character, so different token spans may be one answer.
-        found: dict[tuple[int, int], float] = {}
-        for at in np.argsort(-products, kind="stable"):
-            characters = int(passage.starts[firsts[at]]), int(passage.ends[lasts[at]])
-            found.setdefault(characters, float(products[at]))
-            if len(found) == count:
+        window_scores: dict[tuple[int, int], float] = {}
+        for i in np.argsort(-products, kind="stable"):
+            characters = int(passage.starts[firsts[i]]), int(passage.ends[lasts[i]])
+            window_scores.setdefault(characters, float(products[i]))
+            if len(window_scores) == count:
                 break
-        scores |= {key: max(score, scores.get(key, 0.0)) for key, score in found.items()}
-    if allow_none or not scores:
-        scores[0, 0] = none_score
+        scores |= {key: max(score, scores.get(key, 0.0)) for key, score in window_scores.items()}
+    if allow_null or not scores:
+        scores[0, 0] = null_score
     ranked = sorted(scores.items(), key=lambda entry: -entry[1])[:count]
     return [Span(start, end, score) for (start, end), score in ranked]

@@ -1,4 +1,4 @@
-"""The head that points at an answer."""
+"""Define the head that predicts an answer's start and end."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ SpanTarget = tuple[int, int]  # an answer's first and last token
 
 
 class SpanHead(Head[SpanTarget]):
-    """`[batch, tokens, 2]`: the start and end of an answer, among the tokens in `choices`."""
+    """This head computes `[batch, tokens, 2]` start and end logits for the tokens in `choices`."""
 
     def __init__(self, *, width: int, smoothing: float) -> None:
         super().__init__()
@@ -28,5 +28,5 @@ class SpanHead(Head[SpanTarget]):
         return np.array(targets, np.int64)
 
     def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
-        wanted = torch.zeros_like(logits).scatter_(1, targets[:, None, :], 1.0)
-        return cross_entropy(logits, wanted, self._smoothing)
+        one_hot = torch.zeros_like(logits).scatter_(1, targets[:, None, :], 1.0)
+        return cross_entropy(logits, one_hot, self._smoothing)

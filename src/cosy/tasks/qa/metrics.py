@@ -1,4 +1,4 @@
-"""Exact match and F1, by the rules of SQuAD 1.1, of MLQA, or of MLQA extended to more scripts."""
+"""Score exact match and F1 as SQuAD 1.1 or MLQA does, or as MLQA extended to more scripts."""
 
 import re
 import string
@@ -70,7 +70,7 @@ def _is_punctuation(letter: str, scorer: Scorer) -> bool:
 def score_answer(
     answer: str, golds: Sequence[str], lang: str, scorer: Scorer
 ) -> tuple[float, float]:
-    """Exact match and F1 from 0 to 1, each the best over the gold answers."""
+    """Return exact match and F1 from 0 to 1, each the best over the gold answers."""
     if not golds:
         return float(answer == ""), float(answer == "")
     tokens = answer_tokens(answer, lang, scorer)

@@ -1,17 +1,75 @@
-"""Rows with a passage, a question and its answers."""
+"""Read rows that have a passage, a question and its answers, in the usual QA layouts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from numbers import Real
 
 from cosy import progress
-from cosy.errors import CosyError
+from cosy.errors import CosyError, quoted
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
+from cosy.tasks.cells import as_list, parse_cell, parse_offset
 from cosy.tasks.examples import Example
-from cosy.tasks.qa.answers import Answer, read_answers, with_located_first
+from cosy.tasks.offsets import located
 from cosy.tasks.schema import Schema
 from cosy.tasks.state import TaskState
 
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    start: int | None
+    repaired: bool = False
+
+
 Answers = tuple[Answer, ...]
+
+
+def _read_answers(row: Row) -> tuple[Answer, ...] | None:
+    """Return the answers: none if the question is unanswerable, or None if it is unlabelled."""
+    if str(row.optional("is_impossible")).strip().lower() in {"true", "1"}:
+        return ()
+    cell = row.required("answers")
+    if cell is None:
+        return None
+    if isinstance(cell, str) and cell not in row.text("context"):
+        cell = parse_cell(cell)
+        if isinstance(cell, str) and cell.lstrip().startswith(("{", "[{")):
+            cell = {"unreadable": cell}
+    if not any(isinstance(item, Mapping) for item in as_list(cell)):
+        cell = {"text": cell, "answer_start": parse_cell(row.optional("answer_start"))}
+    answers = []
+    for item in as_list(cell):
+        if not (isinstance(item, Mapping) and "text" in item):
+            raise row.error(
+                f"an answer is {quoted(item)}, but must be text or look like "
+                '{"text": "...", "answer_start": 0}.'
+            )
+        starts = as_list(item.get("answer_start", item.get("start")))
+        for text, start in zip(as_list(item["text"]), chain(starts, repeat(None)), strict=False):
+            if not isinstance(text, str | Real):
+                raise row.error(f"an answer's text is {quoted(text)}, but must be text.")
+            answers.append(Answer(str(text), parse_offset(start)))
+    return tuple(answer for answer in answers if answer.text.strip())
+
+
+def _with_located_first(answers: Sequence[Answer], context: str, row: Row) -> tuple[Answer, ...]:
+    """Put first an answer whose offset matches its text, repairing one if need be."""
+    for answer in answers:
+        others = [other for other in answers if other is not answer]
+        if answer.start is not None and context.startswith(answer.text, answer.start):
+            return (answer, *others)
+        if len(spans := located(answer.text.strip(), context, answer.start)) == 1:
+            return (Answer(context[slice(*spans[0])], spans[0][0], repaired=True), *others)
+    text = answers[0].text.strip()
+    count = len(located(text, context, answers[0].start))
+    problem = (
+        f"occurs {count} times in the context. Give the right answer_start"
+        if count
+        else "is not in the context as whole words. Copy it exactly"
+    )
+    raise row.error(f"the answer {quoted(text)} to question {quoted(row.id)} {problem}.")
 
 
 class QaState(TaskState):
@@ -37,11 +95,11 @@ class QaSchema(Schema[Answers]):
         return row.text("context"), row.text("question")
 
     def gold(self, row: Row, *, training: bool) -> Answers | None:
-        answers = read_answers(row)
+        answers = _read_answers(row)
         if not answers and not "".join(self.texts(row)).strip():
             return None  # a table's row of totals or units must not teach the model to abstain
         if training and answers:
-            return with_located_first(answers, row.text("context"), row)
+            return _with_located_first(answers, row.text("context"), row)
         return answers
 
     def gold_cells(self, example: Example[Answers]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The settings of question answering."""
+"""Define the settings of question answering."""
 
 from typing import Literal
 

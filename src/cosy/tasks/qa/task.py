@@ -1,6 +1,6 @@
-"""Defines `qa`, extractive question answering over windows of a passage."""
+"""Define `qa`, extractive question answering over windows of a passage."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -32,16 +32,15 @@ class Qa(Task[Answers]):
     def make_head(self, pooling: "Pooling") -> "SpanHead":
         from cosy.tasks.qa.head import SpanHead
 
-        return SpanHead(
-            width=pooling.input_width, smoothing=self.settings.loss.label_smoothing or 0.0
-        )
+        smoothing = self.settings.loss.label_smoothing or 0.0
+        return SpanHead(width=pooling.input_width, smoothing=smoothing)
 
     def featurize(
         self, examples: Sequence[Example[Answers]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
         options = self.settings.group(QaSettings)
-        room = self.max_length - featurizer.tokenizer.special_count(2)
-        cap = min(options.max_question_length, room // 2)
+        budget = self.max_length - featurizer.tokenizer.special_count(2)
+        cap = min(options.max_question_length, budget // 2)
         tokens = featurizer.tokenize(text for example in examples for text in example.texts)
         kept = [
             (TruncatedText(context, len(tokens[context]), lang), TruncatedText(question, cap, lang))
@@ -54,53 +53,38 @@ class Qa(Task[Answers]):
             passage, question = (segments[key] for key in keys)
             truncated = len(tokens[example.texts[1]]) > cap
             featurizer.truncation_counts[f"Questions cut to {cap} tokens"] += truncated
-            parts = windows(
-                len(passage), room - len(question), options.stride, options.max_answer_length
-            )
-            rows = [
-                _with_choices(
-                    featurizer.features(index, [question, passage[part]], truncated=truncated)
-                )
-                for part in parts
-            ]
-            if training:
-                rows = list(_with_targets(rows, parts, passage, example.gold))
+            size = budget - len(question)
+            parts = windows(len(passage), size, options.stride, options.max_answer_length)
+            span = _answer_tokens(passage, example.gold) if training else None
+            is_reachable = False
+            for part in parts:
+                row = featurizer.features(index, [question, passage[part]], truncated=truncated)
+                choices = np.zeros(len(row), bool)
+                choices[row.last_text_places] = choices[NO_ANSWER] = True
+                target = (NO_ANSWER, NO_ANSWER) if training else None
+                if span and part.start <= span[0] and span[1] < part.stop:
+                    shift = row.frame.offsets[-1] - part.start
+                    target, is_reachable = (span[0] + shift, span[1] + shift), True
+                result.append(replace(row, choices=choices, target=target))
             if training and example.gold:
-                unreachable = all(row.target == (NO_ANSWER, NO_ANSWER) for row in rows)
-                featurizer.truncation_counts["Answers that fit no window"] += unreachable
-            result += rows
+                featurizer.truncation_counts["Answers that fit no window"] += not is_reachable
         return result
 
     def with_pseudo_label(self, rows: Sequence[Features], label: Span) -> list[Features]:
-        """Only the windows that hold the answer: the teacher may have missed it in the others."""
+        """Keep only the windows with the answer, as the teacher may have missed it in others."""
         if not label.end:
             return [replace(row, target=(NO_ANSWER, NO_ANSWER)) for row in rows[:1]]
-        taught = []
+        labelled = []
         for row in rows:
             tokens, shift = row.last_text, row.frame.offsets[-1]
             span = covering(tokens, label.start, label.end)
             if span and tokens.starts[0] <= label.start and label.end <= tokens.ends[-1]:
                 target = span[0] + shift, span[1] + shift
-                taught.append(replace(row, target=target, weight=label.score**0.5))
-        return taught
+                labelled.append(replace(row, target=target, weight=label.score**0.5))
+        return labelled
 
 
-def _with_choices(window: Features) -> Features:
-    choices = np.zeros(len(window), bool)
-    choices[window.last_text_places] = True
-    choices[NO_ANSWER] = True
-    return replace(window, choices=choices)
-
-
-def _with_targets(
-    rows: list[Features], parts: list[slice], passage: Segment, answers: Answers | None
-) -> Iterator[Features]:
-    span = None
-    if answers and (start := answers[0].start) is not None:
-        span = covering(passage.tokens, start, start + len(answers[0].text))
-    for row, part in zip(rows, parts, strict=True):
-        if span and part.start <= span[0] and span[1] < part.stop:
-            shift = row.frame.offsets[-1] - part.start
-            yield replace(row, target=(span[0] + shift, span[1] + shift))
-        else:
-            yield replace(row, target=(NO_ANSWER, NO_ANSWER))
+def _answer_tokens(passage: Segment, answers: Answers | None) -> tuple[int, int] | None:
+    if not answers or (start := answers[0].start) is None:
+        return None
+    return covering(passage.tokens, start, start + len(answers[0].text))

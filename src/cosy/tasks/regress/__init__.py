@@ -1,1 +1,1 @@
-"""A number for one text or a pair."""
+"""This package implements regression on a text or a pair of texts."""

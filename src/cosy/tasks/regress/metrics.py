@@ -1,4 +1,4 @@
-"""Scores a regressor. A correlation with a constant on either side is 0."""
+"""Score a regressor. A correlation with a constant on either side is 0."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ class RegressMetrics(Metrics[float]):
 
     def are_right(self, rows: Scored[float]) -> list[bool]:
         """Count a value as right if it is off by at most a tenth of the training range."""
-        return [abs(e.gold - found["value"]) <= self.state.range / 10 for e, found in rows]
+        return [abs(e.gold - row["value"]) <= self.state.range / 10 for e, row in rows]
 
     def counts(self, rows: Scored[float]) -> Floats:
         return 100 * spearman_by_row(*_golds_and_values(rows))[:, None]
@@ -40,7 +40,7 @@ def _golds_and_values(rows: Scored[float]) -> Floats:
 
 
 def pearson(first: Floats, second: Floats) -> float:
-    return float((_standard(first) * _standard(second)).mean())
+    return float((_standardise(first) * _standardise(second)).mean())
 
 
 def spearman(first: Floats, second: Floats) -> float:
@@ -48,17 +48,16 @@ def spearman(first: Floats, second: Floats) -> float:
 
 
 def spearman_by_row(first: Floats, second: Floats) -> Floats:
-    """The correlation plus each row's influence on it, so that it can be resampled as a mean.
+    """Return the correlation plus each row's influence, so that it can be resampled as a mean.
 
-    A row counts through its own two ranks, and through how it shifts those of all the others.
+    A row has influence through its own two ranks, and through how it shifts those of the others.
     """
-    whole = spearman(first, second)
-    ours, theirs = _standard(_ranks(first)), _standard(_ranks(second))
-    influence = ours * theirs - whole * (ours**2 + theirs**2) / 2
-    for values, own, other in ((first, ours, theirs), (second, theirs, ours)):
-        influence += _sum_below(-values, other - whole * own) / (_ranks(values).std() or 1)
-    result: Floats = whole + influence - influence.mean()
-    return result
+    rho = spearman(first, second)
+    first_z, second_z = _standardise(_ranks(first)), _standardise(_ranks(second))
+    influence = first_z * second_z - rho * (first_z**2 + second_z**2) / 2
+    for values, z, other_z in ((first, first_z, second_z), (second, second_z, first_z)):
+        influence += _sum_below(-values, other_z - rho * z) / (_ranks(values).std() or 1)
+    return np.asarray(rho + influence - influence.mean())
 
 
 def _ranks(values: Floats) -> Floats:
@@ -66,15 +65,13 @@ def _ranks(values: Floats) -> Floats:
 
 
 def _sum_below(values: Floats, weights: Floats) -> Floats:
-    """For each value, the weights of all smaller ones and half of those of its equals."""
-    places = np.unique(values, return_inverse=True)[1]
-    sums = np.bincount(places, weights)
-    result: Floats = (sums.cumsum() - sums / 2)[places]
-    return result
+    """Sum, for each value, the weights of all smaller values and half those of equal ones."""
+    indices = np.unique(values, return_inverse=True)[1]
+    sums = np.bincount(indices, weights)
+    return np.asarray(sums.cumsum() - sums / 2)[indices]
 
 
-def _standard(values: Floats) -> Floats:
+def _standardise(values: Floats) -> Floats:
     if values.min() == values.max():
         return np.zeros(len(values))
-    result: Floats = (values - values.mean()) / values.std()
-    return result
+    return np.asarray((values - values.mean()) / values.std())

@@ -1,4 +1,4 @@
-"""Defines `regress`, which gives a number to a text or a pair of texts, and its decoder."""
+"""Define `regress`, which gives a number to a text or a pair of texts, and its decoder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ class RegressDecoder(Decoder[float]):
         return {"value": min(self.state.highest, max(self.state.lowest, value))}
 
     def activate(self, logits: Floats) -> Floats:
-        """Return the value as a share of the way from the lowest training score to the highest."""
+        """Scale the value so that the training scores range from 0 to 1."""
         state = self.state
         return (state.mean + state.deviation * logits - state.lowest) / state.range
 

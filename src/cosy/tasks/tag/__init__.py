@@ -1,1 +1,1 @@
-"""Tagging: labelled spans of a text, such as names or slots."""
+"""This package implements tagging, which finds labelled spans such as names or slots."""

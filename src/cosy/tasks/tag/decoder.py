@@ -1,20 +1,48 @@
-"""Turns the tags' logits into labelled spans with calibrated scores."""
+"""Turn the tags' logits into labelled spans with calibrated scores."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from cosy.arrays import Floats, softmax
+from cosy.arrays import Floats, Ints, softmax
 from cosy.tasks.decoder import Decoder
 from cosy.tasks.examples import Outcome, Prediction
 from cosy.tasks.platt import Platt
 from cosy.tasks.tag.schema import TagState
 from cosy.tasks.tag.spans import Span, Spans
-from cosy.tasks.tag.tagged import Tagged
-from cosy.tasks.tag.tags import NO_TARGET, kind_of, kind_probabilities, token_tags
+from cosy.tasks.tag.tags import NO_TARGET, class_ids, class_probabilities, token_tags
 from cosy.tasks.tag.viterbi import best_spans
 from cosy.tasks.tag.words import find_words
 from cosy.text.features import Features
+from cosy.text.windows import windows
+
+
+def tag_windows(tokens: int, size: int) -> list[slice]:
+    """Return windows that overlap by a quarter of their tokens."""
+    return windows(tokens, size, size, size // 4)
+
+
+def _merge_windows(outcome: Outcome[Spans]) -> tuple[Ints, Ints, Floats, Ints | None]:
+    """Return the visible tokens' starts, ends, `[tokens, tags]` probabilities and parser words.
+
+    A token in an overlap is taken from the window in which it lies further from the edge.
+    """
+    rows = outcome.features
+    size = len(rows[0].last_text)
+    overlap = size - tag_windows(size + 1, size)[1].start if len(rows) > 1 else 0
+    starts, ends, scores, words = [], [], [], []
+    for row, logits in zip(rows, outcome.logits, strict=True):
+        first = 0 if row is rows[0] else overlap // 2
+        part = slice(first, None if row is rows[-1] else size - overlap + overlap // 2)
+        tokens = row.last_text[part]
+        visible = tokens.ends > tokens.starts
+        starts.append(tokens.starts[visible])
+        ends.append(tokens.ends[visible])
+        scores.append(logits[row.last_text_places][part][visible])
+        if row.syntax is not None:
+            words.append(row.syntax.words[row.last_text_places][part][visible])
+    parsed = np.concatenate(words) if words else None
+    return np.concatenate(starts), np.concatenate(ends), softmax(np.concatenate(scores)), parsed
 
 
 class TagDecoder(Decoder[Spans]):
@@ -24,46 +52,43 @@ class TagDecoder(Decoder[Spans]):
     def decode(self, outcome: Outcome[Spans], top_k: int | None = None) -> Prediction:
         logits, text = self._span_logits(outcome), outcome.example.texts[0]
         scores = Platt(*self.state.calibration)(np.array([*logits.values()])).tolist()
-        return {
-            "spans": [
-                {**span._asdict(), "text": text[span.start : span.end], "score": score}
-                for span, score in zip(logits, scores, strict=True)
-            ]
-        }
+        pairs = zip(logits, scores, strict=True)
+        spans = [{**s._asdict(), "text": text[s.start : s.end], "score": p} for s, p in pairs]
+        return {"spans": spans}
 
     def _span_logits(self, outcome: Outcome[Spans]) -> dict[Span, float]:
         """Return the likeliest spans in order, each with the logit that it is exactly right."""
-        tagged, text = Tagged.join(outcome.features, outcome.logits), outcome.example.texts[0]
-        if not len(tagged.starts):
+        starts, ends, probabilities, parsed = _merge_windows(outcome)
+        if not len(starts):
             return {}
-        priors, starts, ends = self.state.span_priors, tagged.starts.tolist(), tagged.ends.tolist()
-        words = find_words(text, tagged.starts, tagged.ends, tagged.words)
-        spans = best_spans(tagged.probabilities, words, priors.costs_of_repeating(self.labels))
+        priors, text = self.state.span_priors, outcome.example.texts[0]
+        words = find_words(text, starts, ends, parsed)
+        spans = best_spans(probabilities, words, priors.repeat_costs(self.labels))
+        starts, ends = starts.tolist(), ends.tolist()
         return {
             priors.trimmed(text, Span(starts[first], ends[last], self.labels[label])): logit
             for first, last, label, logit in spans
         }
 
     def calibrate(self, outcomes: Sequence[Outcome[Spans]]) -> TagState:
-        judged = [
+        scored = [
             (logit, span in (outcome.example.gold or ()))
             for outcome in outcomes
             for span, logit in self._span_logits(outcome).items()
         ]
-        if not judged:
+        if not scored:
             return self.state
-        logits, are_right = np.array(judged).T
+        logits, are_right = np.array(scored).T
         return self.state.changed(calibration=Platt().fitted(logits, are_right > 0))
 
     def activate(self, logits: Floats) -> Floats:
         return softmax(logits)
 
     def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
-        label_ids = {label: index for index, label in enumerate(self.labels)}
-        tags = token_tags(row.last_text, spans_in(prediction), label_ids)
-        kinds = kind_probabilities(softmax(logits[row.last_text_places]))
-        places = np.flatnonzero(tags != NO_TARGET)
-        return float(kinds[places, kind_of(tags[places])].prod())
+        tags = token_tags(row.last_text, spans_in(prediction), self.state.label_ids())
+        classes = class_probabilities(softmax(logits[row.last_text_places]))
+        indices = np.flatnonzero(tags != NO_TARGET)
+        return float(classes[indices, class_ids(tags[indices])].prod())
 
     def pseudo_label(self, outcome: Outcome[Spans], temperature: float) -> Spans:
         return tuple(self._span_logits(outcome))

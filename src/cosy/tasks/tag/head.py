@@ -1,4 +1,4 @@
-"""The head that gives each token a tag."""
+"""Define the head that gives each token a tag."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ TagTarget = Ints | Floats  # `[tokens]` tags, or `[tokens, tags]` probabilities
 
 
 class TagHead(Head[TagTarget]):
-    """`[batch, tokens, tags]`, which are 0 but for the tokens in `choices`."""
+    """This head computes `[batch, tokens, tags]` logits, which are 0 outside `choices`."""
 
     def __init__(self, *, width: int, tags: int, settings: Settings) -> None:
         super().__init__()
@@ -27,19 +27,19 @@ class TagHead(Head[TagTarget]):
         return logits.masked_fill(~choices[..., None], 0.0)
 
     def collate(self, targets: Sequence[TagTarget]) -> Floats:
-        """`[batch, tokens, tags]`. A token with no target has no probability at all."""
+        """Return `[batch, tokens, tags]` probabilities, all 0 for a token with no target."""
         shape = len(targets), max(map(len, targets)), self.linear.out_features
         table = np.zeros(shape, np.float32)
         for row, target in zip(table, targets, strict=True):
             if target.ndim == 2:
                 row[: len(target)] = target
             else:
-                places = np.flatnonzero(target != NO_TARGET)
-                row[places, target[places].astype(int)] = 1
+                indices = np.flatnonzero(target != NO_TARGET)
+                row[indices, target[indices].astype(int)] = 1
         return table
 
     def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
         weights = targets.sum(dim=2, keepdim=True)
-        wanted = (1 - self._smoothing) * targets + self._smoothing * weights / targets.shape[2]
-        total = -(wanted * logits.log_softmax(dim=2)).sum(dim=(1, 2))
+        smoothed = (1 - self._smoothing) * targets + self._smoothing * weights / targets.shape[2]
+        total = -(smoothed * logits.log_softmax(dim=2)).sum(dim=(1, 2))
         return total / weights.sum(dim=(1, 2)).clamp(min=1)

@@ -1,4 +1,4 @@
-"""Rows with labelled spans."""
+"""Read rows that have labelled spans, given as offsets or as a tag for each token."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,20 +12,20 @@ from cosy.errors import CosyError, RowError, listed, quoted
 from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.layouts.spacy import SpanGroups
 from cosy.io.read.rows import Row
-from cosy.tasks.cells import as_list, from_cell, is_list
+from cosy.tasks.cells import as_list, is_list, parse_cell
 from cosy.tasks.examples import Example
-from cosy.tasks.labels import distinct_labels, known_spelling, label_text, rarest
-from cosy.tasks.offsets import CHARACTERS, countings
+from cosy.tasks.labels import distinct_labels, known_spelling, label_text
+from cosy.tasks.offsets import CHARACTERS, offset_converters
 from cosy.tasks.platt import Platt
-from cosy.tasks.schema import Schema
+from cosy.tasks.schema import Schema, rarest
 from cosy.tasks.state import TaskState
-from cosy.tasks.tag.given_spans import Given, given_spans, misfits, placed, tidied
+from cosy.tasks.tag.given_spans import RawSpan, clean_spans, locate_span, mismatches, read_spans
 from cosy.tasks.tag.priors import SpanPriors
-from cosy.tasks.tag.schemes import joined, places_in, tagged_runs
+from cosy.tasks.tag.schemes import join_tokens, tagged_runs, token_offsets
 from cosy.tasks.tag.spans import Span, Spans
-from cosy.tasks.tag.word_rows import are_words, sentences
+from cosy.tasks.tag.word_rows import are_word_rows, group_sentences
 
-_COUNTED_IN = "counted_in"
+_UNIT_VOTES = "counted_in"
 _TOKEN_OFFSETS = (
     "the spans seem to count tokens, and may end at their last token or after it. Give offsets "
     "in characters, or a tag for each token."
@@ -33,7 +33,7 @@ _TOKEN_OFFSETS = (
 
 
 class TagState(TaskState):
-    calibration: tuple[FiniteFloat, FiniteFloat]  # Platt's
+    calibration: tuple[FiniteFloat, FiniteFloat]  # Platt scaling
     span_priors: SpanPriors = SpanPriors()
     label_counts: dict[str, int] = Field(default={}, exclude=True)  # in this run's training rows
 
@@ -57,31 +57,31 @@ class TagSchema(Schema[Spans]):
     )
 
     def texts(self, row: Row) -> tuple[str, ...]:
-        """The row's own text, unless its tags belong to tokens that do not spell it."""
+        """Return the row's text, or its joined tokens if they are tagged and do not spell it."""
         if row.has("tokens") and not row.has("text"):
-            return (joined(_words(row, "tokens")),)
+            return (join_tokens(_words(row, "tokens")),)
         text = row.text("text")
-        if _has_tags(row) and places_in(text, tokens := _words(row, "tokens")) is None:
-            return (joined(tokens),)
+        if _has_tags(row) and token_offsets(text, tokens := _words(row, "tokens")) is None:
+            return (join_tokens(tokens),)
         return (text,)
 
     def disambiguate(self, rows: list[Row]) -> list[Row]:
-        if are_words(list(filter(_has_tags, rows))):
-            return sentences(rows)
+        if are_word_rows(list(filter(_has_tags, rows))):
+            return group_sentences(rows)
         rows = _with_one_group(rows)
         self._refuse_token_offsets(rows)
-        return _with_countings(rows)
+        return _with_offset_units(rows)
 
     def _refuse_token_offsets(self, rows: list[Row]) -> None:
-        """Offsets that all fit the tokens, and fit the text badly, may count either."""
+        """Refuse offsets that all fit the tokens and fit the text badly, as they are ambiguous."""
         signs, count = 0, 0
         for row in rows:
             with suppress(RowError):
-                if row.has("tokens") and not _has_tags(row) and (spans := _given(row)):
+                if row.has("tokens") and not _has_tags(row) and (spans := _raw_spans(row)):
                     length = len(_words(row, "tokens"))
                     if any(span.end > length or span.text for span in spans):
                         return
-                    signs += misfits(spans, self.texts(row)[0], int)
+                    signs += mismatches(spans, self.texts(row)[0], int)
                     signs += sum(span.start == span.end for span in spans)
                     count += len(spans)
         if 2 * signs > count:
@@ -90,9 +90,9 @@ class TagSchema(Schema[Spans]):
     def gold(self, row: Row, *, training: bool) -> Spans | None:
         (text,) = self.texts(row)
         spans = _from_tags(row, text) if _has_tags(row) else _from_offsets(row, text)
-        return None if spans is None else self._spelled(tidied(spans, text, row))
+        return None if spans is None else self._normalised(clean_spans(spans, text, row))
 
-    def _spelled(self, spans: Spans) -> Spans:
+    def _normalised(self, spans: Spans) -> Spans:
         return tuple(span._replace(label=known_spelling(span.label, self.labels)) for span in spans)
 
     def gold_cells(self, example: Example[Spans]) -> dict[str, object]:
@@ -104,11 +104,11 @@ class TagSchema(Schema[Spans]):
         if not (labels := self.labels or distinct_labels(counts)):
             raise CosyError("No training row has a span. Check the 'spans' or 'tags' column.")
         state = self.state.changed(labels=labels, label_counts=counts)
-        spelled = list(map(replace(self, state=state).normalise_labels, examples))
-        return state.changed(span_priors=state.span_priors.updated(spelled))
+        normalised = list(map(replace(self, state=state).normalise_labels, examples))
+        return state.changed(span_priors=state.span_priors.updated(normalised))
 
     def normalise_labels(self, example: Example[Spans]) -> Example[Spans]:
-        return replace(example, gold=self._spelled(example.gold or ()))
+        return replace(example, gold=self._normalised(example.gold or ()))
 
     def labels_of(self, example: Example[Spans]) -> Sequence[str]:
         return [span.label for span in example.gold or ()]
@@ -118,11 +118,11 @@ class TagSchema(Schema[Spans]):
 
 
 def _with_one_group(rows: list[Row]) -> list[Row]:
-    """Of spaCy's entities and groups of spans, the one that the file uses."""
+    """Choose, among spaCy's entities and span groups, the one that the file uses."""
     cells = [row.required("spans") if row.has("spans") else None for row in rows]
     groups = [cell for cell in cells if isinstance(cell, SpanGroups)]
-    names = list(dict.fromkeys(name for own in groups for name in own if own[name]))
-    if any((own.get(name) or []) != (own.get(names[0]) or []) for own in groups for name in names):
+    names = list(dict.fromkeys(name for group in groups for name in group if group[name]))
+    if any((g.get(name) or []) != (g.get(names[0]) or []) for g in groups for name in names):
         raise CosyError(
             f"{rows[0].place}: the spans may be those in {listed(names, 6)}. "
             f"Choose one, as in --column {quoted(f'spans={names[-1]}')}."
@@ -135,20 +135,20 @@ def _with_one_group(rows: list[Row]) -> list[Row]:
     ]
 
 
-def _with_countings(rows: list[Row]) -> list[Row]:
-    """A row often fits several ways of counting offsets. The source's other rows decide."""
-    gains: Counter[str] = Counter()
+def _with_offset_units(rows: list[Row]) -> list[Row]:
+    """Let the whole source vote on the unit of offsets, since one row often fits several."""
+    votes: Counter[str] = Counter()
     for row in rows:
         with suppress(RowError):
-            if not _has_tags(row) and len(ways := countings(text := row.text("text"))) > 1:
-                spans = _given(row) or []
-                signs = {name: misfits(spans, text, count) for name, count in ways.items()}
-                gains.update({name: signs[CHARACTERS] - own for name, own in signs.items()})
-    return [row.with_values(**{_COUNTED_IN: gains}) for row in rows] if gains else rows
+            if not _has_tags(row) and len(units := offset_converters(text := row.text("text"))) > 1:
+                spans = _raw_spans(row) or []
+                scores = {name: mismatches(spans, text, unit) for name, unit in units.items()}
+                votes.update({name: scores[CHARACTERS] - score for name, score in scores.items()})
+    return [row.with_values(**{_UNIT_VOTES: votes}) for row in rows] if votes else rows
 
 
 def _has_tags(row: Row) -> bool:
-    """`labels` may name either. With tokens beside it and no other spans, it holds tags."""
+    """Tell whether a row has token tags. `labels` holds tags if there are no other spans."""
     if not (row.has("tokens") and row.has("tags")) or "spans" in row.columns.renames:
         return False
     has_spans = row.has("text") and row.name_of("spans") in {"spans", "entities"}
@@ -156,17 +156,17 @@ def _has_tags(row: Row) -> bool:
 
 
 def _words(row: Row, column: str) -> list[str]:
-    cell = from_cell(row.required(column))
+    cell = parse_cell(row.required(column))
     words = cell.split() if isinstance(cell, str) else as_list(cell)
-    if odd := [word for word in words if not isinstance(word, str | int | float)]:
-        raise row.error(f"{column!r} holds {quoted(odd[0])}, but must be a list of texts.")
+    if invalid := [word for word in words if not isinstance(word, str | int | float)]:
+        raise row.error(f"{column!r} holds {quoted(invalid[0])}, but must be a list of texts.")
     return list(map(str, words))
 
 
 def _from_tags(row: Row, text: str) -> list[Span] | None:
     if isinstance(cell := row.required("tags"), str | None) and not cell:
         return None
-    items = as_list(from_cell(cell))
+    items = as_list(parse_cell(cell))
     holds_spans = all(is_list(item) for item in items)
     if holds_spans and column_key(row.name_of("tokens")) == "tokenized_text":
         return _from_gliner(items, row, text)
@@ -181,42 +181,39 @@ def _from_tags(row: Row, text: str) -> list[Span] | None:
             f"the tag {numbers[0][:20]} has no name. Name each, as in --map-label 0=O "
             "--map-label 1=B-PER, or give the data set's Parquet file."
         )
-    places = places_in(text, tokens) or []
+    offsets = token_offsets(text, tokens) or []
     named = [(first, last, label_text(label, row)) for first, last, label in tagged_runs(tags)]
-    return [Span(places[first][0], places[last][1], name) for first, last, name in named if name]
+    return [Span(offsets[first][0], offsets[last][1], name) for first, last, name in named if name]
 
 
 def _from_gliner(items: list[object], row: Row, text: str) -> list[Span]:
-    """Its spans count tokens, and include their last."""
-    places, spans = places_in(text, _words(row, "tokens")) or [], given_spans(items, row)
-    if past := [span.end for span in spans if span.end >= len(places)]:
+    """Read GLiNER's spans, which count tokens and include their last token."""
+    offsets, spans = token_offsets(text, _words(row, "tokens")) or [], read_spans(items, row)
+    if past := [span.end for span in spans if span.end >= len(offsets)]:
         raise row.error(
-            f"a span ends at token {past[0]}, and the last is {len(places) - 1}. "
+            f"a span ends at token {past[0]}, and the last is {len(offsets) - 1}. "
             "In GLiNER's layout, a span includes its last token."
         )
     return [
-        Span(places[span.start][0], places[span.end][1], label)
+        Span(offsets[span.start][0], offsets[span.end][1], label)
         for span in spans
         for label in span.labels
     ]
 
 
-def _given(row: Row) -> list[Given] | None:
-    """An empty cell of a table has no spans, as Label Studio writes it. Null is unlabelled."""
-    cell = from_cell(row.required("spans"))
-    if cell is None:
+def _raw_spans(row: Row) -> list[RawSpan] | None:
+    """Read the spans. An empty cell has none, as Label Studio writes it. Null is unlabelled."""
+    if (cell := parse_cell(row.required("spans"))) is None:
         return None
-    return [] if isinstance(cell, str) and not cell.strip() else given_spans(cell, row)
+    return [] if isinstance(cell, str) and not cell.strip() else read_spans(cell, row)
 
 
 def _from_offsets(row: Row, text: str) -> list[Span] | None:
-    if not (spans := _given(row)):
+    if not (spans := _raw_spans(row)):
         return None if spans is None else []
-    ways, gains = countings(text), row.settled.get(_COUNTED_IN)
-    usual = gains if isinstance(gains, Counter) else Counter()
-    way = min(ways, key=lambda name: (misfits(spans, text, ways[name]), -usual[name]))
-    if way != CHARACTERS:
-        row.remarks[f"rows whose offsets were counted in {way}"] += 1
-    return [
-        Span(*placed(span, text, ways[way], row), label) for span in spans for label in span.labels
-    ]
+    units, votes = offset_converters(text), row.settled.get(_UNIT_VOTES)
+    source_votes = votes if isinstance(votes, Counter) else Counter()
+    unit = min(units, key=lambda name: (mismatches(spans, text, units[name]), -source_votes[name]))
+    if unit != CHARACTERS:
+        row.remarks[f"rows whose offsets were counted in {unit}"] += 1
+    return [Span(*locate_span(s, text, units[unit], row), name) for s in spans for name in s.labels]

@@ -1,10 +1,10 @@
-"""A labelled span."""
+"""Define a labelled span."""
 
 from typing import NamedTuple
 
 
 class Span(NamedTuple):
-    """`text[start:end]`, which has no white space at either end."""
+    """This is `text[start:end]`, which has no white space at either end."""
 
     start: int
     end: int

@@ -1,4 +1,4 @@
-"""Tables with a row for each word, as rows of sentences."""
+"""Group the rows of a table that has one word a row into sentences."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
@@ -8,26 +8,25 @@ from cosy.errors import CosyError
 from cosy.io.read.origins import ArrowBatch, TableRow
 from cosy.io.read.rows import Row
 
-_NEARLY_ALL = 0.8
+_MIN_WORD_FRACTION = 0.8
 
 
-def are_words(tagged: Sequence[Row]) -> bool:
-    """Whether nearly all of the rows that have tags are single words."""
+def are_word_rows(tagged: Sequence[Row]) -> bool:
+    """Tell whether nearly all of the tagged rows are single words."""
     words = list(filter(_is_one_word, tagged))
-    return len(words) > max(1, _NEARLY_ALL * len(tagged)) and any(
-        row.required("tags") for row in words
-    )
+    is_mostly_words = len(words) > max(1, _MIN_WORD_FRACTION * len(tagged))
+    return is_mostly_words and any(row.required("tags") for row in words)
 
 
 def _is_one_word(row: Row) -> bool:
-    """Whether its tags are one bare tag, where a sentence has a list or several."""
+    """Tell whether the row has one bare tag, where a sentence has a list or several."""
     tag = row.required("tags")
     if isinstance(tag, str):
         return len(tag.split()) < 2 and not tag.lstrip().startswith("[")
     return isinstance(tag, int | None)
 
 
-def sentences(rows: Sequence[Row]) -> list[Row]:
+def group_sentences(rows: Sequence[Row]) -> list[Row]:
     keys = list(_sentence_keys(rows))
     if len(set(keys)) == 1 and not rows[0].has("sentence_id"):
         raise CosyError(
@@ -40,19 +39,19 @@ def sentences(rows: Sequence[Row]) -> list[Row]:
 
 
 def _sentence_keys(rows: Sequence[Row]) -> Iterator[str]:
-    """Some tables name a sentence only at its first word, and some only leave a gap after it."""
-    column = next((own for own in ("sentence_id", "text", "id") if _groups(rows, own)), None)
+    """Yield each row's sentence. Some tables name only its first word, or leave a gap after it."""
+    column = next((name for name in ("sentence_id", "text", "id") if _groups(rows, name)), None)
     key = ""
-    for at, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if column and row.has(column) and (cell := row.required(column)) not in (None, ""):
             key = str(cell)
-        elif not column and isinstance(own := row.fields, TableRow):
-            key = "" if isinstance(own.origin, ArrowBatch) else str(own.number - at)
+        elif not column and isinstance(fields := row.fields, TableRow):
+            key = "" if isinstance(fields.origin, ArrowBatch) else str(fields.number - index)
         yield key
 
 
 def _groups(rows: Sequence[Row], column: str) -> bool:
-    """Whether a column could name sentences, and not words."""
+    """Tell whether a column could identify sentences rather than words."""
     cells = [str(row.required(column)) for row in rows if row.has(column)]
     if column == "sentence_id":
         return bool(cells)
@@ -60,10 +59,9 @@ def _groups(rows: Sequence[Row], column: str) -> bool:
 
 
 def _sentence(words: Sequence[Row]) -> Row:
-    if broken := [
-        row for row in words if not (row.has("tokens") and row.has("tags") and _is_one_word(row))
-    ]:
-        return broken[0]
+    for row in words:
+        if not (row.has("tokens") and row.has("tags") and _is_one_word(row)):
+            return row
     tokens, tags = ([row.required(column) for row in words] for column in ("tokens", "tags"))
     tokens = [token.strip() if isinstance(token, str) else token for token in tokens]
     has_tags = any(tag not in (None, "") for tag in tags)

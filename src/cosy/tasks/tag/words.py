@@ -1,4 +1,4 @@
-"""Where a span may start and end."""
+"""Find the word boundaries at which a span may start and end."""
 
 from typing import NamedTuple
 
@@ -16,16 +16,16 @@ _JOINED = regex.compile(r"\d[.,:/]\d|\w['’-]\w")
 
 
 class Words(NamedTuple):
-    """Runs of tokens that no span divides. Each field is `[words]`."""
+    """Words are runs of tokens that no span splits. Each field has the shape `[words]`."""
 
-    firsts: Ints  # tokens
-    is_attached: Bools  # to the word before, so that a span had better not divide them either
+    firsts: Ints  # the index of each word's first token
+    is_attached: Bools  # to the word before, so that a boundary between them is penalised
 
 
 def find_words(text: str, starts: Ints, ends: Ints, parsed: Ints | None) -> Words:
-    """From the spans of visible tokens, and the parser's word for each if there is a parser.
+    """Group visible tokens into words, using the parser's word for each token if it is given.
 
-    Scripts with no spaces have their tokens for words: only a parser knows more.
+    Without a parser, each token of a script that has no spaces is its own word.
     """
     firsts, attached = [0], [False]
     for token, (end, start) in enumerate(zip(ends.tolist(), starts[1:].tolist(), strict=False), 1):
@@ -34,7 +34,7 @@ def find_words(text: str, starts: Ints, ends: Ints, parsed: Ints | None) -> Word
         if start < end or (touches and (are_letters or _MARK.match(text, start))):
             continue
         firsts.append(token)
-        are_one = parsed is not None and parsed[token] == parsed[token - 1] != NO_WORD
+        same_word = parsed is not None and parsed[token] == parsed[token - 1] != NO_WORD
         are_joined = bool(_JOINED.search(text, max(0, end - 2), start + 2))
-        attached.append(touches and (are_one or are_joined))
+        attached.append(touches and (same_word or are_joined))
     return Words(np.array(firsts), np.array(attached))
