@@ -1,1 +1,1 @@
-"""What a model is, how it is trained, and what it runs on."""
+"""Declare, collect and validate the settings of a model and its training."""

@@ -1,4 +1,4 @@
-"""The encoders that have short names, and the languages that each was trained on."""
+"""List the encoders that have short names, and the languages that each was trained on."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ MPNET = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 XLM_R = "FacebookAI/xlm-roberta-base"
 
-# As their model cards list them.
+# These come from the model cards.
 _PARAPHRASE_LANGUAGES = """
     ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms
     my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
@@ -21,7 +21,7 @@ _XLM_R_LANGUAGES = f"""{_PARAPHRASE_LANGUAGES}
     af am as az be bn br bs cy eo eu fy ga gd ha is jv kk km kn ky la lo mg ml ne om or pa ps sa sd
     si so su sw ta te tl ug uz xh yi"""
 _LISTED_AS = {"fil": "tl", "kmr": "ku", "nb": "no", "nn": "no", "prs": "fa"}
-_LISTED_AS |= {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}  # as text, often the standard
+_LISTED_AS |= {"ary": "ar", "arz": "ar", "wuu": "zh", "yue": "zh"}  # often written as the standard
 
 
 class KnownEncoder(NamedTuple):

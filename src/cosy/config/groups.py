@@ -1,4 +1,4 @@
-"""Declares the settings, in groups. Each name is unique, so users give it without its group.
+"""Declare the settings, in groups. Each name is unique, so users give it without its group.
 
 None leaves the choice to `config.defaults`. docs/settings.md explains each setting.
 """
@@ -26,7 +26,7 @@ def as_list(value: object) -> object:
 
 
 def _as_codes(value: object) -> object:
-    """From `de,sw`, or from a list, in which YAML reads Norwegian's `no` as false."""
+    """Read language codes from `de,sw` or a list, in which YAML turns Norwegian `no` into false."""
     if not isinstance(values := as_list(value), list | tuple | set):
         return value
     names = ",".join("no" if name is False else str(name) for name in values)
@@ -34,10 +34,10 @@ def _as_codes(value: object) -> object:
 
 
 def _as_weights(value: object) -> object:
-    """From a mapping, or from `--set class_weights=[spam=5,ham=1]`."""
+    """Read class weights from a mapping, or from `--set class_weights=[spam=5,ham=1]`."""
     if isinstance(value, list):
         return dict(str(pair).rpartition("=")[::2] for pair in value)
-    if isinstance(value, dict):  # YAML reads a label such as 1 or true as no text
+    if isinstance(value, dict):  # YAML does not read a label such as 1 or true as a string
         return {str(k).lower() if isinstance(k, bool) else str(k): v for k, v in value.items()}
     return value
 
@@ -47,7 +47,6 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 ClassWeights = Annotated[dict[str, PositiveFloat], BeforeValidator(_as_weights)]
-
 
 NO_SYNTAX = "the model has no syntax (--method cosy adds it)"
 
@@ -168,7 +167,7 @@ class MachineSettings(Group):
 
 
 class ParserSettings(Group):
-    """How the built-in parser's head is trained. The defaults make the shipped one."""
+    """These control the training of the parser's head. The defaults give the built-in parser."""
 
     seed: Seed = 0
     device: str = "auto"

@@ -1,4 +1,4 @@
-"""Lists the settings as typed keywords, so that editors complete them. A test keeps it whole."""
+"""List the settings as typed keywords, for completion in editors. A test checks the list."""
 
 import os
 from collections.abc import Mapping, Sequence

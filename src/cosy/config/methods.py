@@ -1,4 +1,4 @@
-"""Defines the named methods. Each is a set of settings, and never a second code path."""
+"""Define the named methods. Each is a set of settings, and never a second code path."""
 
 # `cosy.research.settings` adds the ablations.
 METHODS: dict[str, dict[str, object]] = {

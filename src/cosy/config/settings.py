@@ -1,4 +1,4 @@
-"""Builds and validates the groups of a run's settings from flat names."""
+"""Build and validate the groups of a run's settings from flat names."""
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
@@ -19,7 +19,7 @@ from cosy.config.groups import (
 from cosy.config.methods import METHOD_BY_TASK, METHODS
 from cosy.errors import CosyError, listed
 
-Kind = TypeVar("Kind", bound=Group)
+GroupT = TypeVar("GroupT", bound=Group)
 
 GROUPS: list[type[Group]] = [
     ModelSettings,
@@ -30,7 +30,7 @@ GROUPS: list[type[Group]] = [
 ]
 
 
-def register_settings(kind: type[Kind]) -> type[Kind]:
+def register_settings(kind: type[GroupT]) -> type[GroupT]:
     """Make a plugin's group of settings available to every run."""
     GROUPS.append(kind)
     return kind
@@ -44,12 +44,12 @@ class Settings:
     def of(cls, values: Mapping[str, object], task_groups: Iterable[type[Group]] = ()) -> Self:
         kinds = dict.fromkeys([*GROUPS, *task_groups])
         require_known(values, [name for kind in kinds for name in kind.model_fields])
-        return cls({kind: validated(kind, _members(kind, values)) for kind in kinds})
+        return cls({kind: validated(kind, _fields_of(kind, values)) for kind in kinds})
 
-    def group(self, kind: type[Kind]) -> Kind:
-        found = self.groups[kind]
-        assert isinstance(found, kind)
-        return found
+    def group(self, kind: type[GroupT]) -> GroupT:
+        group = self.groups[kind]
+        assert isinstance(group, kind)
+        return group
 
     @property
     def model(self) -> ModelSettings:
@@ -91,11 +91,11 @@ def with_method(choices: Mapping[str, object]) -> dict[str, object]:
     return {**METHODS[method], **choices, "method": method}
 
 
-def _members(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:
+def _fields_of(kind: type[Group], values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in kind.model_fields}
 
 
-def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
+def validated(kind: type[GroupT], values: Mapping[str, object]) -> GroupT:
     require_known(values, kind.model_fields)
     try:
         return kind.model_validate(values)

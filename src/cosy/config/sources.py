@@ -1,4 +1,4 @@
-"""Settings as a user gives them: in a YAML file, as keywords, or after `--set`."""
+"""Read settings from a YAML file, from keywords and from `--set`."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -42,7 +42,7 @@ def read_config(path: Path | None) -> dict[str, Any]:
 
 
 def split_pairs(pairs: Iterable[str], flag: str) -> dict[str, str]:
-    """`KEY=VALUE` words from the command line."""
+    """Split the `KEY=VALUE` arguments of a command-line flag."""
     values = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
@@ -53,7 +53,7 @@ def split_pairs(pairs: Iterable[str], flag: str) -> dict[str, str]:
 
 
 def parse_assignments(pairs: Iterable[str]) -> dict[str, object]:
-    """`--set` values stay text for the model to convert, except null and [lists]."""
+    """Parse `--set` values. All but null and [lists] stay text, for pydantic to convert."""
     values: dict[str, object] = {}
     for key, value in split_pairs(pairs, "--set").items():
         if value.startswith("[") and value.endswith("]"):

@@ -1,1 +1,1 @@
-"""Probes, studies and their statistics."""
+"""Run ablations, baselines, probes and studies, and compute their statistics."""

@@ -1,4 +1,4 @@
-"""Varies the counterfactual loss, as in the paper's Tables 3 and 4, and adds a user's own loss."""
+"""Vary the counterfactual loss, as in the paper's Tables 3 and 4, and add a custom loss."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class AblatedLoss(CounterfactualLoss):
 
 
 def rewire(graph: Graph, mask: Tensor) -> Graph:
-    """The same graph over each row's tokens in a random order, so no edge doubles or loops."""
+    """Permute the graph's nodes within each row, which creates no duplicate edges or self-loops."""
     order = torch.rand_like(mask, dtype=torch.float32).masked_fill(~mask, 2).argsort(dim=1)
     return graph._replace(
         sources=order[graph.rows, graph.sources], targets=order[graph.rows, graph.targets]

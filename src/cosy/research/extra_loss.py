@@ -1,4 +1,4 @@
-"""A researcher's own loss, named by the `extra_loss` setting. Only training imports it."""
+"""Import the custom loss that the `extra_loss` setting names. Only training does this."""
 
 import inspect
 import reprlib
@@ -18,13 +18,13 @@ _ARGUMENTS = ("factual", "counterfactuals", "mask", "logits")
 
 
 def import_loss(name: str) -> ExtraLoss:
-    """`file.py:function` or `module:function`."""
-    home, _, attribute = name.rpartition(":")
-    if not home or not attribute.isidentifier():
+    """Import and check a loss that is named as `file.py:function` or `module:function`."""
+    module, _, attribute = name.rpartition(":")
+    if not module or not attribute.isidentifier():
         raise CosyError(f"extra_loss is {name!r}, but must be FILE.py:FUNCTION or MODULE:FUNCTION.")
-    function = _contents(home).get(attribute)
+    function = _namespace(module).get(attribute)
     if not callable(function):
-        raise CosyError(f"extra_loss: {home} has no function {attribute!r}.")
+        raise CosyError(f"extra_loss: {module} has no function {attribute!r}.")
     try:
         inspect.signature(function).bind(*_ARGUMENTS)
     except TypeError:
@@ -33,19 +33,19 @@ def import_loss(name: str) -> ExtraLoss:
     def checked(*arguments: object) -> Tensor:
         loss = function(*arguments)
         if not isinstance(loss, Tensor) or loss.ndim:
-            found = f"shape {list(loss.shape)}" if isinstance(loss, Tensor) else reprlib.repr(loss)
-            raise CosyError(f"extra_loss: {name} gave {found}. Return a tensor of one number.")
+            result = f"shape {list(loss.shape)}" if isinstance(loss, Tensor) else reprlib.repr(loss)
+            raise CosyError(f"extra_loss: {name} gave {result}. Return a scalar tensor.")
         return loss
 
     return checked
 
 
-def _contents(home: str) -> dict[str, object]:
-    """The command, unlike `python`, does not look in the working folder for modules."""
-    path = Path(home if home.endswith(".py") else f"{home.replace('.', '/')}.py").expanduser()
+def _namespace(module: str) -> dict[str, object]:
+    """Load a file or module, also from the working folder, which is not on the command's path."""
+    path = Path(module if module.endswith(".py") else f"{module.replace('.', '/')}.py").expanduser()
     try:
-        if path.is_file() or home.endswith(".py"):
+        if path.is_file() or module.endswith(".py"):
             return runpy.run_path(str(path))
-        return vars(import_module(home))
+        return vars(import_module(module))
     except (ImportError, OSError, SyntaxError) as error:
-        raise CosyError(f"extra_loss: cannot import {home} ({first_line(error)}).") from None
+        raise CosyError(f"extra_loss: cannot import {module} ({first_line(error)}).") from None

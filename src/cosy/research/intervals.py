@@ -17,7 +17,7 @@ _UPPER_QUANTILE = 0.975
 
 
 class Difference(NamedTuple):
-    """The bounds are None with one seed, or if a language's rows are all in one cluster."""
+    """Holds a mean and its bounds, which are None with one seed or one cluster in a language."""
 
     mean: float
     low: float | None
@@ -45,14 +45,14 @@ def independent_clusters(
         ]
     )
     graph = coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(len(nodes),) * 2)
-    units = connected_components(graph, directed=False)[1][links[:, 0]]
-    return np.split(units, np.cumsum([len(language_ids) for language_ids in ids])[:-1])
+    clusters = connected_components(graph, directed=False)[1][links[:, 0]]
+    return np.split(clusters, np.cumsum([len(language_ids) for language_ids in ids])[:-1])
 
 
 def paired_difference(
     arm: Sequence[Floats],
     baseline: Sequence[Floats],
-    units: Sequence[Ints],
+    clusters: Sequence[Ints],
     score: ScoreOfCounts = lambda means: means[..., 0],
 ) -> Difference:
     """Return the arm's macro-average over languages minus the baseline's, with its interval.
@@ -65,9 +65,9 @@ def paired_difference(
     arm, baseline = ([np.atleast_3d(counts) for counts in side] for side in (arm, baseline))
     by_seed = _by_seed(arm, score) - _by_seed(baseline, score)
     mean, seeds = float(by_seed.mean()), len(by_seed)
-    if seeds < 2 or any(len(np.unique(clusters)) < 2 for clusters in units):
+    if seeds < 2 or any(len(np.unique(ids)) < 2 for ids in clusters):
         return Difference(mean, None, None)
-    resampled = _jackknife(arm, units, score) - _jackknife(baseline, units, score)
+    resampled = _jackknife(arm, clusters, score) - _jackknife(baseline, clusters, score)
     count = resampled.shape[1]
     covariances = np.cov(resampled, bias=True) * (count - 1)
     row_variance = max(0.0, covariances[~np.eye(seeds, dtype=bool)].mean())
@@ -81,13 +81,13 @@ def _by_seed(counts: Sequence[Floats], score: ScoreOfCounts) -> Floats:
     return np.asarray(np.mean([score(language.mean(axis=1)) for language in counts], axis=0))
 
 
-def _jackknife(counts: Sequence[Floats], units: Sequence[Ints], score: ScoreOfCounts) -> Floats:
-    """Return `[seeds, units]` scores, each with one cluster left out of every language."""
-    unit_ids = np.unique(np.concatenate(units))
+def _jackknife(counts: Sequence[Floats], clusters: Sequence[Ints], score: ScoreOfCounts) -> Floats:
+    """Return `[seeds, clusters]` scores, each with one cluster left out of every language."""
+    cluster_ids = np.unique(np.concatenate(clusters))
     scores = []
-    for values, row_units in zip(counts, units, strict=True):
-        bins = np.searchsorted(unit_ids, row_units)
-        sums = np.apply_along_axis(partial(np.bincount, bins, minlength=len(unit_ids)), 1, values)
-        rows_left = len(row_units) - np.bincount(bins, minlength=len(unit_ids))
+    for values, row_clusters in zip(counts, clusters, strict=True):
+        bins = np.searchsorted(cluster_ids, row_clusters)
+        count = partial(np.bincount, bins, minlength=len(cluster_ids))
+        sums, rows_left = np.apply_along_axis(count, 1, values), len(row_clusters) - count()
         scores.append(score((values.sum(axis=1, keepdims=True) - sums) / rows_left[:, None]))
     return np.asarray(np.mean(scores, axis=0))

@@ -1,4 +1,4 @@
-"""Registers the ablations, X-MAML and LAKM with training. Each is imported only when it is used."""
+"""Register the ablations, X-MAML and LAKM with training. Each is imported only when it is used."""
 
 from cosy.errors import CosyError
 from cosy.research.baselines.passages import read_passages
@@ -23,20 +23,33 @@ def plan_ablations(run: Run) -> None:
         run.objective.has_custom_loss = extra_loss is not None
 
 
-def plan_baselines(run: Run) -> None:
-    is_meta, passages = run.settings.group(XmamlSettings).meta, run.splits.extra.get("phrases")
-    if run.splits.pool and (is_meta or passages):
+def check_baselines(run: Run) -> None:
+    """Refuse what a baseline cannot be combined with, before any time is spent on parsing."""
+    is_meta, has_phrases = run.settings.group(XmamlSettings).meta, "phrases" in run.splits.extra
+    if run.splits.pool and (is_meta or has_phrases):
         raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
-    if is_meta:
+    conflicts = {
+        "gradient_checkpointing": run.settings.machine.gradient_checkpointing,  # uses old weights
+        "precision=fp16": run.backend.hardware.precision == "fp16",  # the inner step is not scaled
+        "batch_size=1": run.settings.training.batch_size == 1,
+        "--phrases": has_phrases,
+    }
+    if is_meta and (conflict := next(filter(conflicts.get, conflicts), None)):
+        raise CosyError(f"X-MAML cannot train with {conflict}. Change that setting.")
+
+
+def plan_baselines(run: Run) -> None:
+    if run.settings.group(XmamlSettings).meta:
         from cosy.research.baselines.xmaml import meta_stage
 
         run.supervised = meta_stage(run)
-    elif passages:
+    elif passages := run.splits.extra.get("phrases"):
         from cosy.research.baselines.lakm import with_phrase_masking
 
         run.supervised = with_phrase_masking(run, passages)
 
 
 register_planner(plan_ablations, after=plan_counterfactual_loss)
+register_planner(check_baselines, after=plan_ablations)
 register_planner(plan_baselines, after=plan_supervised)
 EXTRA_READERS["phrases"] = read_passages

@@ -1,9 +1,8 @@
-"""`cosy.probe`: how much a model relies on syntax."""
+"""Define `cosy.probe`, which measures how much a model relies on syntax."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from cosy.runtime.model import Model, load
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.torch_backend import torch_backend
 from cosy.syntax.inventory import EDGE_LABEL_COUNT, FORWARD, INVERSE
-from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.examples import Examples, Prediction
 from cosy.tasks.reading import read_labelled
 from cosy.tasks.registry import make_reader
 
@@ -38,7 +37,16 @@ def probe(
     device: str = "auto",
     precision: Precision | None = None,
 ) -> Report:
-    """What `cosy probe --json` prints, for the model saved in that folder."""
+    """Measure how much a saved model relies on syntax, by scoring it with corrupted parses.
+
+    The model must use syntax. `data` holds labelled rows, of which `limit` are sampled from each
+    source, and `seed` fixes the corruption. `lang`, `column` and `encoding` are as in `cosy.train`,
+    and `parser`, `device` and `precision` as in `cosy.load`.
+
+    The report is what `cosy probe --json` prints. It has the intact `score`, and under `conditions`
+    each corruption's `score`, `drop` and percentage of `changed` predictions. `features` and
+    `geometry` hold statistics of the fused features and of the relation embeddings.
+    """
     check_positive("limit", limit)
     seed = validated(TrainingSettings, {"seed": seed}).seed
     loaded = load(model, parser=parser, device=device, precision=precision)
@@ -49,38 +57,29 @@ def probe(
     return probe_examples(loaded, examples, seed)[0]
 
 
-def probe_examples(
-    model: Model, examples: Sequence[Example[Any]], seed: int
-) -> tuple[Report, list[Prediction]]:
-    """The report, and the predictions with the syntax intact."""
+def probe_examples(model: Model, examples: Examples, seed: int) -> tuple[Report, list[Prediction]]:
+    """Return the probe's report, and the predictions with the syntax intact."""
     backend, task = torch_backend(model), model.task
     features = model.featurize(examples)
     with backend.hardware.seeded(seed):
         probed = map_within_budget(
             lambda rows: probe_rows(backend, rows), features, backend.tokens_per_pass, "Probing"
         )
-    predictions = {
-        name: model.predictions(
-            examples, features, {"logits": [row.logits[name] for row in probed]}
-        )
-        for name in probed[0].logits
-    }
+    logits = {name: [row.logits[name] for row in probed] for name in probed[0].logits}
+    predictions = {k: model.predictions(examples, features, {"logits": logits[k]}) for k in logits}
 
     def score(predicted: list[Prediction]) -> float:
         report = build_report(task, examples, predicted, model.train_language)
         return float(report["average"][task.metrics.main])
 
-    intact = predictions.pop(INTACT)
+    intact, answer = predictions.pop(INTACT), task.decoder.answer
     intact_score = score(intact)
     conditions = {}
     for name, predicted in predictions.items():
-        changes = [
-            task.decoder.answer(a) != task.decoder.answer(b)
-            for a, b in zip(intact, predicted, strict=True)
-        ]
-        damaged = score(predicted)
-        drop = intact_score - damaged
-        conditions[name] = {"score": damaged, "drop": drop, "changed": 100 * fmean(changes)}
+        changed = fmean(answer(a) != answer(b) for a, b in zip(intact, predicted, strict=True))
+        corrupted = score(predicted)
+        drop = intact_score - corrupted
+        conditions[name] = {"score": corrupted, "drop": drop, "changed": 100 * changed}
     assert backend.network.syntax
     table = backend.network.syntax.graph_attention.relation_table
     report = {
@@ -95,7 +94,7 @@ def probe_examples(
 
 
 def geometry(relation_table: Floats, seed: int) -> dict[str, float]:
-    """Mean absolute cosines: of each relation with its inverse, and of random pairs of two."""
+    """Return the mean absolute cosine of each relation with its inverse, and of random pairs."""
     table = relation_table[FORWARD:EDGE_LABEL_COUNT]
     table = table / np.linalg.norm(table, axis=1, keepdims=True)
     cosines = np.abs(table @ table.T)

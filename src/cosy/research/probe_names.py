@@ -1,4 +1,4 @@
-"""What tables call the entries of a probe's report."""
+"""Name the entries of a probe's report, for tables."""
 
 CONDITIONS = {
     "noise": "noise in the embeddings",

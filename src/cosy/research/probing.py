@@ -1,4 +1,4 @@
-"""A network's outputs with its syntax damaged in several ways, from few passes of the encoder."""
+"""Compute a network's outputs under several corruptions of its syntax, in few encoder passes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ INTACT = "intact"
 
 
 class Probed(NamedTuple):
-    """One input's logits under each condition, and means over its tokens."""
+    """Holds one input's logits under each condition, and means over its tokens."""
 
     logits: dict[str, Floats]
     means: dict[str, float]
@@ -36,8 +36,8 @@ def probe_rows(backend: TorchBackend, rows: Sequence[Features]) -> list[Probed]:
     with backend.hardware.autocast():
         hidden = network.hidden_states(inputs)
 
-        def features_of(states: Tensor, edges: Graph, own_tags: Tensor) -> Tensor:
-            return layers.fused(layers.parts(states, edges, own_tags)).float()
+        def features_of(states: Tensor, edges: Graph, tag_ids: Tensor) -> Tensor:
+            return layers.fused(layers.parts(states, edges, tag_ids)).float()
 
         features = {INTACT: features_of(hidden, graph, tags)}
         with _noise_in(layers.graph_attention.relation_table, layers.fusion.tag_table.weight):
@@ -48,9 +48,8 @@ def probe_rows(backend: TorchBackend, rows: Sequence[Features]) -> list[Probed]:
             shuffled = backend.inputs([replace(row, syntax=_shuffled_tree(row)) for row in rows])
             assert shuffled.graph is not None
             features["edges"] = features_of(network.hidden_states(shuffled), shuffled.graph, tags)
-            unparsed = network.hidden_states(
-                backend.inputs([replace(row, syntax=None) for row in rows])
-            )
+            without_parse = backend.inputs([replace(row, syntax=None) for row in rows])
+            unparsed = network.hidden_states(without_parse)
         else:
             features["edges"], unparsed = features_of(hidden, rewire(graph, mask), tags), hidden
         no_edges, no_tags = Graph(*(part[:0] for part in graph)), torch.full_like(tags, NO_TAG)
@@ -63,26 +62,22 @@ def probe_rows(backend: TorchBackend, rows: Sequence[Features]) -> list[Probed]:
         "cosine_red": nn.functional.cosine_similarity(factual, features["labels"], dim=-1),
         "cosine_blue": nn.functional.cosine_similarity(factual, features["tags"], dim=-1),
     }
-    means = {
-        name: ((v * mask).sum(dim=1) / mask.sum(dim=1)).tolist() for name, v in by_token.items()
-    }
+    means = {k: ((v * mask).sum(dim=1) / mask.sum(dim=1)).tolist() for k, v in by_token.items()}
     logits = {name: network.logits(f, inputs.choices).cpu().numpy() for name, f in features.items()}
     return [
-        Probed(
-            {name: v[at] for name, v in logits.items()}, {name: v[at] for name, v in means.items()}
-        )
-        for at in range(len(rows))
+        Probed({k: v[row] for k, v in logits.items()}, {k: v[row] for k, v in means.items()})
+        for row in range(len(rows))
     ]
 
 
 def _shuffled_tree(row: Features) -> TokenSyntax:
-    """Each text's own tree, laid over its words in a random order."""
+    """Return each text's tree with its words randomly permuted."""
     assert row.syntax is not None
     syntax, sources = row.syntax, np.arange(len(row))
     for text in np.split(np.arange(len(row)), row.frame.offsets):
-        places = text[syntax.words[text] != NO_WORD]
-        _, firsts, owners = np.unique(syntax.words[places], return_index=True, return_inverse=True)
-        sources[places] = places[firsts][torch.randperm(len(firsts)).numpy()][owners]
+        tokens = text[syntax.words[text] != NO_WORD]
+        _, firsts, word_of = np.unique(syntax.words[tokens], return_index=True, return_inverse=True)
+        sources[tokens] = tokens[firsts][torch.randperm(len(firsts)).numpy()][word_of]
     return TokenSyntax(
         syntax.words[sources], syntax.heads[sources], syntax.relations[sources], syntax.tags
     )

@@ -1,4 +1,4 @@
-"""Registers the settings and methods of the paper's ablations and baselines."""
+"""Register the settings and methods of the paper's ablations and baselines."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -12,12 +12,12 @@ from cosy.config.settings import register_settings
 __all__ = ["METHODS", "AblationSettings", "LakmSettings", "XmamlSettings"]
 
 _NO_BRANCHES: dict[str, object] = {"red_branch": False, "blue_branch": False}
-_USUAL_FINE_TUNING = {"pooling": "first", "frozen_embeddings": False, "frozen_layers": 0}
-_OF_BRANCHES = ("red_branch", "blue_branch", "rewire", "draws", "redraw_to", "redraw_share")
+_FULL_FINE_TUNING = {"pooling": "first", "frozen_embeddings": False, "frozen_layers": 0}
+_BRANCH_SETTINGS = ("red_branch", "blue_branch", "rewire", "draws", "redraw_to", "redraw_share")
 
 METHODS["plain"] |= _NO_BRANCHES
 METHODS |= {
-    "naive": {**METHODS["plain"], **PAPERS_TRAINING, **_USUAL_FINE_TUNING, "label_smoothing": 0.0},
+    "naive": {**METHODS["plain"], **PAPERS_TRAINING, **_FULL_FINE_TUNING, "label_smoothing": 0.0},
     "san": _NO_BRANCHES,
     "gate": {"gate": True, **_NO_BRANCHES},
     "red": {"blue_branch": False},
@@ -29,7 +29,7 @@ METHODS |= {
 @register_settings
 class AblationSettings(Group):
     # `extra_loss` is never inherited, since opening a model must not run the code that it names.
-    kept_by_adapt = (*_OF_BRANCHES, "norm_penalty", "counterfactual_scale")
+    kept_by_adapt = (*_BRANCH_SETTINGS, "norm_penalty", "counterfactual_scale")
     imply_syntax = (*kept_by_adapt, "extra_loss")
 
     red_branch: bool = True
@@ -45,9 +45,9 @@ class AblationSettings(Group):
     def unused(self, run: Mapping[str, Any]) -> dict[str, str]:
         if run["syntax"] and (self.red_branch or self.blue_branch):
             return {} if self.red_branch else {"rewire": "there is no red branch"}
-        of_weight = () if self.norm_penalty else ("counterfactual_weight", "counterfactual_scale")
+        weights = () if self.norm_penalty else ("counterfactual_weight", "counterfactual_scale")
         reason = "there is no counterfactual branch" if run["syntax"] else NO_SYNTAX
-        return dict.fromkeys([*_OF_BRANCHES, *of_weight], reason)
+        return dict.fromkeys([*_BRANCH_SETTINGS, *weights], reason)
 
 
 @register_settings
@@ -57,9 +57,8 @@ class XmamlSettings(Group):
     first_order: bool = False
 
     def unused(self, run: Mapping[str, Any]) -> dict[str, str]:
-        return (
-            {} if self.meta else dict.fromkeys(["inner_rate", "first_order"], "there is no --meta")
-        )
+        names = [] if self.meta else ["inner_rate", "first_order"]
+        return dict.fromkeys(names, "there is no --meta")
 
     def adapt_defaults(self) -> dict[str, object]:
         return {"epochs": 5, "decay": "constant"} if self.meta else {}

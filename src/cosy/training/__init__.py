@@ -1,1 +1,1 @@
-"""One training loop, for task models and for the parser."""
+"""Train task models and the parser, with one training loop."""

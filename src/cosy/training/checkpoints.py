@@ -1,4 +1,4 @@
-"""The state of an unfinished run, kept apart from the saved model."""
+"""Save and load the state of an unfinished run, separately from the saved model."""
 
 import os
 import pickle
@@ -18,20 +18,20 @@ from cosy.runtime.storage.folder import CHECKPOINT
 
 SECONDS_BETWEEN_CHECKPOINTS = 300
 
-_LAYOUT = 3  # of the saved state
+_FORMAT_VERSION = 3
 # On a tiny set, a checkpoint at each epoch could take longer than the epochs.
-_WORK_PER_SECOND_OF_SAVING = 30
+_MIN_WORK_TO_SAVE_RATIO = 30
 
 
 class Checkpoints:
-    """`recipe` is what must be the same for a run to go on: its settings and data."""
+    """Stores a run's checkpoint. Its `recipe` of settings and data must match on resuming."""
 
     def __init__(self, out: Path, recipe: Mapping[str, object]) -> None:
         self._out = out
         self._path = out / CHECKPOINT / "state.pt"
         self.recipe = dict(recipe)
-        self.precisions: list[str] = []  # each that the run has used, in order
-        self.encoder: str | None = None  # as it was chosen, which a resumed run must not do anew
+        self.precisions: list[str] = []  # those that the run has used, in order
+        self.encoder: str | None = None  # kept so that a resumed run does not choose again
         self._last_saved = time.monotonic()
         self._seconds_to_save = 0.0
 
@@ -39,9 +39,9 @@ class Checkpoints:
         return self._path.is_file()
 
     def is_due(self, *, ends_epoch: bool) -> bool:
-        at_risk = time.monotonic() - self._last_saved
-        is_worth_it = at_risk >= _WORK_PER_SECOND_OF_SAVING * self._seconds_to_save
-        return at_risk >= SECONDS_BETWEEN_CHECKPOINTS or (ends_epoch and is_worth_it)
+        elapsed = time.monotonic() - self._last_saved
+        is_worth_it = elapsed >= _MIN_WORK_TO_SAVE_RATIO * self._seconds_to_save
+        return elapsed >= SECONDS_BETWEEN_CHECKPOINTS or (ends_epoch and is_worth_it)
 
     def save(self, state: dict[str, Any]) -> bool:
         started, group = time.monotonic(), current_group()
@@ -51,9 +51,9 @@ class Checkpoints:
         return is_saved
 
     def _write(self, state: dict[str, Any]) -> bool:
-        unfinished = self._path.with_suffix(".part")
+        partial_path = self._path.with_suffix(".part")
         saved = {
-            "layout": _LAYOUT,
+            "layout": _FORMAT_VERSION,
             "recipe": self.recipe,
             "precisions": self.precisions,
             "encoder": self.encoder,
@@ -61,16 +61,16 @@ class Checkpoints:
         }
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished.unlink(missing_ok=True)  # it could be a link to somebody's file
-            with unfinished.open("wb") as file:
+            partial_path.unlink(missing_ok=True)  # it could be a symlink to another file
+            with partial_path.open("wb") as file:
                 torch.save(saved, file)
                 file.flush()
                 os.fsync(file.fileno())
-            unfinished.replace(self._path)
+            partial_path.replace(self._path)
         except (OSError, RuntimeError) as error:
-            # Stopping here would throw away the very work that a checkpoint protects.
+            # Raising would lose the work that a checkpoint is meant to protect.
             with suppress(OSError):
-                unfinished.unlink()
+                partial_path.unlink()
             progress.warn(f"No checkpoint could be saved in {self._out} ({first_line(error)}).")
             return False
         return True
@@ -79,22 +79,21 @@ class Checkpoints:
         self._last_saved = time.monotonic()
         if not self.exists():
             return None
-        saved = self._read(mapped=False)
+        saved = self._read(mmap=False)
         self.precisions = [name for name, _ in groupby(saved["precisions"] + self.precisions)]
-        state: dict[str, Any] = saved["state"]
-        return state
+        return dict(saved["state"])
 
     def check(self) -> None:
         """Refuse another run's checkpoint before any time is spent on parsing."""
         if self.exists():
-            self.encoder = self._read(mapped=True)["encoder"]
+            self.encoder = self._read(mmap=True)["encoder"]
 
-    def _read(self, *, mapped: bool) -> Any:
+    def _read(self, *, mmap: bool) -> Any:
         try:
-            saved = torch.load(self._path, map_location="cpu", weights_only=True, mmap=mapped)
+            saved = torch.load(self._path, map_location="cpu", weights_only=True, mmap=mmap)
         except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
             raise CosyError(f"{self._path} is damaged. Start again with --overwrite.") from None
-        if saved.get("layout") != _LAYOUT:
+        if saved.get("layout") != _FORMAT_VERSION:
             raise CosyError(
                 f"The run in {self._out} was started by another release of cosy. "
                 "Finish it with that one, or start again with --overwrite."

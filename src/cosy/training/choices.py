@@ -1,7 +1,4 @@
-"""Collects what the user asked for, and what a run inherits from the model that it starts from.
-
-Whatever is still open afterwards is decided by `config.defaults.configure`.
-"""
+"""Collect the user's settings and inherited ones. `config.defaults.configure` decides the rest."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -34,13 +31,10 @@ _FIXED_BY_ADAPT = ("task", "method", "pooling", "syntax", "syntax_width", "gate"
 def user_choices(
     config: str | os.PathLike[str] | None, keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Merge the file with the keywords, and spell out the encoders' short names."""
+    """Merge the config file with the keywords, and expand the encoders' short names."""
     for plugin in PLUGINS:
         import_module(plugin)
-    given = gather_choices(config, keywords).items()
-    choices = {
-        key: value for key, value in given if key not in {"encoder", "method"} or value != AUTO
-    }
+    choices = gather_choices(config, keywords)
     for key in ("second_encoder", "encoder"):
         if isinstance(name := choices.get(key), str) and not Path(name, "config.json").is_file():
             choices |= dict(zip((key, "second_encoder"), full_names(name), strict=False))
@@ -57,6 +51,7 @@ def settings_for_training(
     choices: Mapping[str, Any], inherited: Mapping[str, Any] = {}
 ) -> Settings:
     """Validate the choices. A saved `init` supplies its encoder, and by default its method."""
+    choices = {k: v for k, v in choices.items() if k not in {"encoder", "method"} or v != AUTO}
     settings = resolve(choices, inherited)
     if (init := settings.training.init) is None:
         return settings
@@ -70,7 +65,7 @@ def settings_for_training(
     manifest = Manifest.read_original(folder)
     verify(folder, manifest.checksums)
     if "method" not in choices:
-        # What depends on the data is decided anew.
+        # Settings that depend on the data are decided again.
         names = {"method"}.union(*METHODS.values()) - {*PAPERS_TRAINING, "label_smoothing"}
         settings = resolve(choices, _saved_values(manifest, names) | dict(inherited))
     if folder != Path(init).expanduser():  # from the Hub, so the whole run uses one commit
@@ -79,14 +74,11 @@ def settings_for_training(
 
 
 def settings_for_adapting(choices: Mapping[str, Any], folder: Path, *, has_pool: bool) -> Settings:
-    """Lay the choices over the saved model's settings, and refuse a change to its architecture."""
+    """Apply the choices to the saved model's settings, and refuse to change its architecture."""
     manifest = Manifest.read(folder)
-    kept = [
-        *_FIXED_BY_ADAPT,
-        "max_length",
-        *(name for kind in GROUPS for name in kind.kept_by_adapt),
-    ]
-    inherited = _saved_values(manifest, kept) | manifest.head.options
+    kept = [name for group in GROUPS for name in group.kept_by_adapt]
+    inherited = _saved_values(manifest, [*_FIXED_BY_ADAPT, "max_length", *kept])
+    inherited |= manifest.head.options
     inherited |= _WITH_A_POOL if has_pool else PAPERS_TRAINING | _FEW_SHOT
     settings = resolve(choices, inherited)
     for key in _FIXED_BY_ADAPT:
@@ -114,22 +106,22 @@ def _architecture_of(
     manifest: Manifest, folder: Path, choices: Mapping[str, Any], settings: Settings
 ) -> dict[str, Any]:
     """Return the settings that the saved weights impose on a run that starts from them."""
-    earlier, model = manifest.to_settings(), settings.model
-    imposed = earlier.model_dump(include={"encoder", "second_encoder", "text_prefix"})
-    if earlier.syntax and model.syntax:
-        imposed["syntax_width"] = earlier.syntax_width
-    if public_name(model.encoder) == earlier.encoder:
+    saved, model = manifest.to_settings(), settings.model
+    imposed = saved.model_dump(include={"encoder", "second_encoder", "text_prefix"})
+    if saved.syntax and model.syntax:
+        imposed["syntax_width"] = saved.syntax_width
+    if public_name(model.encoder) == saved.encoder:
         del imposed["encoder"]  # keep the folder that it came from, which LAKM needs
     for key, value in imposed.items():
         if choices.get(key) is not None and getattr(model, key) != value:
             raise CosyError(f"The model in {folder} has {key}={value}. With --init, leave it out.")
-    if earlier.task == model.task and model.pairs_apart is None:
-        imposed["pairs_apart"] = earlier.pairs_apart
-    if (earlier.task, earlier.syntax) == (model.task, model.syntax):
-        imposed["pooling"] = model.pooling or earlier.pooling
+    if saved.task == model.task and model.pairs_apart is None:
+        imposed["pairs_apart"] = saved.pairs_apart
+    if (saved.task, saved.syntax) == (model.task, model.syntax):
+        imposed["pooling"] = model.pooling or saved.pooling
     if manifest.syntax and model.syntax and "parser" not in choices:
         from cosy.syntax.component import Syntax
 
         identity = manifest.syntax.parser_identity
-        imposed["parser"] = Syntax.saved_parser_name(earlier.parser, identity, folder / PARSER)
+        imposed["parser"] = Syntax.saved_parser_name(saved.parser, identity, folder / PARSER)
     return imposed

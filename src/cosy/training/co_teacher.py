@@ -1,4 +1,4 @@
-"""A second, frozen encoder that helps a classifier to label its unlabelled rows."""
+"""Use a second, frozen encoder to improve a classifier's pseudo-labels."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,15 +20,15 @@ from cosy.training.origin import open_encoder
 from cosy.training.pool import Pool
 
 _PARTNERS = {LABSE: MPNET, MPNET: LABSE}
-_WEIGHT = 0.4  # of its logits, beside the model's own
-_MOST_ROWS, _MOST_ROWS_PER_LABEL = 2000, 20
-_FEWEST_UNLABELLED = 200  # for which another encoder is worth its download
-_HEADROOM = 10  # a starting head's logits are smaller than any temperature expects
+_WEIGHT = 0.4  # of the co-teacher's logits in the mixture
+_MAX_ROWS, _MAX_ROWS_PER_LABEL = 2000, 20
+_FEWEST_UNLABELLED = 200  # below this, another encoder is not worth its download
+_LOGIT_SCALE = 10  # a linear probe's logits are too small for the range of temperatures
 
 
 @dataclass(frozen=True)
 class CoTeacher:
-    rows: Ints  # of the pool, in the languages that it knows
+    rows: Ints  # indices of the pool's rows in languages that its encoder covers
     logits: Floats
 
     @classmethod
@@ -39,21 +39,21 @@ class CoTeacher:
             return None
         unknown = set(unknown_languages(name, pool.langs))
         rows = np.flatnonzero([lang not in unknown for lang in pool.langs])
-        sample = fixed_sample(labelled, max(_MOST_ROWS, _MOST_ROWS_PER_LABEL * count))
+        sample = fixed_sample(labelled, max(_MAX_ROWS, _MAX_ROWS_PER_LABEL * count))
         if len(rows) < _FEWEST_UNLABELLED or len({row.gold for row in sample}) < count:
             return None
         try:
             encoder = open_encoder(name)
         except CosyError as error:
-            progress.warn(f"The model teaches itself alone. {error}")
+            progress.warn(f"Self-training continues without a second encoder. {error}")
             return None
         progress.note(f"{short_name(name)} helps to label {len(rows):,} unlabelled rows.")
         texts = [row.texts[0] for row in sample + [pool.examples[index] for index in rows]]
-        known, unlabelled = np.split(encode_frozen(encoder, texts, hardware), [len(sample)])
+        train, unlabelled = np.split(encode_frozen(encoder, texts, hardware), [len(sample)])
         labels = np.array([task.labels.index(str(row.gold)) for row in sample])
-        held_out = out_of_fold_logits(known, labels, count, [row.group for row in sample])
-        scale = _HEADROOM / fit_temperature(_HEADROOM * held_out, labels.tolist())
-        return cls(rows, scale * fit_classifier(known, labels, count)(unlabelled))
+        held_out = out_of_fold_logits(train, labels, count, [row.group for row in sample])
+        scale = _LOGIT_SCALE / fit_temperature(_LOGIT_SCALE * held_out, labels.tolist())
+        return cls(rows, scale * fit_classifier(train, labels, count)(unlabelled))
 
     def mixed_with(self, logits: Floats) -> Floats:
         mixed = logits.copy()

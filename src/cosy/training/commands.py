@@ -1,4 +1,4 @@
-"""Defines `cosy.train`, `cosy.adapt` and `cosy.distil`."""
+"""Define `cosy.train`, `cosy.adapt` and `cosy.distil`."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,54 +1,41 @@
-"""A student beside its teacher."""
+"""Compare a distilled student with its teacher."""
 
 import time
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
+from functools import partial
 from typing import Any
 
 from cosy import progress
 from cosy.io.write.local_paths import public_name
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import TorchBackend
-from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.examples import Examples, Prediction
+from cosy.training.pool import Pool
+from cosy.training.pool_report import agreement_by_language
 from cosy.training.run import Run
 
 
 def plan_teacher_comparison(run: Run) -> None:
-    def compare() -> None:
-        if run.teacher and (unseen := run.splits.unseen):
-            run.backend.state_cache = None  # it would flatter the student's speed
-            run.model.training["teacher"] = _compare(
-                run.teacher, run.model, unseen.examples, unseen.langs
-            )
-
-    run.after_fitting.append(compare)
+    if run.teacher and run.splits.unseen:
+        run.after_fitting.append(partial(_compare, run, run.teacher, run.splits.unseen))
 
 
-def _compare(
-    teacher: Predictor, student: Predictor, examples: Sequence[Example[Any]], langs: Sequence[str]
-) -> dict[str, Any]:
-    """Size, speed, and by language how often they agree."""
-    (theirs, of_teacher), (ours, of_student) = (_run(own, examples) for own in (teacher, student))
-    agreed = defaultdict(list)
-    for lang, one, other in zip(langs, theirs, ours, strict=True):
-        agreed[lang].append(student.task.decoder.agree(one, other))
+def _compare(run: Run, teacher: Predictor, unseen: Pool) -> None:
+    """Record both models' size and speed, and their agreement in each language."""
+    run.backend.state_cache = None  # it would inflate the student's speed
+    teacher_predictions, teacher_costs = _benchmark(teacher, unseen.examples)
+    student_predictions, student_costs = _benchmark(run.model, unseen.examples)
+    agreements = list(map(run.task.decoder.agree, teacher_predictions, student_predictions))
     settings = teacher.task.settings.model
-    return {
+    run.model.training["teacher"] = {
         "name": f"{settings.method} on {public_name(settings.encoder)}",
-        "teacher": of_teacher,
-        "student": of_student,
-        "languages": {
-            lang: {"rows": len(own), "agreement": round(100 * fmean(own), 1)}
-            for lang, own in sorted(agreed.items())
-        },
+        "teacher": teacher_costs,
+        "student": student_costs,
+        "languages": agreement_by_language(unseen.langs, agreements),
     }
 
 
-def _run(
-    model: Predictor, examples: Sequence[Example[Any]]
-) -> tuple[list[Prediction], dict[str, float | None]]:
+def _benchmark(model: Predictor, examples: Examples) -> tuple[list[Prediction], dict[str, Any]]:
     if model.syntax:
         model = replace(model, syntax=model.syntax.of(model.syntax.parser, cached=False))
     with progress.hidden():

@@ -1,9 +1,11 @@
-"""Chooses the encoder from the task, the training rows and the languages to be served."""
+"""Choose the encoder from the task, the training rows and the languages to be served."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import langcodes
 import numpy as np
 
 from cosy import progress
@@ -17,8 +19,9 @@ from cosy.config.encoders import (
     short_name,
     unknown_languages,
 )
-from cosy.errors import listed
-from cosy.io.read.languages import base_language
+from cosy.config.settings import Settings
+from cosy.errors import CosyError, listed, quoted
+from cosy.io.read.languages import UNDETERMINED, base_language, standard_code
 from cosy.nn.hardware import Hardware
 from cosy.processes import current_group
 from cosy.runtime.embeddings import encode_frozen
@@ -28,21 +31,32 @@ from cosy.tasks.regress.metrics import spearman
 from cosy.tasks.regress.task import Regress
 from cosy.tasks.tag.task import Tag
 from cosy.tasks.task import Task
+from cosy.text.language_guess import guess_languages
 from cosy.training.linear_start import out_of_fold_logits
 from cosy.training.origin import open_encoder
-from cosy.training.served_languages import Served, served_languages
 from cosy.training.splits import Splits, summarise
 
-_ROWS_TO_COMPARE, _ROWS_TO_COMPARE_PER_LABEL, _MOST_ROWS_TO_COMPARE = 500, 8, 2000
-_FEWEST_ROWS_TO_COMPARE = 20
+_ROWS_TO_GUESS = 2000
+_MIN_LANGUAGE_SHARE = 0.005  # of the rows that name no language; fewer are likely wrong guesses
+_ROWS_TO_COMPARE, _ROWS_TO_COMPARE_PER_LABEL, _MAX_ROWS_TO_COMPARE = 500, 8, 2000
+_MIN_ROWS_TO_COMPARE = 20
 # LaBSE keeps more of its English score in other languages, so mpnet must lead by these points.
 _LEAD_NEEDED = 3.0
 _UNSPACED = {"ja", "km", "lo", "my", "th", "zh"}
 
+Choice = tuple[str, str]  # an encoder, and the reason for it
 
-class Choice(NamedTuple):
-    encoder: str
-    reason: str
+
+class ServedLanguages(NamedTuple):
+    """Lists the languages to be served. With `is_open`, no target is named, so any may come."""
+
+    named: list[str]  # by the user, or by the rows
+    guessed: list[str]
+    is_open: bool = False
+
+    @property
+    def base_codes(self) -> set[str]:
+        return set(map(base_language, self.named + self.guessed))
 
 
 def with_chosen_encoder(task: Task[Any], splits: Splits, resumed: str | None) -> Task[Any]:
@@ -52,85 +66,73 @@ def with_chosen_encoder(task: Task[Any], splits: Splits, resumed: str | None) ->
         return task
     served = served_languages(settings, splits)
     if settings.model.encoder == AUTO:
-        hardware = Hardware.choose(settings.machine.device, settings.machine.precision)
-        choice = (
-            Choice(resumed, "the run started with it")
-            if resumed
-            else choose_encoder(task, splits, served, hardware)
-        )
+        # Every process takes part, since they share the work of encoding.
+        choice = (resumed, "the run started with it") if resumed else _choose(task, splits, served)
         encoder, reason = current_group().gather(choice)[0]
         progress.note(f"The encoder is {short_name(encoder)}: {reason}.")
         settings = settings.changed(encoder=encoder)
-    for name in filter(None, [settings.model.encoder, settings.model.second_encoder]):
-        _warn_of_unknown_languages(name, served)
+    for name in (settings.model.encoder, settings.model.second_encoder):
+        if name in KNOWN_ENCODERS and (missing := unknown_languages(name, served.named)):
+            progress.warn(
+                f"The encoder {short_name(name)} was not trained on {listed(missing, 8)}, so "
+                "expect low scores there. Name one that was with --encoder."
+            )
     return replace(task, settings=settings)
 
 
-def choose_encoder(task: Task[Any], splits: Splits, served: Served, hardware: Hardware) -> Choice:
+def _choose(task: Task[Any], splits: Splits, served: ServedLanguages) -> Choice:
     """Return the best encoder among those that know every language that is served."""
     rows = splits.train
     if "phrases" in splits.extra:
-        return Choice(XLM_R, "--phrases needs its masked-language head")
-    if (reason := _reason_for_xlm_r(task, rows, served)) and _serves(XLM_R, served):
-        return Choice(XLM_R, reason)
-    lacking = unknown_languages(LABSE, served.named)
-    if len(unknown_languages(XLM_R, served.named)) < len(lacking):
-        return Choice(XLM_R, f"labse does not know {listed(lacking, 5)}")
+        return XLM_R, "--phrases needs its masked-language head"
+    if (reason := _reason_for_xlm_r(task, rows, served)) and _covers(XLM_R, served):
+        return XLM_R, reason
+    missing = unknown_languages(LABSE, served.named)
+    if len(unknown_languages(XLM_R, served.named)) < len(missing):
+        return XLM_R, f"labse does not know {listed(missing, 5)}"
     if served.is_open:
-        return Choice(LABSE, "it knows the most languages, and --languages names none")
+        return LABSE, "it knows the most languages, and --languages names none"
     has_embeddings = isinstance(task, Regress) or summarise(task, rows).pools_single_texts
-    if has_embeddings and _serves(MPNET, served):
-        return _better_on_the_rows(task, rows, served, hardware)
+    if has_embeddings and _covers(MPNET, served):
+        return _best_by_linear_probe(task, rows, served)
     rival = XLM_R if reason else MPNET
-    if (reason or has_embeddings) and (lacking := unknown_languages(rival, served.named)):
-        return Choice(LABSE, f"{short_name(rival)} does not know {listed(lacking, 5)}")
-    return Choice(LABSE, "it carries this task over best to these languages")
+    if (reason or has_embeddings) and (missing := unknown_languages(rival, served.named)):
+        return LABSE, f"{short_name(rival)} does not know {listed(missing, 5)}"
+    return LABSE, "it transfers this task best to these languages"
 
 
-def _warn_of_unknown_languages(encoder: str, served: Served) -> None:
-    if encoder in KNOWN_ENCODERS and (lacking := unknown_languages(encoder, served.named)):
-        progress.warn(
-            f"The encoder {short_name(encoder)} was not trained on {listed(lacking, 8)}, so "
-            "expect low scores there. Name one that was with --encoder."
-        )
-
-
-def _serves(encoder: str, served: Served) -> bool:
+def _covers(encoder: str, served: ServedLanguages) -> bool:
     return not served.is_open and not unknown_languages(encoder, served.named + served.guessed)
 
 
-def _reason_for_xlm_r(task: Task[Any], rows: Examples, served: Served) -> str | None:
-    """Frozen embeddings cannot tell which encoder will learn to tag, or to compare two texts."""
+def _reason_for_xlm_r(task: Task[Any], rows: Examples, served: ServedLanguages) -> str | None:
+    """Return why XLM-R suits a tagging or pair task, which frozen embeddings cannot show."""
     if isinstance(task, Tag):
         spans = [row.texts[0][span.start : span.end] for row in rows for span in row.gold or ()]
         if 2 * sum(span[:1].isupper() for span in spans) > len(spans):
             return "the spans are names, which it finds best"
-        targets = {*map(base_language, served.named + served.guessed)} - {"en"}
+        targets = served.base_codes - {"en"}
         if 2 * len(targets & _UNSPACED) > len(targets):
             return "it is better at spans in languages that are written without spaces"
-    elif (
-        len(task.schema.text_names()) > 1
-        and not isinstance(task, Regress)
-        and len(rows) >= MANY_ROWS
-    ):
+    is_pair_task = len(task.schema.text_names()) > 1 and not isinstance(task, Regress | Tag)
+    if is_pair_task and len(rows) >= MANY_ROWS:
         return "it is the paper's encoder for so many pairs"
     return None
 
 
-def _better_on_the_rows(
-    task: Task[Any], rows: Examples, served: Served, hardware: Hardware
-) -> Choice:
-    if len(rows) < max(_FEWEST_ROWS_TO_COMPARE, 2 * len(task.labels)):
-        return Choice(LABSE, "it carries over best, and the rows are too few to compare encoders")
+def _best_by_linear_probe(task: Task[Any], rows: Examples, served: ServedLanguages) -> Choice:
+    if len(rows) < max(_MIN_ROWS_TO_COMPARE, 2 * len(task.labels)):
+        return LABSE, "it transfers best, and the rows are too few to compare encoders"
     count = max(_ROWS_TO_COMPARE, _ROWS_TO_COMPARE_PER_LABEL * len(task.labels))
-    sample = fixed_sample(rows, min(count, _MOST_ROWS_TO_COMPARE))
+    sample = fixed_sample(rows, min(count, _MAX_ROWS_TO_COMPARE))
+    hardware = Hardware.choose(task.settings.machine.device, task.settings.machine.precision)
     labse, mpnet = (_frozen_score(name, task, sample, hardware) for name in (LABSE, MPNET))
     scores = f"frozen, mpnet scores {mpnet:.0f} on the training rows and labse {labse:.0f}"
     noise = 50 / math.sqrt(len(sample))  # the largest standard error of a percentage
-    is_monolingual = len({*map(base_language, served.named + served.guessed)}) == 1
+    is_monolingual = len(served.base_codes) == 1
     if mpnet - labse >= (0 if is_monolingual else _LEAD_NEEDED + noise):
-        return Choice(MPNET, f"{scores}, and both know these languages")
-    return Choice(LABSE, f"{scores}, and mpnet needs a clear lead")
+        return MPNET, f"{scores}, and both know these languages"
+    return LABSE, f"{scores}, and mpnet needs a clear lead"
 
 
 def _frozen_score(name: str, task: Task[Any], rows: Examples, hardware: Hardware) -> float:
@@ -147,3 +149,36 @@ def _frozen_score(name: str, task: Task[Any], rows: Examples, hardware: Hardware
     names, labels = np.unique(classes, return_inverse=True)
     logits = out_of_fold_logits(embeddings, labels, len(names), [row.group for row in rows])
     return 100 * float((logits.argmax(axis=1) == labels).mean())
+
+
+def served_languages(settings: Settings, splits: Splits) -> ServedLanguages:
+    """Return the `languages` setting, or else the languages of the dev, test and pool rows.
+
+    The training languages always count. Rows in only those reveal nothing about the targets.
+    """
+    guess = settings.model.encoder == AUTO  # only the choice of an encoder reads them
+    trained = _languages_of(splits.train, guess=guess)
+    if settings.data.languages:
+        given = map(_language_code, settings.data.languages)
+        return ServedLanguages(sorted({*trained.named, *given}), trained.guessed)
+    rows = splits.dev + splits.test + (splits.pool.examples if splits.pool else [])
+    others = _languages_of(rows, guess=guess)
+    return ServedLanguages(
+        sorted({*trained.named, *others.named}),
+        sorted({*trained.guessed, *others.guessed}),
+        is_open=others.base_codes <= {"en", *trained.base_codes},
+    )
+
+
+def _languages_of(rows: Examples, *, guess: bool) -> ServedLanguages:
+    unnamed = [row for row in rows if row.lang == UNDETERMINED] if guess else []
+    unnamed = fixed_sample(unnamed, _ROWS_TO_GUESS)
+    counts = Counter(guess_languages([" ".join(row.texts[::-1]) for row in unnamed]))
+    common = [lang for lang, count in counts.items() if count >= _MIN_LANGUAGE_SHARE * len(unnamed)]
+    return ServedLanguages(sorted({row.lang for row in rows} - {UNDETERMINED}), common)
+
+
+def _language_code(name: str) -> str:
+    if not langcodes.tag_is_valid(code := standard_code(name)):
+        raise CosyError(f"--languages has {quoted(name)}. Give language codes, such as de,sw.")
+    return code

@@ -1,4 +1,4 @@
-"""Teaching a trained classifier where its training rows lie, and how far held-out rows do."""
+"""Fit a classifier's out-of-distribution distance, and its quantiles on held-out rows."""
 
 import math
 from collections.abc import Sequence
@@ -20,29 +20,24 @@ from cosy.training.linear_start import FOLDS
 from cosy.training.run import Run
 from cosy.training.token_masking import TokenMasking
 
-_ROWS, _ROWS_PER_LABEL, _MOST_HELD_OUT = 4000, 20, 1000
-_FEWEST_HELD_OUT = 20
-# Shares of tokens to mask, so that English rows lie as far out as those that will be served.
-_AS_IF_TRANSLATED, _AS_IF_NEW, _MEMORISED = 0.1, 0.15, 1.8
-_SHORT_ROW, _MOST_OF_A_SHORT_ROW, _MOST_MASKED = 12, 0.5, 0.75
+_ROWS, _ROWS_PER_LABEL, _MAX_HELD_OUT = 4000, 20, 1000
+_MIN_HELD_OUT = 20
+# Shares of tokens to mask, so that English rows are as distant as those that will be served.
+_TRANSLATION_MASKING, _UNSEEN_MASKING, _MEMORISATION_FACTOR = 0.1, 0.15, 1.8
+_SHORT_ROW_TOKENS, _MAX_SHORT_ROW_MASKING, _MAX_MASKING = 12, 0.5, 0.75
 
 
 def _share_to_mask(rows: Sequence[Features], labels: int) -> float:
-    """The fewer rows a label has, the more they are memorised. A long row is harder to disguise."""
-    share = _AS_IF_TRANSLATED + _AS_IF_NEW + _MEMORISED * labels / len(rows)
-    shortness = min(1, _SHORT_ROW / fmean(map(len, rows)))
-    return min(_MOST_MASKED, 1 - (1 - min(share, _MOST_OF_A_SHORT_ROW)) * math.sqrt(shortness))
+    """Return a share that grows for long rows, and for few rows per label, which get memorised."""
+    share = _TRANSLATION_MASKING + _UNSEEN_MASKING + _MEMORISATION_FACTOR * labels / len(rows)
+    shortness = min(1, _SHORT_ROW_TOKENS / fmean(map(len, rows)))
+    return min(_MAX_MASKING, 1 - (1 - min(share, _MAX_SHORT_ROW_MASKING)) * math.sqrt(shortness))
 
 
 def plan_familiarity(run: Run) -> None:
-    """An adapted model keeps what it has, since a few new rows say less than all the old ones."""
-    head = run.backend.network.head
-    if (
-        run.features
-        and isinstance(run.task, Classify)
-        and isinstance(head, LabelHead)
-        and not head.distance
-    ):
+    """Fit the distance after training. An adapted model keeps its own, fitted on more rows."""
+    head, is_classifier = run.backend.network.head, isinstance(run.task, Classify)
+    if run.features and is_classifier and isinstance(head, LabelHead) and not head.distance:
         run.after_fitting.append(partial(_fit_familiarity, run, head))
 
 
@@ -52,37 +47,36 @@ def _fit_familiarity(run: Run, head: LabelHead) -> None:
     held_out = [row for row in run.dev_features if run.splits.dev[row.example].gold in task.labels]
     backend.network.eval()
 
-    def pooled(some: Sequence[Features], masked: float = 0) -> Tensor:
+    def pooled(rows: Sequence[Features], masked: float = 0) -> Tensor:
         layer, masking = settings.frozen_layers or 0, None
         if masked and layer in backend.network.encoder.edited_layers:
             masking = TokenMasking(backend, share=masked, layer=layer)
 
-        def work(own: Sequence[Features]) -> list[Tensor]:
-            return list(
-                backend.encode_batch(own, [masking.draw(own)] if masking else ()) - head.centre
-            )
+        def encode(batch: Sequence[Features]) -> list[Tensor]:
+            edits = [masking.draw(batch)] if masking else []
+            return list(backend.encode_batch(batch, edits) - head.centre)
 
         with backend.hardware.seeded(settings.seed):
-            return torch.stack(map_within_budget(work, some, backend.tokens_per_pass, "Measuring"))
+            states = map_within_budget(encode, rows, backend.tokens_per_pass, "Measuring")
+        return torch.stack(states)
 
     rows = fixed_sample(run.features, max(_ROWS, _ROWS_PER_LABEL * len(task.labels)))
     states, targets = pooled(rows), [row.target for row in rows]
     labels, distance = backend.hardware.tensor(np.array(targets)), head.add_distance()
-    if len(held_out) >= _FEWEST_HELD_OUT or len(rows) < FOLDS:
+    if len(held_out) >= _MIN_HELD_OUT or len(rows) < FOLDS:
         distance.fit(states, labels)
-        distances = distance(
-            pooled(fixed_sample(held_out or rows, _MOST_HELD_OUT), _AS_IF_TRANSLATED)
-        )
+        sample = fixed_sample(held_out or rows, _MAX_HELD_OUT)
+        distances = distance(pooled(sample, _TRANSLATION_MASKING))
     else:
-        # The encoder has seen every row. With some tokens hidden, one lies as far as a new one.
-        chosen = fixed_sample(range(len(rows)), _MOST_HELD_OUT)
-        as_if_new = pooled([rows[at] for at in chosen], _share_to_mask(rows, len(task.labels)))
+        # The encoder has seen every row. Masking makes a row as distant as an unseen one.
+        chosen = fixed_sample(range(len(rows)), _MAX_HELD_OUT)
+        masked_states = pooled([rows[i] for i in chosen], _share_to_mask(rows, len(task.labels)))
         fold = backend.hardware.tensor(np.array(folds(range(len(rows)), targets, FOLDS)))
-        distances = torch.zeros_like(as_if_new[:, 0])
+        distances = torch.zeros_like(masked_states[:, 0])
         for left_out in range(FOLDS):
             distance.fit(states[fold != left_out], labels[fold != left_out])
-            own = fold[chosen] == left_out
-            distances[own] = distance(as_if_new[own])
+            in_fold = fold[chosen] == left_out
+            distances[in_fold] = distance(masked_states[in_fold])
         distance.fit(states, labels)
     state = task.state.changed(distance_quantiles=distance_quantiles(distances.cpu().numpy()))
     run.model.task = replace(task, state=state)

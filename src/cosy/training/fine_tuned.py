@@ -1,4 +1,4 @@
-"""Keeps the head of a fine-tuned `transformers` checkpoint that a run starts from."""
+"""Reuse the head of a fine-tuned `transformers` checkpoint that a run starts from."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from cosy.tasks.task import Task
 
 class KeptHead(NamedTuple):
     head: FineTunedHead
-    rows: dict[int, int]  # for each of our outputs that it has, its own
+    rows: dict[int, int]  # from the task's logit index to the checkpoint's
 
 
 def matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
@@ -46,21 +46,21 @@ def matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
 def _rows_by_name(outputs: list[str], labels: list[str]) -> dict[int, int]:
     names = [loosely(label).removeprefix("label_") for label in labels]
     # A tagger in the IOB1 scheme may have no `B-` for a label.
-    places = {f"b-{name[2:]}": row for row, name in enumerate(names) if name.startswith("i-")}
-    places |= {name: row for row, name in enumerate(names)}
-    ours = [loosely(output).removeprefix("label_") for output in outputs]
-    return {index: places[name] for index, name in enumerate(ours) if name in places}
+    row_of = {f"b-{name[2:]}": row for row, name in enumerate(names) if name.startswith("i-")}
+    row_of |= {name: row for row, name in enumerate(names)}
+    output_names = [loosely(output).removeprefix("label_") for output in outputs]
+    return {index: row_of[name] for index, name in enumerate(output_names) if name in row_of}
 
 
 @torch.no_grad()
 def copy_head(kept: KeptHead, network: Network, task: Task[Any]) -> list[int]:
-    """Copy its rows into the network's head, and return the outputs that now have them."""
+    """Copy the matching rows into the network's head, and return their logit indices."""
     linear = network.head.linear
     assert isinstance(linear, nn.Linear)
-    ours, theirs = list(kept.rows), list(kept.rows.values())
-    weight, bias = (part[theirs].to(linear.weight) for part in (kept.head.weight, kept.head.bias))
-    if isinstance(task, Regress):  # ours is standardised, and also reads a pair's cosine
+    targets, sources = list(kept.rows), list(kept.rows.values())
+    weight, bias = (part[sources].to(linear.weight) for part in (kept.head.weight, kept.head.bias))
+    if isinstance(task, Regress):  # its head is standardised, and also reads a pair's cosine
         weight = nn.functional.pad(weight, (0, 1)) / task.state.deviation
         bias = (bias - task.state.mean) / task.state.deviation
-    linear.weight[ours], linear.bias[ours] = weight, bias
-    return ours
+    linear.weight[targets], linear.bias[targets] = weight, bias
+    return targets

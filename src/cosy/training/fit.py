@@ -1,4 +1,4 @@
-"""Trains a model in memory. `saved_run` wraps this with a folder, a lock and checkpoints."""
+"""Train a model in memory. `saved_run` wraps this with a folder, a lock and checkpoints."""
 
 import time
 from collections.abc import Callable
@@ -97,9 +97,8 @@ def fit(
 
 def _describe(run: Run) -> str:
     training, hardware = run.settings.training, run.backend.hardware
-    steps = (
-        f"{run.supervised.steps:,} steps" if len(run.stages) == 1 and not run.teacher else "batches"
-    )
+    has_one_stage = len(run.stages) == 1 and not run.teacher
+    steps = f"{run.supervised.steps:,} steps" if has_one_stage else "batches"
     return (
         f"Training {run.settings.model.method} on {len(run.splits.train):,} rows: {steps} of "
         f"{training.batch_size}, learning rate {training.learning_rate:g}, "

@@ -1,4 +1,4 @@
-"""Plans the supervised stage, which trains on the labelled rows."""
+"""Plan the supervised stage, which trains on the labelled rows."""
 
 from cosy import progress
 from cosy.processes import current_group
@@ -11,10 +11,8 @@ from cosy.training.stage import Stage
 def plan_supervised(run: Run) -> None:
     task, splits, featurizer = run.task, run.splits, run.model.featurizer()
     run.examples = list(splits.train)
-    # A file of parses has none for a label's name.
-    if run.settings.data.label_names and not (
-        run.model.syntax and run.model.syntax.needs_whole_texts
-    ):
+    needs_parse_file = run.model.syntax and run.model.syntax.needs_whole_texts
+    if run.settings.data.label_names and not needs_parse_file:  # which lacks the label names
         run.examples += label_name_examples(task, run.model.train_language)
     run.features = task.featurize(run.examples, featurizer, training=True)
     run.model.training["truncation_counts"] = dict(+featurizer.truncation_counts)
@@ -31,7 +29,7 @@ def plan_supervised(run: Run) -> None:
         dev_metric=task.dev_metric,
     )
     if run.features and not run.teacher:
-        run.stages.append(lambda: run.supervised)  # as later planners leave it
+        run.stages.append(lambda: run.supervised)  # later planners may replace it
 
 
 def plan_frozen_state_cache(run: Run) -> None:

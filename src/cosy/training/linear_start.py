@@ -1,4 +1,4 @@
-"""Fits linear models on frozen embeddings, and cross-validates them."""
+"""Fit linear probes on frozen embeddings, and cross-validate them."""
 
 import copy
 from collections.abc import Callable, Hashable, Sequence
@@ -26,9 +26,9 @@ def cross_fit(
     """
     padded = np.array([*fold_of, *[-1] * (rows - len(fold_of))])
     by_fold = {fold: fit(padded != fold) for fold in sorted(set(fold_of))}
-    following = dict(zip(by_fold, np.roll(list(by_fold), -1).tolist(), strict=True))
+    next_fold = dict(zip(by_fold, np.roll(list(by_fold), -1).tolist(), strict=True))
     unseen = np.stack([by_fold[fold][index] for index, fold in enumerate(fold_of)])
-    return unseen, np.stack([by_fold[following[fold]][index] for index, fold in enumerate(fold_of)])
+    return unseen, np.stack([by_fold[next_fold[fold]][index] for index, fold in enumerate(fold_of)])
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""The steps and epochs of one stage."""
+"""Run the optimisation steps and epochs of one stage."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -17,18 +17,18 @@ from cosy.nn.hardware import Hardware
 from cosy.processes import current_group
 from cosy.training.stage import Epoch, Item, Stage, best_epoch
 
-Log = Callable[[dict[str, float], int], None]  # takes values, and their step
+Log = Callable[[dict[str, float], int], None]  # logs values at a step
 
 # Reading the loss waits for the device, so it is not read at every step.
 _STEPS_BETWEEN_LOSS_CHECKS = 20
 
 
-def _weight_groups(weights: list[nn.Parameter], stage: Stage[Any]) -> list[dict[str, Any]]:
-    """Only matrices decay."""
-    of_head = set(stage.head.parameters()) if stage.head else set()
+def _parameter_groups(weights: list[nn.Parameter], stage: Stage[Any]) -> list[dict[str, Any]]:
+    """Group the parameters so that the head has its own learning rate, and only matrices decay."""
+    in_head = set(stage.head.parameters()) if stage.head else set()
     return [
         {
-            "params": [w for w in weights if (w in of_head, w.ndim > 1) == (is_head, is_matrix)],
+            "params": [w for w in weights if (w in in_head, w.ndim > 1) == (is_head, is_matrix)],
             "rate_factor": stage.schedule.head_rate_factor if is_head else 1,
             "weight_decay": stage.schedule.weight_decay if is_matrix else 0,
         }
@@ -39,9 +39,8 @@ def _weight_groups(weights: list[nn.Parameter], stage: Stage[Any]) -> list[dict[
 class Loop(Generic[Item]):
     def __init__(self, stage: Stage[Item], hardware: Hardware, log: Log | None = None) -> None:
         self.stage, self.hardware = stage, hardware
-        self.schedule = schedule = stage.schedule
+        self.schedule, self.total = stage.schedule, stage.steps
         self.log: Log = log or (lambda values, step: None)
-        self.total = stage.steps
         self.processes = current_group()
         self.step = 0
         self.history: list[Epoch] = []
@@ -49,11 +48,8 @@ class Loop(Generic[Item]):
         self.weights = [weight for weight in stage.objective.parameters() if weight.requires_grad]
         self.best_weights: list[Tensor] = []
         # The fp16 scaler waits for the device unless it sees `fused`.
-        self.optimizer = torch.optim.AdamW(
-            _weight_groups(self.weights, stage),
-            betas=schedule.betas,
-            fused=True,
-        )
+        groups = _parameter_groups(self.weights, stage)
+        self.optimizer = torch.optim.AdamW(groups, betas=self.schedule.betas, fused=True)
         # No `Accelerator`: its options hold for a whole process, and a caller may have made one.
         self.objective = stage.objective
         if self.processes.size > 1:
@@ -74,9 +70,9 @@ class Loop(Generic[Item]):
     def take_step(self, batch: list[int]) -> None:
         loss = self._backward(batch)
         self.epoch_loss += loss
-        rate = self.schedule.rate(self.step, self.total)
+        learning_rate = self.schedule.learning_rate_at(self.step, self.total)
         for group in self.optimizer.param_groups:
-            group["lr"] = rate * group["rate_factor"]
+            group["lr"] = learning_rate * group["rate_factor"]
         self.scaler.unscale_(self.optimizer)
         nn.utils.clip_grad_norm_(self.weights, self.schedule.max_grad_norm)
         self.scaler.step(self.optimizer)
@@ -85,22 +81,22 @@ class Loop(Generic[Item]):
         self.step += 1
         if self.step % _STEPS_BETWEEN_LOSS_CHECKS == 0:
             self._require_finite([self.epoch_loss])
-            self.log({"loss": float(loss), "learning_rate": rate}, self.step)
+            self.log({"loss": float(loss), "learning_rate": learning_rate}, self.step)
 
     def _backward(self, batch: list[int]) -> Tensor:
-        """The gradient of the batch's mean loss, from however many passes and processes."""
-        own = batch[self.processes.rank :: self.processes.size]
-        # A process that the last batch leaves empty must still join in, with no weight.
-        rows, weight = (own, 1 / len(batch)) if own else (batch[:1], 0.0)
+        """Accumulate the gradient of the batch's mean loss over micro-batches and processes."""
+        shard = batch[self.processes.rank :: self.processes.size]
+        # A process with an empty shard must still join the all-reduce, with zero weight.
+        rows, weight = (shard, 1 / len(batch)) if shard else (batch[:1], 0.0)
         lengths = [self.stage.lengths[index] for index in rows]
-        parts = list(within_budget(lengths, self.hardware.tokens_per_pass))
+        micro_batches = list(within_budget(lengths, self.hardware.tokens_per_pass))
         total = torch.zeros_like(self.epoch_loss)
         no_sync = getattr(self.objective, "no_sync", nullcontext)
-        for part in parts:
-            with nullcontext() if part is parts[-1] else no_sync():
+        for micro_batch in micro_batches:
+            with nullcontext() if micro_batch is micro_batches[-1] else no_sync():
                 with self.hardware.autocast():
-                    loss = self.objective([self.stage.items[rows[at]] for at in part])
-                loss = loss * (len(part) * weight)
+                    loss = self.objective([self.stage.items[rows[i]] for i in micro_batch])
+                loss = loss * (len(micro_batch) * weight)
                 # Gradients are averaged over the processes, and we want their sum.
                 self.scaler.scale(loss * self.processes.size).backward()
             total += loss.detach()
@@ -121,14 +117,14 @@ class Loop(Generic[Item]):
         dev = "" if score is None else f", dev {self.stage.dev_metric} {score:.1f}"
         progress.note(f"Epoch {epoch.number}: loss {loss:.3f}{dev}")
         if best_epoch(self.history) is epoch:
-            may_be_lost = score is not None and self.step < self.total
-            kept = self.weights if may_be_lost else []
+            needs_copy = score is not None and self.step < self.total
+            kept = self.weights if needs_copy else []
             self.best_weights = [weight.detach().to("cpu", copy=True) for weight in kept]
 
     def _require_finite(self, tensors: list[Tensor]) -> None:
         if not all(tensor.isfinite().all() for tensor in tensors):
             raise CosyError(
-                f"The loss stopped being a number by step {self.step}. Set a learning_rate "
+                f"The loss is NaN or infinite at step {self.step}. Set a learning_rate "
                 f"below {self.schedule.learning_rate:g}, or precision=fp32."
             )
 

@@ -1,4 +1,4 @@
-"""Opens what a run starts from: a pretrained encoder, a fine-tuned checkpoint or a saved model."""
+"""Open what a run starts from: a pretrained encoder, a fine-tuned checkpoint or a saved model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any, Self
 from cosy import progress
 from cosy.config.settings import Settings
 from cosy.errors import listed
-from cosy.hub import encoder_folder, published_licence
+from cosy.hub import encoder_folder
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
 from cosy.nn.outputs import MAIN_HEAD
@@ -21,12 +21,12 @@ from cosy.tasks.task import Task
 
 
 def is_checkpoint(folder: Path) -> bool:
-    """Tell whether the folder holds a `transformers` model, and none of ours."""
+    """Tell whether the folder holds a `transformers` model rather than a cosy model."""
     return (folder / "config.json").is_file() and not (folder / MANIFEST).exists()
 
 
 def open_encoder(name: str, prefix: str | None = None) -> Encoder:
-    """Open a pretrained encoder. Unless it is given a prefix, it has its published prompt."""
+    """Open a pretrained encoder. The text prefix defaults to its published prompt."""
     folder = encoder_folder(name)
     if prefix is None:
         prefix = published_prompt(folder) or text_prefix_of(name)
@@ -39,13 +39,9 @@ def pretrained_encoders(settings: Settings) -> tuple[Encoder, Encoder | None]:
     return open_encoder(settings.training.init or model.encoder, model.text_prefix), second
 
 
-def pretrained_licence(settings: Settings) -> str | None:
-    return published_licence(encoder_folder(settings.training.init or settings.model.encoder))
-
-
 @dataclass(frozen=True)
 class SavedModel:
-    """The saved model that `init` names."""
+    """Reads the saved model that `init` names."""
 
     folder: Path
     manifest: Manifest
@@ -54,10 +50,6 @@ class SavedModel:
     def of(cls, settings: Settings) -> Self | None:
         folder = Path(init).expanduser() if (init := settings.training.init) else None
         return cls(folder, Manifest.read(folder)) if folder and not is_checkpoint(folder) else None
-
-    @property
-    def licence(self) -> str | None:
-        return self.manifest.training.get("encoder_licence")
 
     def encoders(self) -> tuple[Encoder, Encoder | None]:
         return saved_encoders(self.folder, self.manifest)
@@ -75,31 +67,26 @@ class SavedModel:
         """
         weights, prefix = saved_weights(self.folder, self.manifest), f"heads.{MAIN_HEAD}."
         head = {name: weights.pop(name) for name in list(weights) if name.startswith(prefix)}
-        then, now, labels = (
-            self.manifest.to_settings(),
-            task.settings.model,
-            self.manifest.head.labels,
-        )
-        is_alike = (then.task, then.syntax) == (now.task, now.syntax)
-        is_alike &= (then.pooling == "published") == (now.pooling == "published")
+        old, new = self.manifest.to_settings(), task.settings.model
+        labels = self.manifest.head.labels
+        is_compatible = (old.task, old.syntax) == (new.task, new.syntax)
+        is_compatible &= (old.pooling == "published") == (new.pooling == "published")
         names = task.logit_names(task.labels)
         old_rows = {name: index for index, name in enumerate(task.logit_names(labels))}
         kept = [index for index, name in enumerate(names) if name in old_rows]
         known = set(task.labels) & set(labels)
-        if not is_alike or task.settings.training.new_head or (task.labels and not known):
-            head, described = {}, "a new head"
+        if not is_compatible or task.settings.training.new_head or (task.labels and not known):
+            head, summary = {}, "a new head"
         elif tuple(labels) == task.labels:
-            described = "its own head"
+            summary = "its own head"
         else:
             for name in (f"{prefix}linear.weight", f"{prefix}linear.bias"):
                 rows = network.own_weights()[name].to("cpu", copy=True)
                 rows[kept] = head[name][[old_rows[names[index]] for index in kept]]
                 head[name] = rows
-            described = f"what its head knows of {len(known):,} of the {len(task.labels):,} labels"
-            if gone := [label for label in labels if label not in task.labels]:
-                progress.warn(
-                    f"No training row has {listed(gone)}, so the new model will lack them."
-                )
+            summary = f"what its head knows of {len(known):,} of the {len(task.labels):,} labels"
+            if lost := [label for label in labels if label not in task.labels]:
+                progress.warn(f"No training row has {listed(lost)}, so the new model lacks them.")
         network.load_state_dict(weights | head, strict=False)
-        progress.note(f"Starting from {self.folder}, with {described}.")
+        progress.note(f"Starting from {self.folder}, with {summary}.")
         return kept if head else None

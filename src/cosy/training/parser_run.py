@@ -1,4 +1,4 @@
-"""`cosy parser train`: from treebanks and settings to a saved parser."""
+"""Train a parser on treebanks and save it, for `cosy parser train`."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ import torch
 
 from cosy import progress
 from cosy.config.groups import ParserSettings
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 from cosy.nn.hardware import Hardware
 from cosy.runtime.storage.claims import claimed
 from cosy.runtime.storage.folder import transaction
@@ -29,37 +29,25 @@ Treebanks = Mapping[Path, Sequence[Parse]]
 
 
 def train_and_save_parser(
-    treebanks: Treebanks,
-    settings: ParserSettings,
-    out: Path,
-    *,
-    resume: bool,
-    overwrite: bool,
-) -> None:
-    with claimed(out, resume=resume, overwrite=overwrite):
-        _train_and_save(treebanks, settings, out, resume=resume, overwrite=overwrite)
-
-
-def _train_and_save(
     treebanks: Treebanks, settings: ParserSettings, out: Path, *, resume: bool, overwrite: bool
 ) -> None:
-    recipe = settings.model_dump(mode="json", exclude={"device", "precision"})
-    checkpoints = Checkpoints(out, recipe | {"treebanks": _fingerprint(treebanks)})
-    if overwrite:
+    with claimed(out, resume=resume, overwrite=overwrite):
+        recipe = settings.model_dump(mode="json", exclude={"device", "precision"})
+        checkpoints = Checkpoints(out, recipe | {"treebanks": _fingerprint(treebanks)})
+        if overwrite:
+            checkpoints.remove()
+        checkpoints.check()
+        if resume and (out / RECORD).exists() and not checkpoints.exists():
+            checkpoints.require_same(_recorded_recipe(out / RECORD))
+            progress.note(f"The run in {out} has already finished.")
+            return
+        files, history = train_parser(treebanks, settings, checkpoints)
+        record = {"recipe": checkpoints.recipe, "epochs": [epoch._asdict() for epoch in history]}
+        with transaction(out) as staging:
+            files.write(staging)
+            (staging / RECORD).write_text(json.dumps(record, indent=1) + "\n")
         checkpoints.remove()
-    checkpoints.check()
-    if resume and (out / RECORD).exists() and not checkpoints.exists():
-        checkpoints.require_same(_recorded_recipe(out))
-        progress.note(f"The run in {out} has already finished.")
-        return
-
-    files, history = train_parser(treebanks, settings, checkpoints)
-    record = {"recipe": checkpoints.recipe, "epochs": [epoch._asdict() for epoch in history]}
-    with transaction(out) as staging:
-        files.write(staging)
-        (staging / RECORD).write_text(json.dumps(record, indent=1) + "\n")
-    checkpoints.remove()
-    progress.note(f"Saved the parser in {out}.")
+        progress.note(f"Saved the parser in {out}.")
 
 
 def train_parser(
@@ -100,10 +88,7 @@ def _fingerprint(treebanks: Treebanks) -> str:
     return digest.hexdigest()[:16]
 
 
-def _recorded_recipe(out: Path) -> dict[str, object]:
-    try:
-        return dict(json.loads((out / RECORD).read_bytes())["recipe"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise CosyError(
-            f"{out / RECORD} cannot be read ({first_line(error)}). Start again with --overwrite."
-        ) from None
+def _recorded_recipe(path: Path) -> dict[str, object]:
+    problem, fix = f"{path} cannot be read", "Start again with --overwrite."
+    with as_cosy_error(OSError, ValueError, KeyError, TypeError, problem=problem, fix=fix):
+        return dict(json.loads(path.read_bytes())["recipe"])

@@ -1,4 +1,4 @@
-"""The unlabelled rows of a run: a sample of bounded size, however many there are."""
+"""Read a run's unlabelled rows into a sample of bounded size."""
 
 import hashlib
 import heapq
@@ -11,7 +11,7 @@ from typing import Any, Self
 from cosy import progress
 from cosy.errors import CosyError
 from cosy.io.read.sources import Source
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Examples
 from cosy.tasks.reading import read_unlabelled
 from cosy.tasks.task import Task
 from cosy.text.language_guess import fill_missing_languages
@@ -19,14 +19,14 @@ from cosy.text.language_guess import fill_missing_languages
 MOST_ROWS = 20_000
 MOST_CHARACTERS = 10_000  # of a row
 
-_MOST_REMEMBERED = 2_000_000  # rows whose repeats are counted; none is ever kept twice
+_MAX_SEEN_KEYS = 2_000_000  # limits only the counting of repeats; none is ever kept twice
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Its languages take turns, so that any start of it holds as many of each as there are."""
+    """Holds unlabelled examples with their languages interleaved, so every prefix is balanced."""
 
-    examples: list[Example[Any]]
+    examples: Examples
     langs: list[str]  # guessed, where a row does not say
     left_out: Counter[str]
 
@@ -42,37 +42,35 @@ class Pool:
             progress.note(f"Unlabelled rows left out as {reason}: {count:,}.")
         if not examples:
             raise CosyError("--unlabelled has no rows to use. Check the data, or leave it out.")
-        langs = fill_missing_languages(
-            [e.lang for e in examples], [" ".join(e.texts[::-1]) for e in examples]
-        )
-        by_language = defaultdict(list)
-        for at, lang in enumerate(langs):
-            by_language[lang].append(at)
-        order = [at for at in chain(*zip_longest(*by_language.values())) if at is not None]
-        return cls([examples[at] for at in order], [langs[at] for at in order], left_out)
+        texts = [" ".join(example.texts[::-1]) for example in examples]
+        langs = fill_missing_languages([example.lang for example in examples], texts)
+        order = [i for i in chain(*zip_longest(*indices_by_value(langs).values())) if i is not None]
+        return cls([examples[i] for i in order], [langs[i] for i in order], left_out)
 
     @classmethod
-    def of(cls, examples: list[Example[Any]]) -> Self:
+    def of(cls, examples: Examples) -> Self:
         return cls(examples, [example.lang for example in examples], Counter())
 
-    def parted(self, count: int) -> tuple[Self, Self]:
-        """Its first rows, and the rest."""
-        first, rest = (
-            replace(self, examples=self.examples[part], langs=self.langs[part])
-            for part in (slice(count), slice(count, None))
-        )
-        return first, rest
+    def subset(self, rows: slice) -> Self:
+        return replace(self, examples=self.examples[rows], langs=self.langs[rows])
+
+
+def indices_by_value(values: Iterable[str]) -> dict[str, list[int]]:
+    indices = defaultdict(list)
+    for index, value in enumerate(values):
+        indices[value].append(index)
+    return indices
 
 
 def _key(example: Example[Any]) -> int:
-    spelling = [" ".join(text.casefold().split()) for text in example.texts]
-    return int.from_bytes(hashlib.blake2b(ascii(spelling).encode(), digest_size=7).digest())
+    normalised = [" ".join(text.casefold().split()) for text in example.texts]
+    return int.from_bytes(hashlib.blake2b(ascii(normalised).encode(), digest_size=7).digest())
 
 
 def _usable(
     task: Task[Any], sources: Sequence[Source], scored: set[int], left_out: Counter[str]
 ) -> Iterator[tuple[int, int, Example[Any]]]:
-    """Each after a hash, by which it is sampled, and a number that breaks ties."""
+    """Yield each usable example after its hash, for sampling, and its row number, for ties."""
     seen: set[int] = set()
     examples = (example for source in sources for example in read_unlabelled(task, source))
     for number, example in enumerate(examples):
@@ -85,6 +83,6 @@ def _usable(
         elif key in seen:
             left_out["repeated"] += 1
         else:
-            if len(seen) < _MOST_REMEMBERED:
+            if len(seen) < _MAX_SEEN_KEYS:
                 seen.add(key)
             yield key, number, example

@@ -1,6 +1,6 @@
-"""What became of each language of the unlabelled rows."""
+"""Report how the predictions on unlabelled rows changed in each language, and warn of collapse."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
@@ -9,55 +9,50 @@ from cosy import progress
 from cosy.errors import quoted
 from cosy.tasks.examples import Prediction
 from cosy.tasks.task import Task
+from cosy.training.pool import indices_by_value
 
-_FEWEST_ROWS = 20  # to say anything of a language
-_LEAST_AGREEMENT = 0.7  # of that of the steadiest language
-_LEAST_LABELS = 1 / 3  # of those that the training rows have, row for row
-_CROWDING = 40  # points of share that one label gains over the training rows
+_MIN_ROWS = 20  # to judge a language
+_MIN_AGREEMENT = 0.7  # relative to the language with the most agreement
+_MIN_LABEL_DENSITY = 1 / 3  # labels per row, relative to the training rows
+_MAX_SHARE_GAIN = 40  # percentage points that one label may gain over the training rows
 
 
-def by_language(
+def agreement_by_language(langs: Sequence[str], agreements: Sequence[float]) -> dict[str, Any]:
+    return {
+        lang: {"rows": len(rows), "agreement": round(100 * fmean(agreements[i] for i in rows), 1)}
+        for lang, rows in sorted(indices_by_value(langs).items())
+    }
+
+
+def changes_by_language(
     task: Task[Any], langs: Sequence[str], before: Sequence[Prediction], after: Sequence[Prediction]
 ) -> dict[str, dict[str, Any]]:
-    """`before` and `after` count each label in a hundred rows."""
-    members = defaultdict(list)
-    for at, lang in enumerate(langs):
-        members[lang].append(at)
-
-    def shares(predictions: Sequence[Prediction], own: list[int]) -> dict[str, float]:
-        counts = Counter(label for at in own for label in task.decoder.labels_in(predictions[at]))
-        return {label: round(100 * count / len(own), 1) for label, count in counts.most_common()}
-
-    return {
-        lang: {
-            "rows": len(own),
-            "agreement": round(
-                100 * fmean(task.decoder.agree(before[at], after[at]) for at in own), 1
-            ),
-            "before": shares(before, own),
-            "after": shares(after, own),
-        }
-        for lang, own in sorted(members.items())
-    }
+    """Return each language's agreement, and its label counts per 100 rows before and after."""
+    report = agreement_by_language(langs, list(map(task.decoder.agree, before, after)))
+    for lang, rows in indices_by_value(langs).items():
+        for key, predictions in (("before", before), ("after", after)):
+            counts = Counter(name for i in rows for name in task.decoder.labels_in(predictions[i]))
+            report[lang][key] = {k: round(100 * n / len(rows), 1) for k, n in counts.most_common()}
+    return report
 
 
 def warn_of_lost_languages(
     languages: Mapping[str, Mapping[str, Any]], trained_on: Mapping[str, float]
 ) -> None:
-    large = {lang: own for lang, own in languages.items() if own["rows"] >= _FEWEST_ROWS}
-    steadiest = max((own["agreement"] for own in large.values()), default=0)
-    for lang, own in large.items():
-        gains = {label: share - trained_on.get(label, 0) for label, share in own["after"].items()}
-        if own["agreement"] < _LEAST_AGREEMENT * steadiest:
-            sign = f"the stages agree on only {own['agreement']:.0f}% of its rows"
-        elif sum(own["after"].values()) < _LEAST_LABELS * sum(trained_on.values()):
-            sign = "it finds few labels there"
-        elif trained_on and max(gains.values(), default=0) > _CROWDING:
+    large = {lang: stats for lang, stats in languages.items() if stats["rows"] >= _MIN_ROWS}
+    best_agreement = max((stats["agreement"] for stats in large.values()), default=0)
+    for lang, stats in large.items():
+        gains = {name: share - trained_on.get(name, 0) for name, share in stats["after"].items()}
+        if stats["agreement"] < _MIN_AGREEMENT * best_agreement:
+            symptom = f"the stages agree on only {stats['agreement']:.0f}% of its rows"
+        elif sum(stats["after"].values()) < _MIN_LABEL_DENSITY * sum(trained_on.values()):
+            symptom = "it finds few labels there"
+        elif trained_on and max(gains.values(), default=0) > _MAX_SHARE_GAIN:
             label = quoted(max(gains, key=gains.__getitem__))
-            sign = f"it finds {label} far more often than in the training rows"
+            symptom = f"it finds {label} far more often than in the training rows"
         else:
             continue
         progress.warn(
-            f"The model may be lost in {lang}: {sign}. Unless those rows are unlike the training "
-            "rows, label a few with `cosy suggest`, or try another --encoder."
+            f"The model may be failing in {lang}: {symptom}. Unless those rows are unlike the "
+            "training rows, label a few with `cosy suggest`, or try another --encoder."
         )

@@ -1,4 +1,4 @@
-"""Defines `Run`, the working state that planners share, and builds its untrained model."""
+"""Define `Run`, the working state that planners share, and build its untrained model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,7 @@ import torch
 from cosy import progress
 from cosy.config.defaults import EncoderSummary, configure
 from cosy.config.settings import Settings
+from cosy.hub import encoder_folder, published_licence
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.runtime.embeddings import encode_frozen
@@ -24,7 +25,7 @@ from cosy.tasks.examples import Examples
 from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.fine_tuned import copy_head, matching_head
-from cosy.training.origin import SavedModel, pretrained_encoders, pretrained_licence
+from cosy.training.origin import SavedModel, pretrained_encoders
 from cosy.training.splits import Splits, summarise
 from cosy.training.stage import Epoch, Stage
 from cosy.training.stages import MakeStage
@@ -35,7 +36,7 @@ _PAIRS_TO_CORRELATE = 200
 
 @dataclass(kw_only=True)
 class Run:
-    """A planner reads this, and adds to `stages` and `after_fitting`."""
+    """Holds the state that each planner reads. A planner adds to `stages` and `after_fitting`."""
 
     model: Model
     backend: TorchBackend
@@ -43,13 +44,13 @@ class Run:
     choices: Settings  # as they were before `configure`
     objective: Supervised
     saved: SavedModel | None
-    kept_logits: list[int] | None  # those that an inherited head already knows
+    kept_logits: list[int] | None  # the indices whose weights come from an inherited head
     teacher: Predictor | None
     cache_parses: bool
 
     stages: list[MakeStage] = field(default_factory=list)
     after_fitting: list[Callable[[], None]] = field(default_factory=list)
-    notes: dict[str, Any] = field(default_factory=dict)  # stages' own data, which checkpoints keep
+    notes: dict[str, Any] = field(default_factory=dict)  # the stages' data, saved in checkpoints
     history: list[Epoch] = field(default_factory=list)  # of the last stage, once it has run
 
     # `plan_supervised` sets these. The examples include any label names.
@@ -104,10 +105,11 @@ class Run:
         if machine.gradient_checkpointing:
             encoder.recompute_activations()
         if saved:
-            kept, licence = saved.load_into(backend.network, task), saved.licence
+            kept = saved.load_into(backend.network, task)
+            licence = saved.manifest.training.get("encoder_licence")
         else:
             kept = copy_head(fine_tuned, backend.network, task) if fine_tuned else None
-            licence = pretrained_licence(choices)
+            licence = published_licence(encoder_folder(init or choices.model.encoder))
         language = splits.train_language or commonest_language(splits.train)
         model = Model(task=task, backend=backend, syntax=syntax, train_language=language)
         model.training["encoder_licence"] = licence

@@ -1,4 +1,4 @@
-"""Plans the head's linear start, the run's score, and a return to that start if it was better."""
+"""Fit a linear probe as the head's start, validate the run, and revert if training was worse."""
 
 from collections import Counter
 from dataclasses import replace
@@ -27,17 +27,15 @@ def plan_linear_start_and_validation(run: Run) -> None:
         validation = OnDevRows(run.model, splits.dev, run.dev_features)
         run.supervised = replace(run.supervised, dev_score=validation)
     has_new_labels = run.kept_logits is None or len(run.kept_logits) < len(task.labels)
-    is_wanted = run.settings.training.head_start == "linear" and has_new_labels
-    if isinstance(head, FittableHead) and (is_wanted or splits.cross_validates):
+    needs_fit = run.settings.training.head_start == "linear" and has_new_labels
+    if isinstance(head, FittableHead) and (needs_fit or splits.cross_validates):
         validation = _fit_head(run, head, has_new_labels=has_new_labels) or validation
         # A run with another objective may rightly score less than its start.
-        is_plain = not (
-            run.objective.has_custom_loss or isinstance(run.settings.loss.class_weights, dict)
-        )
-        scores = validation.start_scores() if validation and is_plain else None
-    run.model.training["start_scores"] = scores or (
-        run.saved and run.saved.held_out_scores(task.name)
-    )
+        has_weights = isinstance(run.settings.loss.class_weights, dict)
+        if validation and not (run.objective.has_custom_loss or has_weights):
+            scores = validation.start_scores()
+    inherited_scores = run.saved.held_out_scores(task.name) if run.saved and not scores else None
+    run.model.training["start_scores"] = scores or inherited_scores
     start = None
     if scores:
         start = scores[task.dev_metric], trained_weights(run.backend.network)
@@ -52,8 +50,8 @@ def _fit_head(
 ) -> CrossValidation | None:
     """Fit the head to the frozen embeddings, and cross-validate it if there is no dev set."""
     task, rows = run.task, run.splits.train
-    most = min(MOST_FITTED_ROWS, max(_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL * len(task.labels)))
-    sample = fixed_sample(run.features, None if run.splits.cross_validates else most)
+    max_rows = min(MOST_FITTED_ROWS, max(_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL * len(task.labels)))
+    sample = fixed_sample(run.features, None if run.splits.cross_validates else max_rows)
     run.backend.network.eval()
     embeddings, targets = run.backend.encode(sample), [row.target for row in sample]
     pooled = run.backend.hardware.tensor(embeddings)
@@ -65,8 +63,8 @@ def _fit_head(
     fold_of = folds(groups_by_meaning(rows, strata, embeddings[: len(rows)]), strata, FOLDS)
     # Most rows need another of their label in another fold, from which it can be learnt.
     labels = strata if task.has_classes else [""] * len(strata)
-    spread = Counter(label for label, _ in set(zip(labels, fold_of, strict=True)))
-    if 2 * sum(spread[label] > 1 for label in labels) <= len(labels):
+    fold_counts = Counter(label for label, _ in set(zip(labels, fold_of, strict=True)))
+    if 2 * sum(fold_counts[label] > 1 for label in labels) <= len(labels):
         progress.note("There are too few rows of each label to estimate a score. Give --dev.")
         return None
     logits = cross_fit(partial(head_logits, head, pooled, targets), fold_of, len(sample))
@@ -89,9 +87,8 @@ def _validate(
             f"its {model.task.dev_metric} on {validation.rows_name} is {score:.1f}, "
             f"and a linear model had {start[0]:.1f}"
         )
-        advice = (
-            f"a learning_rate below {run.settings.training.learning_rate:g}, or check the labels"
-        )
+        learning_rate = run.settings.training.learning_rate
+        advice = f"a learning_rate below {learning_rate:g}, or check the labels"
         if start[0] - score <= validation.noise:
             progress.warn(
                 f"Training may not have helped: {scores}. On so few rows that can be chance, "

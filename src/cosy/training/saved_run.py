@@ -1,4 +1,4 @@
-"""Wraps `fit` with what a command needs: reading, a locked folder, resuming, saving and testing."""
+"""Wrap `fit` with what a command needs: reading, a locked folder, resuming, saving and testing."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
@@ -33,7 +33,7 @@ _MAY_CHANGE_ON_RESUME = {*MachineSettings.model_fields, "eval_limit"}
 
 @dataclass(frozen=True)
 class Job:
-    """What `train`, `adapt` and `distil` have in common."""
+    """Runs the steps that `train`, `adapt` and `distil` have in common."""
 
     choices: Mapping[str, Any]
     data: Mapping[str, Data | None]  # by kind: train, dev, test, unlabelled
@@ -49,7 +49,7 @@ class Job:
         language: str | None = None,
         teacher: Predictor | None = None,
     ) -> Model:
-        """Scores are compared with those in `language`, by default that of most training rows."""
+        """Train, save and test. `language` is the source language, by default the commonest."""
         data = {kind: rows for kind, rows in self.data.items() if rows is not None}
         folder, machine = Path(self.out).expanduser() if self.out else None, task.settings.machine
         refuse_unused(self.choices, task.settings, data)
@@ -63,9 +63,8 @@ class Job:
                 claim = claimed_for_model(folder, resume=self.resume, overwrite=self.overwrite)
                 group.on_main(lambda: claims.enter_context(claim))
             splits, task = read_splits(task, reader, data)
-            splits = replace(
-                splits.for_distilling() if teacher else splits, train_language=language
-            )
+            splits = replace(splits, train_language=language)
+            splits = splits.for_distilling() if teacher else splits
             recipe = _recipe(task, splits, teacher)
             checkpoints = Checkpoints(folder, recipe) if folder else None
             if folder and checkpoints and self._is_finished(folder, checkpoints):
@@ -73,10 +72,8 @@ class Job:
                 precision = None if machine.precision == "auto" else machine.precision
                 model = load(folder, device=machine.device, precision=precision)
             else:
-                trackers = partial(tracking, out=folder)
-                model = fit(
-                    splits, task, teacher=teacher, checkpoints=checkpoints, tracking=trackers
-                )
+                track = partial(tracking, out=folder)
+                model = fit(splits, task, teacher=teacher, checkpoints=checkpoints, tracking=track)
                 model.columns, model.training["recipe"] = reader.column_names, recipe
                 if folder and checkpoints:
                     group.on_main(lambda: save(model, folder))

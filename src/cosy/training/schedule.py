@@ -1,4 +1,4 @@
-"""How long to train, and at what rate."""
+"""Define the number of steps and the learning rate schedule."""
 
 import math
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Schedule:
 
     @classmethod
     def of(cls, settings: TrainingSettings) -> Self:
-        """From settings with none left open."""
+        """Build the schedule from settings that `configure` has completed."""
         assert settings.epochs and settings.batch_size and settings.learning_rate
         return cls(
             epochs=settings.epochs,
@@ -42,8 +42,8 @@ class Schedule:
         steps = self.epochs * math.ceil(items / self.batch_size)
         return min(steps, self.max_steps or steps)
 
-    def rate(self, step: int, total: int) -> float:
-        """A linear rise, then a linear fall. No step is wasted at a rate of zero."""
-        rising = max(1, round(self.warmup * total))
-        falling = (total - step) / (total - rising + 1) if self.decays else 1.0
-        return self.learning_rate * min((step + 1) / rising, falling)
+    def learning_rate_at(self, step: int, total: int) -> float:
+        """Warm up linearly, then decay linearly. No step has a learning rate of zero."""
+        warmup_steps = max(1, round(self.warmup * total))
+        decay = (total - step) / (total - warmup_steps + 1) if self.decays else 1.0
+        return self.learning_rate * min((step + 1) / warmup_steps, decay)

@@ -1,4 +1,4 @@
-"""Reads and checks a run's training, dev and test examples before it starts."""
+"""Read and check a run's training, dev and test examples before it starts."""
 
 import hashlib
 from collections import Counter
@@ -22,7 +22,7 @@ from cosy.training.pool import Pool
 # A plugin's reader for each further kind of data. It takes the sources and the `limit`.
 EXTRA_READERS: dict[str, Callable[[Sequence[Source], int | None], Sequence[Any]]] = {}
 
-_MOST_COMPARED = 500
+_MAX_COMPARED = 500
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,19 @@ class Splits:
     train_language: str | None = None  # by default, the commonest in `train`
 
     def for_distilling(self) -> Self:
-        """With no pool, the teacher's view of the labelled rows is learnt in its place."""
+        """Set aside rows for the comparison. With no pool, the teacher labels the training rows."""
         if not self.pool:
-            scored = fixed_sample(self.test or self.dev or self.train, _MOST_COMPARED)
+            scored = fixed_sample(self.test or self.dev or self.train, _MAX_COMPARED)
             return replace(self, pool=Pool.of(self.train), unseen=Pool.of(scored))
-        unseen, pool = self.pool.parted(min(_MOST_COMPARED, len(self.pool.examples) // 10))
+        count = min(_MAX_COMPARED, len(self.pool.examples) // 10)
+        unseen, pool = self.pool.subset(slice(count)), self.pool.subset(slice(count, None))
         return replace(self, pool=pool, unseen=unseen if unseen.examples else pool)
 
     def fingerprints(self) -> dict[str, str]:
-        """Of all that training depends on."""
-        prints = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
-        prints["unlabelled data"] = fingerprint(self.pool.examples if self.pool else [])
-        return prints | {name: _digest(self.extra.get(name, ())) for name in EXTRA_READERS}
+        """Return a hash of each kind of data that training depends on."""
+        hashes = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
+        hashes["unlabelled data"] = fingerprint(self.pool.examples if self.pool else [])
+        return hashes | {name: _digest(self.extra.get(name, ())) for name in EXTRA_READERS}
 
 
 def read_splits(
@@ -70,14 +71,10 @@ def read_splits(
     if settings.shots and train:
         train = _few_shots(task, train, settings.shots)
     dev, test = (read_labelled(task, sources(k, k), settings.eval_limit) for k in ("dev", "test"))
-    if (
-        dev
-        and task.has_classes
-        and {row.gold for row in dev}.isdisjoint(task.schema.scored_labels())
-    ):
+    if dev and task.has_classes and not {row.gold for row in dev} & {*task.schema.scored_labels()}:
         raise CosyError(
             f"No dev row has one of the labels {listed(task.labels)}. "
-            "Read its own as those with --map-label OLD=NEW."
+            "Map the dev labels to them with --map-label OLD=NEW."
         )
     share = holdout_share(task.settings, summarise(task, train)) if train and not dev else 0
     if share:
@@ -113,13 +110,13 @@ def _digest(values: Iterable[object]) -> str:
 
 
 def _few_shots(task: Task[Any], examples: Examples, shots: int) -> Examples:
-    """That many of each label in each language. They follow the seed, as any luck should."""
-    kinds = [(e.lang, task.schema.stratum(e) if task.labels else None) for e in examples]
+    """Sample `shots` rows of each label in each language, depending on the seed."""
+    strata = [(e.lang, task.schema.stratum(e) if task.labels else None) for e in examples]
     taken: Counter[object] = Counter()
     chosen = []
     for index in np.random.default_rng(task.settings.training.seed).permutation(len(examples)):
-        if taken[kinds[index]] < shots:
-            taken[kinds[index]] += 1
+        if taken[strata[index]] < shots:
+            taken[strata[index]] += 1
             chosen.append(index)
     for lang in dict.fromkeys(example.lang for example in examples):
         for label in task.labels or [None]:

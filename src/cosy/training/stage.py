@@ -1,4 +1,4 @@
-"""A stage of a run: its data, its objective, and its choice of weights."""
+"""Define a training stage: its data, its objective, and which epoch's weights it keeps."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, kw_only=True)
 class Stage(Generic[Item]):
-    """`objective(items)` is their mean loss.
+    """Describes one stage, in which `objective(items)` returns the mean loss of the items.
 
-    The stage leaves the weights of the epoch with the highest `dev_score`, or with none the last.
+    The stage keeps the epoch with the highest `dev_score`, or the last if there is no score.
     """
 
     objective: nn.Module
     items: Sequence[Item]
     lengths: Sequence[int]
     schedule: Schedule
-    head: nn.Module | None = None  # the part of the objective that has a rate of its own
-    labels: Sequence[str] | None = None  # to keep mixed in each batch
+    head: nn.Module | None = None  # the part of the objective that has its own learning rate
+    labels: Sequence[str] | None = None  # by which batches are stratified
     dev_score: Callable[[], float] | None = None
     dev_metric: str = "score"
 
@@ -40,5 +40,5 @@ class Epoch(NamedTuple):
 
 
 def best_epoch(history: Iterable[Epoch]) -> Epoch:
-    """Ties go to the later epoch, which has had more training at no measured cost."""
+    """Return the epoch with the best dev score. Ties go to the later, which has trained more."""
     return max(history, key=lambda epoch: (epoch.dev_score or 0.0, epoch.number))

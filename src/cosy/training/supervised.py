@@ -1,4 +1,4 @@
-"""Computes the loss on labelled rows."""
+"""Compute the loss on labelled rows."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Supervised(nn.Module):
-    """The task's loss, plus the terms of any `regulariser`."""
+    """Computes the task's loss, plus the terms of any `regulariser`."""
 
     def __init__(self, backend: TorchBackend, settings: Settings) -> None:
         super().__init__()
@@ -40,8 +40,5 @@ class Supervised(nn.Module):
         targets = tensor(network.head.collate([row.target for row in rows]))
         weights = tensor(np.array([row.weight for row in rows], np.float32))
         loss = (network.head.losses(logits, targets) * weights).mean()
-        return (
-            sum(regulariser.terms(factual, branches, inputs.mask, logits), loss)
-            if regulariser
-            else loss
-        )
+        terms = regulariser.terms(factual, branches, inputs.mask, logits) if regulariser else ()
+        return sum(terms, loss)

@@ -1,4 +1,4 @@
-"""Plans the training of the syntax layers. Without syntax, these import and do nothing."""
+"""Plan the training of the syntax layers. Without syntax, the planners import and do nothing."""
 
 from collections.abc import Sequence
 
@@ -29,24 +29,24 @@ def plan_identity_fusion(run: Run) -> None:
 
 @torch.no_grad()
 def start_fusion_at_identity(backend: TorchBackend, rows: Sequence[Features]) -> None:
-    """F starts as Ĥ less its mean, as a random W_F would scramble the pretrained space.
+    """Initialise F to Ĥ minus its mean, since a random W_F would scramble the pretrained space.
 
     The counterfactual loss shrinks F. In XLM-R nearly all of F would be its mean, and removing
-    that step by step would keep pulling the ground from under the head.
+    that step by step would keep shifting the head's inputs.
     """
     network = backend.network.eval()
     layers = network.syntax
     assert layers
     torch.nn.init.eye_(layers.fusion.of_tokens.weight)
 
-    def means(own: Sequence[Features]) -> list[Tensor]:
-        inputs = backend.inputs(own)
+    def means(batch: Sequence[Features]) -> list[Tensor]:
+        inputs = backend.inputs(batch)
         assert inputs.graph is not None and inputs.tags is not None
         with backend.hardware.autocast():
             hidden = network.hidden_states(inputs)
         states = layers.parts(hidden.float(), inputs.graph, inputs.tags).of_tokens
-        return [row[: len(features)].mean(dim=0) for row, features in zip(states, own, strict=True)]
+        return [states[index, : len(row)].mean(dim=0) for index, row in enumerate(batch)]
 
     sample = fixed_sample(rows, _ROWS_FOR_A_MEAN)
-    found = map_within_budget(means, sample, backend.tokens_per_pass, "Fitting")
-    layers.graph_attention.norm.bias.sub_(torch.stack(found).mean(dim=0))
+    row_means = map_within_budget(means, sample, backend.tokens_per_pass, "Fitting")
+    layers.graph_attention.norm.bias.sub_(torch.stack(row_means).mean(dim=0))

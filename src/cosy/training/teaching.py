@@ -1,39 +1,46 @@
-"""Stages that learn from the labelled rows and from what a teacher makes of unlabelled ones.
+"""Plan the stages of self-training and distillation, which mix labels with pseudo-labels.
 
-The teacher is the run's own model as the stage before left it, or in distilling another model.
+The teacher is the model as the previous stage left it or, in distillation, another model.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 
 from cosy import progress
 from cosy.arrays import Floats, softmax
+from cosy.errors import listed
 from cosy.nn.head import FittableHead
 from cosy.tasks.classify.neighbours import smoothed
 from cosy.tasks.examples import outcomes
+from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.co_teacher import CoTeacher
 from cosy.training.pool import Pool
-from cosy.training.pool_report import by_language, warn_of_lost_languages
+from cosy.training.pool_report import changes_by_language, warn_of_lost_languages
 from cosy.training.run import Run
-from cosy.training.self_training import should_self_train
 from cosy.training.stage import Stage
 from cosy.training.token_masking import with_mask_tokens
 from cosy.training.workload import ROUNDS, workload
 
+# The share of the way from chance to a macro-F1 of 100. A weaker model learns its own mistakes.
+_MIN_SKILL = 0.6
+_MAX_MISSING_SHARE = 0.25  # of the training rows, whose labels the pool may lack
+_RARE_RATIO = 1 / 4  # a label is lacking below this fraction of its share in the training rows
+_POOL_ROWS_TO_SURVEY = 600
 TEMPERATURE = 0.5
 MASKED_SHARE = 0.15
-_CLASSIFIER_RATE = 0.4  # of the first stage's; at the full rate it grows overconfident
-_MOST_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labelled rows
+_CLASSIFIER_LR_FACTOR = 0.4  # at the full learning rate, a classifier grows overconfident
+_MAX_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labelled rows
 
 
 def plan_pseudo_labelling(run: Run) -> None:
-    if run.splits.pool and (run.teacher or should_self_train(run, run.splits.pool)):
+    if run.splits.pool and (run.teacher or _should_self_train(run, run.splits.pool)):
         student = Student(run, run.splits.pool)
         progress.note(f"The model also learns from {len(student.pool.examples):,} unlabelled rows.")
         run.stages += [partial(student.stage, number) for number in range(student.rounds)]
@@ -43,100 +50,131 @@ def plan_pseudo_labelling(run: Run) -> None:
 class Student:
     def __init__(self, run: Run, pool: Pool) -> None:
         self._run, self._model = run, run.model
+        task, backend = run.task, run.backend
         is_new = bool(run.stages) and not run.settings.training.init
-        work = workload(
-            run.task, run.supervised, pool, run.backend.tokenizer, has_first_stage=is_new
-        )
+        work = workload(task, run.supervised, pool, backend.tokenizer, has_first_stage=is_new)
         # Another model's answers do not improve as the student does, so it is asked once.
         self.rounds = 1 if run.teacher else ROUNDS
-        self._rows_a_round = max(2, work.rows // self.rounds)
-        self.pool = pool.parted(work.pool_rows)[0]
+        self._rows_per_round = max(2, work.rows // self.rounds)
+        self.pool = pool.subset(slice(work.pool_rows))
         self._features = run.model.featurize(self.pool.examples)
         self._co_teacher = None
         if not run.teacher:
-            self._co_teacher = CoTeacher.of(
-                run.task, run.splits.train, self.pool, run.backend.hardware
-            )
+            self._co_teacher = CoTeacher.of(task, run.splits.train, self.pool, backend.hardware)
 
     def stage(self, number: int) -> Stage[Features]:
-        stage, rows, taught = self._run.supervised, self._rows_a_round, self._taught()
+        run, total, pseudo_labelled = self._run, self._rows_per_round, self._pseudo_labelled()
+        stage, tokenizer = run.supervised, run.backend.tokenizer
         random = np.random.default_rng(stage.schedule.seed + number)
-        share = rows // 2 if stage.items else rows
-        unlabelled = _drawn(taught, min(share, _MOST_VISITS * len(taught) // self.rounds), random)
-        labelled = _drawn(stage.items, rows - share, random)
-        tokenizer = self._model.backend.tokenizer
-        items = labelled + [
-            with_mask_tokens(row, tokenizer, MASKED_SHARE, random) for row in unlabelled
-        ]
-        rate = stage.schedule.learning_rate
-        if not self._run.teacher and self._model.task.has_classes:
-            rate *= _CLASSIFIER_RATE
+        quota = total // 2 if stage.items else total
+        count = min(quota, _MAX_VISITS * len(pseudo_labelled) // self.rounds)
+        unlabelled = _draw_evenly(pseudo_labelled, count, random)
+        labelled = _draw_evenly(stage.items, total - quota, random)
+        masked = [with_mask_tokens(row, tokenizer, MASKED_SHARE, random) for row in unlabelled]
+        factor = _CLASSIFIER_LR_FACTOR if run.task.has_classes and not run.teacher else 1
+        learning_rate = factor * stage.schedule.learning_rate
         return replace(
             stage,
-            items=items,
-            lengths=[len(row) for row in items],
-            labels=["labelled"] * len(labelled) + ["unlabelled"] * len(unlabelled),
-            schedule=replace(stage.schedule, epochs=1, max_steps=None, learning_rate=rate),
-            dev_score=None,  # dev rows in English would pick weights that have learnt least abroad
+            items=labelled + masked,
+            lengths=[len(row) for row in labelled + masked],
+            labels=["labelled"] * len(labelled) + ["unlabelled"] * len(masked),
+            schedule=replace(stage.schedule, epochs=1, max_steps=None, learning_rate=learning_rate),
+            dev_score=None,  # English dev rows would pick the weights that transfer least
         )
 
-    def _taught(self) -> list[Features]:
-        teacher, task, examples = (
-            self._run.teacher or self._model,
-            self._model.task,
-            self.pool.examples,
-        )
-        is_own = teacher is self._model
+    def _pseudo_labelled(self) -> list[Features]:
+        teacher, task = self._run.teacher or self._model, self._model.task
+        examples, is_self_training = self.pool.examples, teacher is self._model
         self._run.backend.network.eval()
-        features = self._features if is_own else teacher.featurize(examples)
-        if is_own and task.has_classes:
-            first, logits = self._own_and_improved_logits()
+        features = self._features if is_self_training else teacher.featurize(examples)
+        if is_self_training and task.has_classes:
+            raw, logits = self._raw_and_refined_logits()
         else:
-            first = logits = teacher.logits(features)
+            raw = logits = teacher.logits(features)
         if "first_predictions" not in self._run.notes:
-            answered = teacher.predictions(examples, features, {"logits": first}, top_k=1)
-            self._run.notes["first_predictions"] = answered
+            predictions = teacher.predictions(examples, features, {"logits": raw}, top_k=1)
+            self._run.notes["first_predictions"] = predictions
         answers = outcomes(examples, features, {"logits": logits})
         labels = [teacher.task.decoder.pseudo_label(answer, TEMPERATURE) for answer in answers]
-        own_logits = logits if is_own else [np.zeros(0)] * len(self._features)
-        own_rows = outcomes(examples, self._features, {"logits": own_logits})
-        taught = [
-            own._replace(features=task.with_pseudo_label(own.features, label))
-            for own, label in zip(own_rows, labels, strict=True)
+        student_logits = logits if is_self_training else [np.zeros(0)] * len(self._features)
+        student_outcomes = outcomes(examples, self._features, {"logits": student_logits})
+        labelled = [
+            outcome._replace(features=task.with_pseudo_label(outcome.features, label))
+            for outcome, label in zip(student_outcomes, labels, strict=True)
         ]
-        if is_own:
-            return task.confident(taught, self.pool.langs)
-        return [row for own in taught for row in own.features]
+        if is_self_training:
+            return task.confident(labelled, self.pool.langs)
+        return [row for outcome in labelled for row in outcome.features]
 
     @torch.no_grad()
-    def _own_and_improved_logits(self) -> tuple[Sequence[Floats], Sequence[Floats]]:
-        """Improve a classifier's logits by the co-teacher's, and by each row's neighbours."""
+    def _raw_and_refined_logits(self) -> tuple[Sequence[Floats], Sequence[Floats]]:
+        """Return the logits before and after refining them by the co-teacher and neighbours."""
         backend = self._run.backend
         head, embeddings = backend.network.head, backend.encode(self._features)
         assert isinstance(head, FittableHead)
-        own = head.from_pooled(backend.hardware.tensor(embeddings)).cpu().numpy()
-        probabilities = softmax(self._co_teacher.mixed_with(own) if self._co_teacher else own)
-        improved = smoothed(probabilities, embeddings, self.pool.langs)
-        return list(own), list(np.log(improved + 1e-12))
+        logits = head.from_pooled(backend.hardware.tensor(embeddings)).cpu().numpy()
+        mixed = self._co_teacher.mixed_with(logits) if self._co_teacher else logits
+        refined = smoothed(softmax(mixed), embeddings, self.pool.langs)
+        return list(logits), list(np.log(refined + 1e-12))
 
     def record(self) -> None:
         """Record how the predictions for each language changed, and warn of a collapse."""
         run, model, pool, rows = self._run, self._model, self.pool, self._run.splits.train
         now = model.predictions(pool.examples, self._features, model.outputs(self._features), 1)
-        languages = by_language(model.task, pool.langs, run.notes["first_predictions"], now)
+        languages = changes_by_language(model.task, pool.langs, run.notes["first_predictions"], now)
         counts = Counter(label for row in rows for label in model.task.schema.labels_of(row))
-        warn_of_lost_languages(
-            languages, {label: 100 * n / len(rows) for label, n in counts.items()}
-        )
-        record = {
-            "rows": len(pool.examples),
-            "left_out": dict(pool.left_out),
-            "languages": languages,
-        }
-        model.training["unlabelled"] = record
+        shares = {label: 100 * count / len(rows) for label, count in counts.items()}
+        warn_of_lost_languages(languages, shares)
+        sizes = {"rows": len(pool.examples), "left_out": dict(pool.left_out)}
+        model.training["unlabelled"] = sizes | {"languages": languages}
 
 
-def _drawn(rows: Sequence[Features], count: int, random: np.random.Generator) -> list[Features]:
-    """Each as often as any other, give or take one."""
+def _draw_evenly(
+    rows: Sequence[Features], count: int, random: np.random.Generator
+) -> list[Features]:
+    """Draw `count` rows, each as often as any other to within one."""
     order = np.resize(random.permutation(len(rows)), count if rows else 0)
-    return [rows[at] for at in order.tolist()]
+    return [rows[index] for index in order.tolist()]
+
+
+def _should_self_train(run: Run, pool: Pool) -> bool:
+    """Decide from the starting model's held-out scores and predictions, and say why if not."""
+    if (chosen := run.settings.training.self_training) is not None:
+        return chosen
+    reason = _reason_against(run.task, run.model.training["start_scores"])
+    if not reason and run.task.has_classes:
+        predictions = run.model.predict_examples(pool.examples[:_POOL_ROWS_TO_SURVEY])
+        trained = Counter(map(str, [row.gold for row in run.splits.train] or run.task.labels))
+        missing = _missing_labels(trained, Counter(row["label"] for row in predictions))
+        reason = f"they hold too few rows of {listed(missing, 4)}" if missing else None
+    if reason:
+        progress.note(
+            f"The model does not learn from the unlabelled rows: {reason}. "
+            "To try it anyway, pass --set self_training=true."
+        )
+    return not reason
+
+
+def _missing_labels(trained: Counter[str], predicted: Counter[str]) -> list[str]:
+    """Return the labels that the pool nearly lacks, if together they matter.
+
+    A classifier that meets only some labels in a language learns that the language has no others.
+    """
+    shares = {label: count / trained.total() for label, count in trained.most_common()}
+    cutoff = _RARE_RATIO * predicted.total()
+    missing = [label for label, share in shares.items() if predicted[label] < cutoff * share]
+    return missing if sum(shares[label] for label in missing) > _MAX_MISSING_SHARE else []
+
+
+def _reason_against(task: Task[Any], scores: Mapping[str, float] | None) -> str | None:
+    if not task.gains_from_self_training or len(task.schema.text_names()) > 1:
+        return "self-training has shown no gain on this kind of task"
+    if not task.has_classes:
+        return None
+    if not scores:
+        return "with no score on held-out rows, nothing says that its pseudo-labels are right"
+    chance = 100 / len(task.labels)
+    needed = chance + _MIN_SKILL * (100 - chance)
+    if scores["macro_f1"] < needed:
+        return f"its macro-F1 is {scores['macro_f1']:.0f}, and self-training needs {needed:.0f}"
+    return None

@@ -1,7 +1,7 @@
-"""Hiding some tokens in each step, so that no label rests on one English word.
+"""Mask random tokens at each step, so that no label depends on one English word.
 
-Those of labelled rows are hidden where they enter the lowest layer that is trained, not in the
-text. So the frozen layers make the same of a row at every step, and need run only once.
+Labelled rows are masked at the input of the lowest trained layer, not in the text. The frozen
+layers then give the same states at every step, and need to run only once.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from cosy.arrays import padded
 from cosy.nn.edits import Edit
@@ -26,18 +25,14 @@ class TokenMasking:
     def draw(self, rows: Sequence[Features]) -> Edit:
         ids = padded([row.frame.ids for row in rows])
         is_text = self._backend.hardware.tensor(~self._backend.tokenizer.is_special(ids))
-        hidden = is_text & (torch.rand_like(is_text, dtype=torch.float32) < self._share)
-
-        def hide(states: Tensor) -> Tensor:
-            return states.masked_fill(hidden[..., None], 0.0)
-
-        return Edit(self._layer, hide)
+        masked = is_text & (torch.rand_like(is_text, dtype=torch.float32) < self._share)
+        return Edit(self._layer, lambda states: states.masked_fill(masked[..., None], 0.0))
 
 
 def with_mask_tokens(
     row: Features, tokenizer: Tokenizer, share: float, random: np.random.Generator
 ) -> Features:
-    """Hidden in the text, so that nothing of them reaches their neighbours. That costs a pass."""
+    """Mask token ids, so that nothing leaks to their neighbours. The frozen layers must rerun."""
     if tokenizer.mask_id is None:
         return row
     ids = row.frame.ids.copy()

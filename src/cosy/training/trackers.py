@@ -1,4 +1,4 @@
-"""TensorBoard and the other trackers of Accelerate."""
+"""Log to TensorBoard and the other trackers of Accelerate."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +10,6 @@ from cosy.config.settings import Settings
 from cosy.errors import CosyError, listed
 from cosy.processes import current_group
 from cosy.training.loop import Log
-
-_FOLDER = "logs"
 
 
 def check_trackers(names: list[str], *, has_folder: bool) -> None:
@@ -26,19 +24,16 @@ def check_trackers(names: list[str], *, has_folder: bool) -> None:
 
 
 @contextmanager
-def tracking(settings: Settings, out: Path | None) -> Iterator[Log]:
-    """Yield a function that logs values at a step."""
+def tracking(settings: Settings, out: Path | None) -> Iterator[Log | None]:
+    """Yield a function that logs values at a step, or None if this process logs nothing."""
     if not settings.machine.trackers or not current_group().is_main:
-        yield lambda values, step: None
+        yield None
         return
     values = {k: v for k, v in settings.flat().items() if v is not None and k != "trackers"}
-    flat = {
-        key: str(value) if isinstance(value, dict | list) else value
-        for key, value in values.items()
-    }
+    flat = {k: str(v) if isinstance(v, dict | list) else v for k, v in values.items()}
     trackers = []
     for kind in (LOGGER_TYPE_TO_CLASS[name] for name in settings.machine.trackers):
-        trackers.append(kind("cosy", *[Path(out or "", _FOLDER)] * kind.requires_logging_directory))
+        trackers.append(kind("cosy", *[Path(out or "", "logs")] * kind.requires_logging_directory))
         trackers[-1].start()
         trackers[-1].store_init_configuration(flat)
 

@@ -1,4 +1,4 @@
-"""Scores a run on its dev rows or by cross-validation, and guards against a failed run."""
+"""Score a run on its dev rows or by cross-validation, and warn if it has learnt little."""
 
 import math
 from abc import ABC, abstractmethod
@@ -18,12 +18,12 @@ from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
 
 # A model has learnt if it goes at least this share of the way from the baseline to 100.
-_LEAST_PROGRESS = 0.1
+_MIN_PROGRESS = 0.1
 _ADVICE = "Check the labels, or try more rows, more epochs, another learning_rate or --encoder."
 
 
 class Validation(ABC):
-    """Calling it scores the weights that the model has just then."""
+    """Scores the model's current weights when it is called."""
 
     rows_name: str
 
@@ -38,7 +38,8 @@ class Validation(ABC):
 
     def __call__(self) -> float:
         logits = self._model.logits(self.features)
-        self._logits_by_score[score := self._score(logits)] = logits
+        score = self._averages(logits)[self._model.task.dev_metric]
+        self._logits_by_score[score] = logits
         return score
 
     def start_scores(self) -> dict[str, float]:
@@ -48,13 +49,10 @@ class Validation(ABC):
 
     @abstractmethod
     def report(self, score: float) -> Report:
-        """Of the weights that were kept, which had that score. It also calibrates them."""
+        """Calibrate the kept weights, which had that score, and return their report."""
 
     def _logits_at(self, score: float) -> Sequence[Floats]:
         return self._logits_by_score.get(score) or self._model.logits(self.features)
-
-    def _score(self, logits: Sequence[Floats]) -> float:
-        return self._averages(logits)[self._model.task.dev_metric]
 
     def _averages(self, logits: Sequence[Floats]) -> dict[str, float]:
         """Score the predictions that the model would make if it were saved now."""
@@ -64,23 +62,17 @@ class Validation(ABC):
         return dict(self._scored(model, logits)[0]["average"])
 
     def _calibrated(self, logits: Sequence[Floats]) -> Task[Any]:
-        task, held_out = (
-            self._model.task,
-            outcomes(self._examples, self.features, {"logits": logits}),
-        )
-        return (
-            replace(task, state=task.decoder.calibrate(held_out))
-            if task.settings.training.calibrate
-            else task
-        )
+        if not (task := self._model.task).settings.training.calibrate:
+            return task
+        held_out = outcomes(self._examples, self.features, {"logits": logits})
+        return replace(task, state=task.decoder.calibrate(held_out))
 
     def _scored(
         self, model: Predictor, logits: Sequence[Floats]
     ) -> tuple[Report, list[Prediction]]:
-        predictions = model.predictions(self._examples, self.features, {"logits": logits}, top_k=1)
-        return build_report(
-            model.task, self._examples, predictions, model.train_language
-        ), predictions
+        examples = self._examples
+        predictions = model.predictions(examples, self.features, {"logits": logits}, top_k=1)
+        return build_report(model.task, examples, predictions, model.train_language), predictions
 
     def _calibrate_and_report(self, logits: Sequence[Floats], subject: str) -> Report:
         self._model.task = self._calibrated(logits)
@@ -91,7 +83,7 @@ class Validation(ABC):
         score = metrics.score(list(zip(self._examples, predictions, strict=True)))[metrics.main]
         if len(labels := {row["label"] for row in predictions if "label" in row}) == 1:
             progress.warn(f"{subject} answers {labels.pop()!r} for every dev row. {_ADVICE}")
-        elif score - baseline < _LEAST_PROGRESS * (100 - baseline):
+        elif score - baseline < _MIN_PROGRESS * (100 - baseline):
             progress.warn(
                 f"{subject} has learnt little: its {metrics.main} is {score:.1f}, "
                 f"and a baseline that ignores the text gets {baseline:.1f}. {_ADVICE}"
@@ -111,10 +103,9 @@ class OnDevRows(Validation):
 
 
 class CrossValidation(Validation):
-    """Every row is trained on, so only the linear model can be scored on rows that it never saw.
+    """Estimates the score from the linear probe, since the model itself trains on every row.
 
-    Its score is the estimate. A model that does worse than that on its own training rows has
-    surely gone wrong.
+    A model that scores less than that on its own training rows has certainly failed.
     """
 
     rows_name = "its own training rows"
@@ -127,7 +118,7 @@ class CrossValidation(Validation):
         unseen: Floats,
         seen: Floats,
     ) -> None:
-        """The logits of linear models that were fitted without each row, and with it."""
+        """Take the logits of linear probes that were fitted without each row, and with it."""
         super().__init__(model, examples, features)
         self._unseen, self._seen = unseen, seen
 
@@ -135,17 +126,17 @@ class CrossValidation(Validation):
         return self._averages(list(self._unseen))
 
     def report(self, score: float) -> Report:
-        # Training makes the logits grow. We take those of new rows to grow as the known ones' do.
-        now, seen = np.stack(self._logits_at(score)), self._seen
+        # Training makes the logits grow. Assume that they grow equally for unseen rows.
+        trained, seen = np.stack(self._logits_at(score)), self._seen
         if self._model.task.has_classes:
-            logits = list(self._unseen * _spread(now) / max(_spread(seen), 1e-6))
+            logits = list(self._unseen * _mean_margin(trained) / max(_mean_margin(seen), 1e-6))
         else:  # each label by itself
-            growth = now.std(axis=0) / np.maximum(seen.std(axis=0), 1e-6)
-            logits = list((self._unseen - seen.mean(axis=0)) * growth + now.mean(axis=0))
+            growth = trained.std(axis=0) / np.maximum(seen.std(axis=0), 1e-6)
+            logits = list((self._unseen - seen.mean(axis=0)) * growth + trained.mean(axis=0))
         report = self._calibrate_and_report(logits, "The linear model, in cross-validation,")
         return report | {"folds": FOLDS}
 
 
-def _spread(logits: Floats) -> float:
-    """How far the best label stands above the mean one."""
+def _mean_margin(logits: Floats) -> float:
+    """Return how far the top logit is above the mean logit, on average."""
     return float((logits.max(axis=1) - logits.mean(axis=1)).mean())

@@ -1,1 +1,1 @@
-"""The methods that the paper compares itself with."""
+"""Implement the baselines that the paper compares with."""

@@ -1,4 +1,4 @@
-"""The task's loss, and beside it a masked-language loss on phrases: LAKM (Yuan et al. 2020)."""
+"""Add a masked-language loss on phrases to the task's loss: LAKM (Yuan et al. 2020)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,15 +29,14 @@ def with_phrase_masking(run: Run, passages: Sequence[Passage]) -> Stage[Features
     if (mask_id := encoder.tokenizer.mask_id) is None:
         raise CosyError(f"{settings.encoder} has no mask token. Leave out --phrases.")
     head = load_vocabulary_head(encoder_folder(settings.encoder), encoder.transformer)
-    if bare := [passage for passage in passages if passage.phrases is None]:
-        progress.note(f"Passages whose phrases come from the parser: {len(bare):,}.")
-        syntax = run.model.syntax or Syntax.open(
-            settings, run.settings.machine, cached=run.cache_parses
-        )
-        parses = syntax.parse([p.text for p in bare], [p.lang for p in bare])
+    if unparsed := [passage for passage in passages if passage.phrases is None]:
+        progress.note(f"Passages whose phrases come from the parser: {len(unparsed):,}.")
+        machine = run.settings.machine
+        syntax = run.model.syntax or Syntax.open(settings, machine, cached=run.cache_parses)
+        parses = syntax.parse([p.text for p in unparsed], [p.lang for p in unparsed])
         passages = [passage for passage in passages if passage.phrases is not None] + [
             passage._replace(phrases=noun_phrases(parse))
-            for passage, parse in zip(bare, parses, strict=True)
+            for passage, parse in zip(unparsed, parses, strict=True)
         ]
     if not (windows := list(phrase_windows(passages, encoder.tokenizer, run.task.max_length))):
         raise CosyError("No phrase was found in the passages of --phrases. Check that data.")
@@ -45,13 +44,12 @@ def with_phrase_masking(run: Run, passages: Sequence[Passage]) -> Stage[Features
         supervised=run.objective, vocabulary_head=head, windows=windows, mask_id=mask_id
     )
     added = round(fmean(len(window.frame.ids) for window in windows))  # a window beside each row
-    return replace(
-        run.supervised, objective=objective, lengths=[n + added for n in run.supervised.lengths]
-    )
+    lengths = [length + added for length in run.supervised.lengths]
+    return replace(run.supervised, objective=objective, lengths=lengths)
 
 
 class WithPhraseMasking(nn.Module):
-    """`vocabulary_head` takes `[tokens, width]` to `[tokens, vocabulary]`."""
+    """Adds the LAKM loss. `vocabulary_head` maps `[tokens, width]` to `[tokens, vocabulary]`."""
 
     def __init__(
         self,
@@ -67,26 +65,26 @@ class WithPhraseMasking(nn.Module):
         self.vocabulary_head = vocabulary_head.to(supervised.backend.hardware.device)
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
-        """Each row of the task brings one window with it, drawn at random."""
+        """Return the task's loss plus the masked-language loss of one random window per row."""
         # Seeded from torch, whose state a checkpoint restores.
         random = np.random.default_rng(torch.randint(1 << 62, (2,)).numpy())
-        drawn = [self.windows[at] for at in random.integers(len(self.windows), size=len(rows))]
+        drawn = [self.windows[i] for i in random.integers(len(self.windows), size=len(rows))]
         loss: Tensor = self.supervised(rows)
         return loss + self.settings.phrase_weight * self.masked_loss(drawn, random)
 
     def masked_loss(self, windows: Sequence[PhraseWindow], random: np.random.Generator) -> Tensor:
-        """From the encoder alone, since tags and arcs would give the hidden words away."""
+        """Compute the loss from the encoder alone, since tags and arcs would leak masked words."""
         encoder, hardware = self.supervised.network.encoder, self.supervised.backend.hardware
         tensor = hardware.tensor
         drawn = [w.draw_masked(self.settings.phrase_share, random) for w in windows]
-        counts = np.array([len(places) for places in drawn])
-        rows, places = np.repeat(np.arange(len(windows)), counts), np.concatenate(drawn)
+        counts = np.array([len(positions) for positions in drawn])
+        rows, positions = np.repeat(np.arange(len(windows)), counts), np.concatenate(drawn)
         ids = padded([window.frame.ids for window in windows], encoder.pad_id)
-        hidden_ids = ids[rows, places]
-        ids[rows, places] = self.mask_id
+        masked_ids = ids[rows, positions]
+        ids[rows, positions] = self.mask_id
 
         packing = Packing.of(length_mask([len(w.frame.ids) for w in windows]), hardware)
         states = encoder(tensor(ids), tensor(np.zeros_like(ids)), packing.mask, packing)
-        logits = self.vocabulary_head(states[tensor(rows), tensor(places)])
-        losses = nn.functional.cross_entropy(logits.float(), tensor(hidden_ids), reduction="none")
+        logits = self.vocabulary_head(states[tensor(rows), tensor(positions)])
+        losses = nn.functional.cross_entropy(logits.float(), tensor(masked_ids), reduction="none")
         return (losses / tensor(counts[rows])).sum() / len(windows)

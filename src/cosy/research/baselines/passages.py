@@ -1,4 +1,4 @@
-"""Passages with phrases, and the masking of whole phrases: LAKM (Yuan et al. 2020)."""
+"""Read passages and mask whole phrases in them, for LAKM (Yuan et al. 2020)."""
 
 import re
 import reprlib
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 Spans = tuple[tuple[int, int], ...]
 
 _NOUNS = {"NOUN", "PROPN"}
-_INSIDE_A_NOUN_PHRASE = {"amod", "compound", "fixed", "flat", "nummod"}
+_MODIFIERS = {"amod", "compound", "fixed", "flat", "nummod"}
 
 
 class Passage(NamedTuple):
-    """`phrases` are spans of characters. None leaves them to the parser."""
+    """Holds a text with the character spans of its phrases. None leaves them to the parser."""
 
     text: str
     lang: str
@@ -36,23 +36,23 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PhraseWindow:
-    """One input of the encoder, whose `phrases` are spans of its tokens."""
+    """Holds one encoder input with the token spans of its phrases."""
 
     frame: Frame
     phrases: Spans
 
     def draw_masked(self, share: float, random: np.random.Generator) -> Ints:
-        """The places of whole phrases, drawn until they make up `share` of the tokens."""
+        """Draw whole phrases until they cover `share` of the tokens, and return the positions."""
         masked = np.zeros(len(self.frame.ids), bool)
-        for at in random.permutation(len(self.phrases)):
-            masked[slice(*self.phrases[at])] = True
+        for index in random.permutation(len(self.phrases)):
+            masked[slice(*self.phrases[index])] = True
             if masked.mean() >= share:
                 break
         return np.flatnonzero(masked)
 
 
 def read_passages(sources: Sequence[Source], limit: int | None) -> list[Passage]:
-    """A passage that several rows hold, as in a QA file, counts once."""
+    """Read the distinct passages, since several rows of a QA file can share one."""
     passages: list[Passage] = []
     for source in sources:
         distinct = dict.fromkeys(_passage(row, source) for row in source.rows)
@@ -77,23 +77,22 @@ def _passage(row: Row, source: Source) -> Passage:
         )
     spans = []
     for phrase in filter(None, map(str.strip, phrases)):
-        # Whole words where there are such, but some scripts have no edges between words.
+        # Prefer whole words, but some scripts have no word boundaries.
         escaped = r"\s+".join(map(re.escape, phrase.split()))
-        found = list(re.finditer(rf"(?<!\w){escaped}(?!\w)", text)) or re.finditer(escaped, text)
-        spans += (matched := [match.span() for match in found])
-        if not matched:
+        matches = list(re.finditer(rf"(?<!\w){escaped}(?!\w)", text))
+        matches = matches or list(re.finditer(escaped, text))
+        spans += [match.span() for match in matches]
+        if not matches:
             source.remarks["phrases skipped for not being in their passage"] += 1
     return Passage(text, row.lang, tuple(spans))
 
 
 def noun_phrases(parse: "Parse") -> Spans:
-    """Each noun with its adjectives, numbers, compounds and other parts of its name."""
+    """Return the span of each noun with its adjectives, numbers, compounds and name parts."""
     words = parse.words
     spans: dict[int, tuple[int, int]] = {}
     for top, word in enumerate(words):
-        while (head := words[top].head) is not None and (
-            words[top].relation in _INSIDE_A_NOUN_PHRASE
-        ):
+        while (head := words[top].head) is not None and words[top].relation in _MODIFIERS:
             top = head
         if words[top].tag in _NOUNS:
             spans[top] = spans.get(top, (word.start, 0))[0], word.end
@@ -103,17 +102,13 @@ def noun_phrases(parse: "Parse") -> Spans:
 def phrase_windows(
     passages: Sequence[Passage], tokenizer: Tokenizer, max_length: int
 ) -> Iterator[PhraseWindow]:
-    """The windows that hold a whole phrase. They do not overlap."""
-    room = max_length - tokenizer.special_count(1)
-    for passage, tokens in zip(
-        passages, tokenizer.tokenize([passage.text for passage in passages]), strict=True
-    ):
+    """Yield the non-overlapping windows that contain a whole phrase."""
+    capacity = max_length - tokenizer.special_count(1)
+    tokenized = tokenizer.tokenize([passage.text for passage in passages])
+    for passage, tokens in zip(passages, tokenized, strict=True):
         spans = [span for phrase in passage.phrases or () if (span := covering(tokens, *phrase))]
-        for first in range(0, len(tokens), room):
-            frame = tokenizer.frame(tokens.ids[first : first + room])
-            shift = frame.offsets[0] - first
-            inside = [
-                (a + shift, b + shift + 1) for a, b in spans if first <= a <= b < first + room
-            ]
-            if inside:
+        for first in range(0, len(tokens), capacity):
+            frame = tokenizer.frame(tokens.ids[first : first + capacity])
+            shift, end = frame.offsets[0] - first, first + capacity
+            if inside := [(a + shift, b + shift + 1) for a, b in spans if first <= a <= b < end]:
                 yield PhraseWindow(frame, tuple(inside))

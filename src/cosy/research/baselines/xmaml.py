@@ -1,4 +1,4 @@
-"""X-MAML (Nooralahzadeh et al. 2020): learn weights that one small step adapts to a language."""
+"""Learn weights that one step adapts to a language: X-MAML (Nooralahzadeh et al. 2020)."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,19 +19,7 @@ from cosy.training.stage import Stage
 
 def meta_stage(run: Run) -> Stage[Any]:
     """Return a stage whose items are languages, so that an epoch is one episode from each."""
-    settings, stage, training = (
-        run.settings.group(XmamlSettings),
-        run.supervised,
-        run.choices.training,
-    )
-    obstacles = {
-        "gradient_checkpointing": run.settings.machine.gradient_checkpointing,  # uses old weights
-        "precision=fp16": run.backend.hardware.precision == "fp16",  # the inner step is not scaled
-        "batch_size=1": stage.schedule.batch_size == 1,
-        "--phrases": "phrases" in run.splits.extra,
-    }
-    if obstacle := next(filter(obstacles.get, obstacles), None):
-        raise CosyError(f"X-MAML cannot train with {obstacle}. Change that setting.")
+    settings, stage = run.settings.group(XmamlSettings), run.supervised
     by_language = defaultdict(list)
     for row in run.features:
         by_language[run.examples[row.example].lang].append(row)
@@ -43,7 +31,7 @@ def meta_stage(run: Run) -> Stage[Any]:
         inner_rate=settings.inner_rate,
         first_order=settings.first_order,
     )
-    epochs = training.epochs or training.max_steps or stage.schedule.epochs
+    epochs = run.choices.training.epochs or run.choices.training.max_steps or stage.schedule.epochs
     return replace(
         stage,
         objective=objective,
@@ -63,15 +51,15 @@ class MetaObjective(nn.Module):
         self.episode_size, self.inner_rate, self.first_order = episode_size, inner_rate, first_order
 
     def forward(self, languages: Sequence[Sequence[Features]]) -> Tensor:
-        """The mean loss of one new episode from each language's rows."""
+        """Return the mean loss of one new episode from each language's rows."""
         losses = []
         for rows in languages:
-            drawn = [rows[at] for at in torch.randperm(len(rows))[: self.episode_size].numpy()]
+            drawn = [rows[i] for i in torch.randperm(len(rows))[: self.episode_size].numpy()]
             losses.append(self.episode_loss(drawn[: len(drawn) // 2], drawn[len(drawn) // 2 :]))
         return torch.stack(losses).mean()
 
     def episode_loss(self, support: Sequence[Features], query: Sequence[Features]) -> Tensor:
-        """L_query(θ − α ∇L_support(θ)), differentiable through the inner step."""
+        """Return L_query(θ − α ∇L_support(θ)), which is differentiable through the inner step."""
         weights = {name: w for name, w in self.objective.named_parameters() if w.requires_grad}
         with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
             inner_loss = self.objective(support)

@@ -1,4 +1,4 @@
-"""A recipe's arms: each method at each point of each stage's grid."""
+"""Expand a recipe into arms: each method at each point of each stage's grid."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ class _Point(NamedTuple):
 
 @dataclass(eq=False)
 class Arm:
-    """What its runs share: all but the seed, and with `each_language` the language."""
+    """Holds what its runs share: all but the seed and, with `each_language`, the language."""
 
     name: str
     stage_name: str
@@ -39,7 +39,7 @@ class Arm:
 
 
 def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
-    """Parents come before their children."""
+    """Return the recipe's arms, with parents before their children."""
     arms: list[Arm] = []
     for name, stage in recipe.resolved_stages().items():
         if name in METHODS or (name and name != _safe(name)):
@@ -50,8 +50,8 @@ def make_arms(recipe: Recipe, overrides: Mapping[str, object]) -> list[Arm]:
     if not any(arm.stage.test for arm in arms):
         raise CosyError("Nothing would be scored. Add `test`.")
     names = [arm.name.casefold() for arm in arms]
-    if twice := [arm.name for arm in arms if names.count(arm.name.casefold()) > 1]:
-        raise CosyError(f"Two arms are named {twice[0]!r}. Remove or rename one.")
+    if duplicates := [arm.name for arm in arms if names.count(arm.name.casefold()) > 1]:
+        raise CosyError(f"Two arms are named {duplicates[0]!r}. Remove or rename one.")
     for arm in arms:
         for key, reason in arm.unused.items():
             # A recipe may pin a setting of syntax for methods that it does not run yet.
@@ -66,14 +66,14 @@ def _stage_arms(
 ) -> Iterator[Arm]:
     axes = [_points(axis, values) for axis, values in (recipe.grid | stage.grid).items()]
     for points, method in product(product(*axes), stage.methods):
-        shared, own = dict(recipe.settings), dict(stage.settings)
+        shared, local = dict(recipe.settings), dict(stage.settings)
         for point in points:
-            (own if point.axis in stage.grid else shared).update(point.settings)
+            (local if point.axis in stage.grid else shared).update(point.settings)
         if stage.adapt:
             shared = {key: value for key, value in shared.items() if key in _SHARED_WITH_ADAPTING}
         place = {point.axis: point.label for point in points}
         arm_name = "/".join(filter(None, [name, method, *place.values()]))
-        arm = Arm(arm_name, name, stage, method, place, shared | own | dict(overrides))
+        arm = Arm(arm_name, name, stage, method, place, shared | local | dict(overrides))
         try:
             if source := stage.init or stage.adapt:
                 arm.parent = _counterpart(arm, source, method, earlier)
@@ -90,12 +90,12 @@ def _points(axis: str, values: Axis) -> list[_Point]:
 
 
 def _safe(label: str) -> str:
-    """Names become paths."""
+    """Make a label safe to use in a path."""
     return re.sub(r"[^\w.+=-]|^\.|^$", "_", label)
 
 
 def _checked(arm: Arm) -> tuple[Choices, dict[str, str]]:
-    """The chosen settings with their proper types, so that `1e-4` and `0.0001` are the same."""
+    """Return the chosen settings and the unused ones. Validating makes `1e-4` equal `0.0001`."""
     for key, place in _SET_ELSEWHERE.items():
         if key in arm.chosen:
             raise CosyError(f"a study takes {key} from the recipe's `{place}`, not from a setting.")
@@ -112,37 +112,37 @@ def _checked(arm: Arm) -> tuple[Choices, dict[str, str]]:
 
 
 def _baselines(arm: Arm, arms: Sequence[Arm]) -> list[Arm]:
-    """Each is `METHOD` in the arm's stage, the arm's method in `STAGE`, or `STAGE/METHOD`."""
+    """Find the arm's baselines, each named as `METHOD`, `STAGE` (same method) or `STAGE/METHOD`."""
     names = arm.stage.baseline
-    found = []
+    baselines = []
     for name in ["plain"] * ("plain" in arm.stage.methods) if names is None else names:
         stage, _, method = name.partition("/")
         if name in METHODS:
             stage, method = arm.stage_name, name
         try:
-            found.append(_counterpart(arm, stage, method or arm.method, arms))
+            baselines.append(_counterpart(arm, stage, method or arm.method, arms))
         except CosyError as error:
             raise CosyError(f"The baseline of {arm.name}: {error}") from None
-    return [other for other in dict.fromkeys(found) if other is not arm]
+    return [other for other in dict.fromkeys(baselines) if other is not arm]
 
 
 def _counterpart(arm: Arm, stage: str, method: str, arms: Sequence[Arm]) -> Arm:
-    """The arm of that stage and method that agrees with `arm` on every axis that both have."""
-    found = [
+    """Return the arm of that stage and method that agrees with `arm` on every shared axis."""
+    matches = [
         other
         for other in arms
         if (other.stage_name, other.method) == (stage, method)
         and all(arm.place.get(axis, label) == label for axis, label in other.place.items())
     ]
-    if len(found) > 1:
-        names = listed(other.name for other in found)
+    if len(matches) > 1:
+        names = listed(other.name for other in matches)
         raise CosyError(f"it could be any of {names}. Give both stages that axis of the grid.")
-    if not found:
+    if not matches:
         raise CosyError(
             f"{_title(stage).lower()} has no matching {method} arm. Check its `methods` and "
             "`grid`, and put a stage before those that start from it."
         )
-    return found[0]
+    return matches[0]
 
 
 def _title(stage: str) -> str:

@@ -1,4 +1,4 @@
-"""Training and scoring a study's runs, one after another."""
+"""Train and score a study's runs, one after another."""
 
 import gc
 import os
@@ -29,7 +29,7 @@ from cosy.version import __version__
 
 
 def carry_out(study: Study, work: Sequence[Run], *, keep_models: bool) -> list[Run]:
-    """Returns the runs that failed. One failure does not stop the others."""
+    """Execute the runs, and return those that failed. One failure does not stop the others."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise CosyError("A study uses one process for each GPU. Start each with --shard I/N.")
     require_writable(study.folder.path)
@@ -42,12 +42,14 @@ def carry_out(study: Study, work: Sequence[Run], *, keep_models: bool) -> list[R
                 raise CosyError("The run that it starts from failed.")
             _complete(study, run, precisions[run.seed])
         except Exception as error:  # whatever it was, the next run may be free of it
-            is_ours = isinstance(error, CosyError)
-            gist = str(error) if is_ours else f"{type(error).__name__}: {first_line(error)}"
-            progress.warn(f"{run.name} failed: {gist}")
-            study.folder.save_failure(run, gist if is_ours else f"{gist}\n{traceback.format_exc()}")
+            message = details = str(error)
+            if not isinstance(error, CosyError):
+                message = f"{type(error).__name__}: {first_line(error)}"
+                details = f"{message}\n{traceback.format_exc()}"
+            progress.warn(f"{run.name} failed: {message}")
+            study.folder.save_failure(run, details)
             failed.append(run)
-        gc.collect()  # a network lies in reference cycles, and two may not fit on a GPU
+        gc.collect()  # a network has reference cycles, and two may not fit on a GPU
         for earlier in (*run.ancestors, run):
             if not keep_models and not study.is_model_needed(earlier):
                 study.folder.remove_model(earlier)
@@ -55,10 +57,9 @@ def carry_out(study: Study, work: Sequence[Run], *, keep_models: bool) -> list[R
 
 
 def _precisions(study: Study, work: Sequence[Run]) -> dict[int, str]:
-    """The arms of a seed share one, so that it cannot pass for a difference between them."""
-    settled = {
-        run.seed: result.precision for run, result in study.folder.results(study.runs).items()
-    }
+    """Return one precision for each seed, so that it cannot confound a comparison of arms."""
+    results = study.folder.results(study.runs)
+    settled = {run.seed: result.precision for run, result in results.items()}
     named = {arm.chosen.get("precision", "auto") for arm in study.arms} - {"auto"}
     if len(named) > 1:
         raise CosyError("The arms of a study share a precision. Set it once, under `settings:`.")
@@ -73,7 +74,7 @@ def _precisions(study: Study, work: Sequence[Run]) -> dict[int, str]:
                 "Leave precision unset, or delete those results."
             )
         if not named and precisions[seed] != best:
-            progress.warn(f"Seed {seed} goes on in {precisions[seed]}; {best} suits this machine.")
+            progress.warn(f"Seed {seed} stays in {precisions[seed]}; {best} suits this machine.")
     return precisions
 
 
@@ -125,14 +126,14 @@ def _scored(study: Study, run: Run, name: str, model: Model) -> Scored:
 
     layouts, rows = {}, {}
     for lang in dict.fromkeys(example.lang for example in examples):
-        places = [at for at, example in enumerate(examples) if example.lang == lang]
-        own = [examples[at] for at in places]
-        counts = task.metrics.counts([(examples[at], predictions[at]) for at in places]).round(3)
+        indices = [i for i, example in enumerate(examples) if example.lang == lang]
+        subset = [examples[i] for i in indices]
+        counts = task.metrics.counts([(examples[i], predictions[i]) for i in indices]).round(3)
         counts = counts.astype(int) if (counts == counts.round()).all() else counts
         scores = (counts if counts.shape[1] > 1 else counts[:, 0]).tolist()
-        layout = _layout(own)
+        layout = _layout(subset)
         layouts[key := short_hash(layout.model_dump())] = layout
-        rows[lang] = Rows(fingerprint=fingerprint(own), layout=key, scores=scores)
+        rows[lang] = Rows(fingerprint=fingerprint(subset), layout=key, scores=scores)
     return Scored(report=report, probe=probe, layouts=layouts, rows=rows)
 
 
