@@ -7,62 +7,43 @@ Only the names in `__all__` are stable. They load on first use, so that `import 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cosy.errors import CosyError
+from cosy.errors import CosyError as CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cosy.research.probe import probe
-    from cosy.runtime.export import export
-    from cosy.runtime.model import Model, load
-    from cosy.runtime.server.running import serve
-    from cosy.syntax.parse import Parse, Word
-    from cosy.syntax.parser.service import parse
-    from cosy.tools.explain.page import explain
-    from cosy.tools.suggest import suggest
-    from cosy.training.commands import adapt, distil, distill, train
-
-__all__ = [
-    "CosyError",
-    "Model",
-    "Parse",
-    "Word",
-    "adapt",
-    "distil",
-    "distill",
-    "explain",
-    "export",
-    "load",
-    "parse",
-    "probe",
-    "serve",
-    "suggest",
-    "train",
-]
-
-_HOMES = {
-    "Model": "cosy.runtime.model",
-    "Parse": "cosy.syntax.parse",
-    "Word": "cosy.syntax.parse",
-    "adapt": "cosy.training.commands",
-    "distil": "cosy.training.commands",
-    "distill": "cosy.training.commands",
-    "explain": "cosy.tools.explain.page",
-    "export": "cosy.runtime.export",
-    "load": "cosy.runtime.model",
-    "parse": "cosy.syntax.parser.service",
-    "probe": "cosy.research.probe",
-    "serve": "cosy.runtime.server.running",
-    "suggest": "cosy.tools.suggest",
-    "train": "cosy.training.commands",
-}
-
-if not TYPE_CHECKING:
+    from cosy.research.probe import probe as probe
+    from cosy.runtime.export import export as export
+    from cosy.runtime.model import Model as Model
+    from cosy.runtime.model import load as load
+    from cosy.runtime.server.running import serve as serve
+    from cosy.syntax.parse import Parse as Parse
+    from cosy.syntax.parse import Word as Word
+    from cosy.syntax.parser.service import parse as parse
+    from cosy.tools.explain.page import explain as explain
+    from cosy.tools.suggest import suggest as suggest
+    from cosy.training.commands import adapt as adapt
+    from cosy.training.commands import distil as distil
+    from cosy.training.commands import distill as distill
+    from cosy.training.commands import train as train
+else:
+    _EXPORTS = {
+        "cosy.research.probe": ["probe"],
+        "cosy.runtime.export": ["export"],
+        "cosy.runtime.model": ["Model", "load"],
+        "cosy.runtime.server.running": ["serve"],
+        "cosy.syntax.parse": ["Parse", "Word"],
+        "cosy.syntax.parser.service": ["parse"],
+        "cosy.tools.explain.page": ["explain"],
+        "cosy.tools.suggest": ["suggest"],
+        "cosy.training.commands": ["adapt", "distil", "distill", "train"],
+    }
+    _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+    __all__ = ["CosyError", *sorted(_MODULE_OF)]
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'cosy' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULE_OF[name]), name)
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

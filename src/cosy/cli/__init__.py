@@ -1,1 +1,1 @@
-"""The `cosy` command. Each command imports what it needs late, to keep `--help` quick."""
+"""Define the `cosy` command. Commands import what they need late, so `--help` is quick."""

@@ -1,4 +1,4 @@
-"""`cosy check`."""
+"""Define the command `check`."""
 
 from typing import Annotated, Any
 
@@ -18,38 +18,38 @@ def check(
     as_json: options.AsJson = False,
     reading: LabelledReading,
 ) -> None:
-    """Show what would be read from labelled data. Loads no model.
+    """Show what would be read from labelled data, without loading a model.
 
-    \b
+    
     cosy check train.csv test.*.csv --task classify
     """
     from cosy.tasks.registry import make_reader, make_task, resolve
     from cosy.tools.check import check_data
 
-    checked_for = make_task(resolve({"task": task}))
-    reader = make_reader(**reading).for_columns(checked_for.schema.columns)
-    found = check_data(checked_for, reader.sources(data, "train"))
+    data_task = make_task(resolve({"task": task}))
+    reader = make_reader(**reading).for_columns(data_task.schema.columns)
+    report = check_data(data_task, reader.sources(data, "train"))
     if as_json:
-        print_json(found, indent=2)
+        print_json(report, indent=2)
     else:
-        _print_findings(found, "spans" if task == "tag" else "rows")
+        _print_findings(report, "spans" if task == "tag" else "rows")
 
 
-def _print_findings(found: dict[str, Any], counted: str) -> None:
-    counts = [[f["name"], f"{f['rows']:,}", f"{f['repeated_rows']:,}"] for f in found["files"]]
-    total = [["all", f"{found['rows']:,}", ""]] if len(counts) > 1 else []
+def _print_findings(report: dict[str, Any], label_unit: str) -> None:
+    counts = [[f["name"], f"{f['rows']:,}", f"{f['repeated_rows']:,}"] for f in report["files"]]
+    total = [["all", f"{report['rows']:,}", ""]] if len(counts) > 1 else []
     print_table([["file", "rows", "repeated"], *counts, *total])
-    for title, unit in {"language": "rows", "label": counted}.items():
-        if amounts := found[f"{title}s"]:
+    for title, unit in {"language": "rows", "label": label_unit}.items():
+        if amounts := report[f"{title}s"]:
             print()
             print_table([[title, unit], *([name, f"{n:,}"] for name, n in amounts.items())])
     lines = [
         remark_line(file["name"], remark, count)
-        for file in found["files"]
+        for file in report["files"]
         for remark, count in file["remarks"].items()
     ]
     lines += [
         f"Texts in both {' and '.join(shared['files'])}: {shared['texts']:,}."
-        for shared in found["shared_texts"]
+        for shared in report["shared_texts"]
     ]
     print("", *map(printable, lines or ["Nothing was skipped, repaired or shared."]), sep="\n")

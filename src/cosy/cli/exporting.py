@@ -1,4 +1,4 @@
-"""`cosy export` and `cosy serve`."""
+"""Define the commands `export` and `serve`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,13 +14,13 @@ def export(
     model: options.ModelFolder,
     *,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the export.")],
-    int8: Annotated[bool, Option("--int8", help="A quarter of the size, and not exact.")] = False,
+    int8: Annotated[bool, Option("--int8", help="Quantize to a quarter of the size.")] = False,
     vocabulary: Annotated[
         list[str] | None,
         Option(metavar="DATA...", help="Keep only the tokens that these texts' languages need."),
     ] = None,
     format: Annotated[
-        Literal["onnx", "transformers"], Option(help="transformers is for its `pipeline`.")
+        Literal["onnx", "transformers"], Option(help="Export for ONNX Runtime or transformers.")
     ] = "onnx",
     check: Annotated[
         str | None, Option(metavar="FILE", help="Rows on which to compare it with the model.")
@@ -54,15 +54,15 @@ def export(
 def serve(
     model: options.ModelFolder,
     *,
-    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    host: Annotated[str, Option(help="Use 0.0.0.0 to accept other machines.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
     loading: Loading,
 ) -> None:
-    """Answer POST /predict with a model or an export.
+    """Serve a model or an export over HTTP, at POST /predict.
 
     COSY_API_KEY sets a key, and COSY_ALLOWED_HOSTS lists more host names.
 
-    \b
+    
     cosy serve model --port 8000
     """
     cosy.serve(model, host=host, port=port, **loading)

@@ -1,4 +1,4 @@
-"""Lets several commands share a group of options, which arrive as their Python twin's keywords."""
+"""Share groups of options between commands. A group arrives as keywords for the Python API."""
 
 import inspect
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The entry point: commands, exit statuses and process set-up."""
+"""Register the commands, set up the process, and turn errors into exit statuses."""
 
 import ctypes
 import errno
@@ -20,14 +20,14 @@ from cosy.version import __version__
 
 USER_ERROR = 2
 
-_TAKE_SEVERAL = {
+_MULTI_VALUE_FLAGS = {
     "--train", "--dev", "--test", "--phrases", "--unlabelled", "--unlabeled", "--vocabulary",
 }  # fmt: skip
 # The research extra has the first two. An install for serving also lacks the rest.
 _OPTIONAL = {
     "matplotlib", "scipy", "accelerate", "jinja2", "openpyxl", "pyarrow", "torch", "transformers",
 }  # fmt: skip
-_OF_A_DISK = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
+_DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 _DAILY: dict[str, Any] = {
@@ -74,8 +74,8 @@ parser_app.command("clear-cache")(parsing.clear_cache)
 app.add_typer(parser_app, name="parser")
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(f"cosy {__version__}")
         raise typer.Exit
 
@@ -109,7 +109,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # a reader that has seen enough, such as `head`, is no error
         _discard_output()
     except OSError as error:
-        if error.errno not in _OF_A_DISK:
+        if error.errno not in _DISK_ERRORS:
             raise
         _discard_output()
         _fail(f"Cannot write {error.filename or 'the output'}: {error.strerror}. Check the disk.")
@@ -121,18 +121,18 @@ def _fail(message: str) -> NoReturn:
 
 
 def _discard_output() -> None:
-    """Else Python tries to write it once more on its way out, and complains."""
+    """Redirect stdout, since Python would otherwise flush it at exit and fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _repeat_flags(arguments: Sequence[str]) -> list[str]:
-    """`--test a b`, as a shell expands a glob, becomes `--test a --test b`."""
+    """Turn `--test a b`, as a shell expands a glob, into `--test a --test b`."""
     result: list[str] = []
     flag = None
     for argument in arguments:
         if argument.startswith("-") and argument != "-":
             name = argument.partition("=")[0]
-            flag = name if name in _TAKE_SEVERAL else None
+            flag = name if name in _MULTI_VALUE_FLAGS else None
         elif flag and result[-1] != flag:
             result.append(flag)
         result.append(argument)
@@ -140,7 +140,7 @@ def _repeat_flags(arguments: Sequence[str]) -> list[str]:
 
 
 def keep_freed_memory() -> None:
-    """glibc gives each large tensor back to the system, and every step faults it in again."""
+    """Stop glibc from releasing large tensors, which every step would then fault in again."""
     if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)

@@ -1,4 +1,4 @@
-"""`cosy evaluate`, `predict`, `suggest` and `explain`."""
+"""Define the commands `evaluate`, `predict`, `suggest` and `explain`."""
 
 import sys
 from pathlib import Path
@@ -64,19 +64,17 @@ def predict(
     file: options.InputFile = "-",
     *,
     out: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Write the rows and predictions: xlsx, csv, parquet or jsonl."),
+        Path | None, Option(metavar="FILE", help="Write to an xlsx, csv, parquet or jsonl file.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
+    overwrite: options.Overwrite = False,
     top_k: Annotated[
-        int | None,
-        Option(metavar="N", min=1, help="Keep the N best scores, or add the N best answers."),
+        int | None, Option(metavar="N", min=1, help="Give the N best scores or answers.")
     ] = None,
     min_score: Annotated[
         float, Option(metavar="P", help="Leave the label or answer empty below this probability.")
     ] = 0.0,
     min_familiarity: Annotated[
-        float, Option(metavar="X", help="Give no label to a row less familiar than this, 0 to 1.")
+        float, Option(metavar="X", help="Give no label below this familiarity, from 0 to 1.")
     ] = 0.0,
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
     reading: Reading,
@@ -89,19 +87,19 @@ def predict(
     """
     from cosy.io.read.sources import file_names
     from cosy.io.write.sheets import check_output_file
-    from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
+    from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_predictions
 
     if out:
         check_output_file(out, file_names(file), overwrite=overwrite)
     loaded = cosy.load(model, **loading)
     predict_options = PredictOptions(top_k, min_score, min_familiarity)
     rows = reader_for(loaded, **reading).inputs(file)
-    found = answered(loaded, rows, predict_options, store=cache)
+    results = answered(loaded, rows, predict_options, store=cache)
     if out:
-        write_answers(out, loaded.task, found, predict_options)
+        write_predictions(out, loaded.task, results, predict_options)
         progress.note(f"Wrote {out}.")
         return
-    for row, prediction in found:
+    for row, prediction in results:
         print_json(prediction)
         if row.is_awaited:
             sys.stdout.flush()
@@ -113,19 +111,18 @@ def suggest(
     *,
     count: Annotated[int, Option(metavar="N", help="How many rows to pick.")],
     out: Annotated[Path, Option(metavar="FILE", help="The sheet: xlsx, csv, parquet or jsonl.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
+    overwrite: options.Overwrite = False,
     reading: Reading,
     loading: Loading,
 ) -> None:
-    """Pick the rows most worth labelling, and write them with the model's guess.
+    """Pick the rows most worth labelling, and write them with the model's predictions.
 
     \b
     cosy suggest model inbox.txt --count 100 --out to-label.xlsx
     """
     loaded = cosy.load(model, **loading)
-    rows = cosy.suggest(
-        loaded, options.files(data) or [], count=count, out=out, overwrite=overwrite, **reading
-    )
+    files = options.files(data) or []
+    rows = cosy.suggest(loaded, files, count=count, out=out, overwrite=overwrite, **reading)
     print(f"Wrote {len(rows):,} rows to {out}. Correct the guesses, and add it to --train.")
 
 

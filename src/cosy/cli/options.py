@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Define the options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,11 +16,9 @@ ModelFolder = Annotated[
     str, Argument(metavar="MODEL", help="A model's folder, or OWNER/NAME on the Hub.")
 ]
 InputFile = Annotated[
-    str, Argument(metavar="[FILE]", help="Rows, or one text a line. `-` is standard input.")
+    str, Argument(metavar="[FILE]", help="Rows, or one text per line. `-` is standard input.")
 ]
-Lang = Annotated[
-    str | None, Option(metavar="CODE", help="The language of rows that do not give their own.")
-]
+Lang = Annotated[str | None, Option(metavar="CODE", help="The language of rows that give none.")]
 Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=YOURS", help="Read a column that has another name."),
@@ -29,17 +27,11 @@ LabelMap = Annotated[
     list[str] | None, Option("--map-label", metavar="OLD=NEW", help="Read a label as another.")
 ]
 Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="That of the text files, such as cp1251. By default, detected."),
+    str | None, Option(metavar="NAME", help="The text encoding, such as cp1251. Default: detected.")
 ]
-ParserName = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file.",
-    ),
-]
-SampleLimit = Annotated[int | None, Option(metavar="N", help="A fixed sample of each file.")]
+_PARSERS = "builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file."
+ParserName = Annotated[str | None, Option(metavar="NAME", help=_PARSERS)]
+SampleLimit = Annotated[int | None, Option(metavar="N", help="Sample N rows of each file.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
@@ -47,13 +39,11 @@ Assignments = Annotated[
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16"] | None,
-    Option(help="By default, the fastest that the device has."),
+    Option(help="Default: the fastest that the device supports."),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
-Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
-Overwrite = Annotated[
-    bool, Option("--overwrite", help="Replace what an earlier run left in --out.")
-]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Resume = Annotated[bool, Option("--resume", help="Continue the run in --out.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already in --out.")]
 
 
 def pairs(words: list[str] | None, flag: str) -> dict[str, str]:
@@ -71,7 +61,7 @@ def pairs(words: list[str] | None, flag: str) -> dict[str, str]:
 
 
 def files(names: list[str] | None) -> list[str] | None:
-    """Where Python takes files or texts, a word of the command line is always a file."""
+    """Mark arguments as file names, since the Python API would also accept them as texts."""
     from cosy.io.read.file_lists import FileName
 
     return [FileName(name) for name in names] if names else None

@@ -1,4 +1,4 @@
-"""Results, on standard output."""
+"""Print results on standard output."""
 
 import sys
 from typing import Any
@@ -15,15 +15,13 @@ def print_json(value: object, indent: int | None = None) -> None:
 
 
 def print_table(rows: list[list[str]]) -> None:
-    """Plain text that is never wrapped or cut, with numbers to the right."""
+    """Print a plain table that is never wrapped or truncated, with numbers aligned right."""
     columns: list[list[str]] = []
     for is_numeric, *column in zip(numeric_columns(rows), *rows, strict=True):
         cells = list(map(printable, column))
         width = max(map(cell_len, cells))
-        gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        columns.append(
-            [g + cell if is_numeric else cell + g for cell, g in zip(cells, gaps, strict=True)]
-        )
+        padding = [(cell, " " * (width - cell_len(cell))) for cell in cells]
+        columns.append([gap + cell if is_numeric else cell + gap for cell, gap in padding])
     for line in zip(*columns, strict=True):
         print("  ".join(line).rstrip())
 
@@ -43,21 +41,19 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 def print_teaching(training: dict[str, Any]) -> None:
-    """What a run that had a teacher can tell with no labels."""
+    """Print what a run with a teacher can measure without labels."""
     from cosy.runtime.report import pool_table
 
     if compared := training.get("teacher"):
-        costs = [
-            [name, *(f"{value or 0:,.0f}" for value in compared[name].values())]
-            for name in ("teacher", "student")
-        ]
-        print_table([["", "MB", "rows a second"], *costs])
+        table = [["", "MB", "rows a second"]]
+        for name in ("teacher", "student"):
+            table.append([name, *(f"{value or 0:,.0f}" for value in compared[name].values())])
+        print_table(table)
         print()
-        agreement = [
-            [lang, f"{own['rows']:,}", f"{own['agreement']:.1f}%"]
-            for lang, own in compared["languages"].items()
-        ]
-        print_table([["language", "rows", "agreement"], *agreement])
+        table = [["language", "rows", "agreement"]]
+        for lang, stats in compared["languages"].items():
+            table.append([lang, f"{stats['rows']:,}", f"{stats['agreement']:.1f}%"])
+        print_table(table)
         print()
     elif record := training.get("unlabelled"):
         print("On the unlabelled rows, before and after learning from them:")

@@ -1,4 +1,4 @@
-"""`cosy parse`, and `cosy parser train` and `evaluate`."""
+"""Define the commands `parse` and `parser`."""
 
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ from typer import Argument, Option
 from cosy.cli import options
 from cosy.cli.groups import Reading
 from cosy.cli.output import print_json, print_table
+from cosy.errors import CosyError
 from cosy.terminal import without_controls
 
 if TYPE_CHECKING:
@@ -89,9 +90,9 @@ def evaluate_parser(
     encoding: options.Encoding = None,
     device: options.Device = "auto",
 ) -> None:
-    """F1 from raw text, given one sentence at a time, on written tokens.
+    """Score a parser on treebanks: F1 on surface tokens, from the raw text of each sentence.
 
-    \b
+    
     cosy parser evaluate en_ewt-ud-test.conllu
     """
     from cosy.io.read.languages import language_of_treebank
@@ -107,8 +108,8 @@ def evaluate_parser(
     for path, sentences in treebanks.items():
         golds = [Parse.running_text(sentences)] if running_text else sentences
         langs = [language_of_treebank(path)] * len(golds)
-        found = service.parse([gold.text for gold in golds], langs)
-        scores[path.name if names_differ else str(path)] = score_parses(golds, found)
+        parses = service.parse([gold.text for gold in golds], langs)
+        scores[path.name if names_differ else str(path)] = score_parses(golds, parses)
     average = {measure: fmean(row[measure] for row in scores.values()) for measure in MEASURES}
     if as_json:
         print_json({"parser": service.parser.identity, "files": scores, "average": average}, 2)
@@ -119,9 +120,9 @@ def evaluate_parser(
 
 
 def clear_cache() -> None:
-    """Remove every parse that is kept on disk.
+    """Delete the cached parses from the disk.
 
-    \b
+    
     cosy parser clear-cache
     """
     from cosy.syntax.parser import cache
@@ -130,7 +131,6 @@ def clear_cache() -> None:
 
 
 def _read_treebanks(patterns: list[str], encoding: str | None) -> "dict[Path, list[Parse]]":
-    from cosy.errors import CosyError
     from cosy.io.read.files import expand
     from cosy.io.read.lines import check_encoding, read_lines
     from cosy.syntax.parser.treebank import read_treebank

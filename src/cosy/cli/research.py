@@ -1,4 +1,4 @@
-"""`cosy probe` and `cosy study`."""
+"""Define the commands `probe` and `study`."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,12 +24,12 @@ def probe(
     data: options.LabelledData,
     *,
     limit: options.SampleLimit = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the noise and the scrambling.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the corruptions.")] = 0,
     as_json: options.AsJson = False,
     reading: Reading,
     loading: Loading,
 ) -> None:
-    """Measure how much a model relies on syntax, by damaging it.
+    """Measure how much a model relies on syntax, by corrupting its parses.
 
     \b
     cosy probe model dev.*.jsonl --limit 200
@@ -54,17 +54,15 @@ def probe(
 def study(
     recipe: Annotated[Path, Argument(metavar="RECIPE", help="A YAML file, as in recipes/.")],
     *,
-    out: Annotated[Path, Option(metavar="DIR", help="For the results and the report.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the results.")],
     data: Annotated[Path, Option(metavar="DIR", help="Where the recipe's files are.")] = Path(),
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and start none.")] = False,
     only: Annotated[
-        list[str] | None,
-        Option(metavar="PATTERN", help="Just the runs with this in their name. May be repeated."),
+        list[str] | None, Option(metavar="PATTERN", help="Run only matching names. Repeatable.")
     ] = None,
-    shard: Annotated[str, Option(metavar="I/N", help="Just part I of N, counted from 1.")] = "1/1",
+    shard: Annotated[str, Option(metavar="I/N", help="Run only part I of N, from 1.")] = "1/1",
     seeds: Annotated[
-        list[int] | None,
-        Option("--seed", metavar="N", help="In place of the recipe's seeds. May be repeated."),
+        list[int] | None, Option("--seed", metavar="N", help="Replace the seeds. Repeatable.")
     ] = None,
     assignments: options.Assignments = None,
     keep_models: Annotated[
@@ -76,7 +74,7 @@ def study(
 ) -> None:
     """Run a grid of methods, settings and seeds, and report their differences.
 
-    The same command goes on after an interruption, and tries failed runs again.
+    Repeat the command to resume after an interruption, or to retry failed runs.
 
     \b
     cosy study recipes/table3.yaml --out runs/table3 --dry-run
@@ -89,32 +87,32 @@ def study(
         raise CosyError("A study's report needs the research extra: pip install '.[research]'")
     overrides = parse_assignments(assignments or [])
     opened = Study.open(recipe, out, data_folder=data, seeds=seeds or [], overrides=overrides)
-    wanted = in_shard(matching(opened.runs, only or []), shard)
-    work = [] if report_only else opened.pending_runs(wanted)
-    plan = _plan(opened, wanted, work)
+    selected = in_shard(matching(opened.runs, only or []), shard)
+    pending = [] if report_only else opened.pending_runs(selected)
+    plan = _plan(opened, selected, pending)
     if dry_run:
         print_table(plan)
-    opened.check_files(work)
-    progress.note(f"The study has {len(opened.runs):,} runs, and {len(work):,} are to run now.")
+    opened.check_files(pending)
+    progress.note(f"The study has {len(opened.runs):,} runs, and {len(pending):,} are to run now.")
     if dry_run:
         return
     failed = []
-    if work:
+    if pending:
         from cosy.research.study.running import carry_out
 
         for name, state in plan[1:]:
             progress.note(f"  {name}: {state}")
-        failed = carry_out(opened, work, keep_models=keep_models)
+        failed = carry_out(opened, pending, keep_models=keep_models)
     _report(opened)
     if failed:
         progress.warn(f"Runs that failed: {len(failed):,}. The same command tries them again.")
         raise typer.Exit(1)
 
 
-def _plan(study: "Study", wanted: "list[Run]", work: "list[Run]") -> list[list[str]]:
+def _plan(study: "Study", selected: "list[Run]", pending: "list[Run]") -> list[list[str]]:
     rows = [["run", "state"]]
-    rows += [[run.name, "finished"] for run in wanted if run not in work]
-    for run in work:
+    rows += [[run.name, "finished"] for run in selected if run not in pending]
+    for run in pending:
         state = "to train again, for its model" if study.folder.is_finished(run) else "to run"
         rows.append([run.name, state + (f", from {run.parent.name}" if run.parent else "")])
     return rows
@@ -134,6 +132,5 @@ def _report(study: "Study") -> None:
             print_table([[table.title]])
             print_table(table.rows)
             print()
-    progress.note(
-        f"Wrote {study.folder.path / 'report.html'}, and the same as .md, .tex and .json."
-    )
+    page = study.folder.path / "report.html"
+    progress.note(f"Wrote {page}, and the same as .md, .tex and .json.")

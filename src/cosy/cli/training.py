@@ -1,4 +1,4 @@
-"""Defines the commands `train`, `adapt` and `distil`."""
+"""Define the commands `train`, `adapt` and `distil`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,31 +12,29 @@ from cosy.cli.groups import Keywords, LabelledReading
 from cosy.cli.output import print_report, print_teaching
 
 _Train = Annotated[list[str], Option(metavar="DATA...", help="Labelled files or globs.")]
+_UNLABELLED = "Unlabelled texts in the target languages."
+_ENCODER = "labse, mpnet, minilm, xlm-r, labse+mpnet, a Hub name or a folder. Default: automatic."
+_LANGUAGES = "The target languages, such as de,sw. Default: those of the other data, or else any."
+_METHOD = "auto (the default), cosy, cosy-plus, plain, naive, san, gate, red, blue or norm."
+_INIT = "Start from a saved model or a transformers checkpoint."
+_PHRASES = "Passages for phrase masking as an auxiliary task (LAKM)."
 
 
 def _run_options(
     *,
     unlabelled: Annotated[
-        list[str] | None,
-        Option(
-            "--unlabelled",
-            "--unlabeled",
-            metavar="DATA...",
-            help="Texts with no labels, in the languages to be served.",
-        ),
+        list[str] | None, Option("--unlabelled", "--unlabeled", metavar="DATA...", help=_UNLABELLED)
     ] = None,
     dev: Annotated[
-        list[str] | None, Option(metavar="DATA...", help="Picks the best epoch, and calibrates.")
+        list[str] | None, Option(metavar="DATA...", help="Rows for epoch choice and calibration.")
     ] = None,
-    test: Annotated[list[str] | None, Option(metavar="DATA...", help="Scored at the end.")] = None,
+    test: Annotated[list[str] | None, Option(metavar="DATA...", help="Rows to score on.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to save the model.")],
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: chosen for you.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Default: automatic.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Default: 0.")] = None,
-    limit: Annotated[
-        int | None, Option(metavar="N", help="A fixed sample from each training file.")
-    ] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="Sample each training file.")] = None,
     eval_limit: Annotated[
-        int | None, Option(metavar="N", help="A fixed sample from each dev and test file.")
+        int | None, Option(metavar="N", help="Sample N rows of each dev and test file.")
     ] = None,
     reading: LabelledReading,
     config: options.Config = None,
@@ -60,7 +58,7 @@ _Run = Annotated[Keywords, _run_options]
 
 
 def _with_flags(keywords: Keywords, **flags: object) -> Keywords:
-    """A flag that is given overrides `--set`."""
+    """Add the flags that were given, which override `--set`."""
     return keywords | {name: value for name, value in flags.items() if value is not None}
 
 
@@ -68,38 +66,13 @@ def train(
     *,
     task: Annotated[str | None, Option(metavar="NAME", help=options.TASKS)] = None,
     train: _Train,
-    encoder: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="labse, mpnet, minilm, xlm-r, labse+mpnet, a Hub name or a folder. "
-            "Default: chosen from the rows and the languages.",
-        ),
-    ] = None,
-    languages: Annotated[
-        str | None,
-        Option(
-            metavar="CODES",
-            help="Those to be served, as de,sw. Default: those of the other data, or else any.",
-        ),
-    ] = None,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="auto (the default), cosy, cosy-plus, plain, naive, san, gate, red, blue or norm.",
-        ),
-    ] = None,
+    encoder: Annotated[str | None, Option(metavar="NAME", help=_ENCODER)] = None,
+    languages: Annotated[str | None, Option(metavar="CODES", help=_LANGUAGES)] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help=_METHOD)] = None,
     parser: options.ParserName = None,
-    init: Annotated[
-        str | None,
-        Option(metavar="MODEL", help="Start from a saved model or a transformers checkpoint."),
-    ] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help=_INIT)] = None,
     run: _Run,
-    phrases: Annotated[
-        list[str] | None,
-        Option(metavar="DATA...", help="Passages whose phrases are masked beside the task (LAKM)."),
-    ] = None,
+    phrases: Annotated[list[str] | None, Option(metavar="DATA...", help=_PHRASES)] = None,
 ) -> None:
     """Train a model on labelled rows, and save it.
 
@@ -116,11 +89,10 @@ def adapt(
     *,
     train: Annotated[list[str] | None, Option(metavar="DATA...", help="Labelled files.")] = None,
     shots: Annotated[
-        int | None,
-        Option(metavar="K", help="K rows of each label, or K questions, from each language."),
+        int | None, Option(metavar="K", help="Use K rows per label (or K questions) per language.")
     ] = None,
     meta: Annotated[
-        bool, Option("--meta", help="X-MAML, with the languages of --train as auxiliaries.")
+        bool, Option("--meta", help="Run X-MAML, with --train as the auxiliary languages.")
     ] = False,
     parser: options.ParserName = None,
     run: _Run,
@@ -139,7 +111,7 @@ def distil(
     *,
     train: _Train,
     encoder: Annotated[
-        str | None, Option(metavar="NAME", help="The student's. Default: multilingual MiniLM.")
+        str | None, Option(metavar="NAME", help="The student's encoder. Default: minilm.")
     ] = None,
     run: _Run,
 ) -> None:

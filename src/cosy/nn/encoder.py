@@ -1,4 +1,4 @@
-"""The pretrained encoder."""
+"""Wrap a pretrained transformer and its tokenizer."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -19,23 +19,23 @@ from cosy.nn.published import published_pooling, write_pooling
 from cosy.text.tokens import Tokenizer, read_tokenizer
 from cosy.text.vocabulary import Vocabulary
 
-_COMPARED = 1024
+_COMPARED_VALUES = 1024
 
 
 class LowerStates(NamedTuple):
-    """What the lowest layers make of a batch, which spares running them."""
+    """Holds the cached output of the lowest layers, so that they need not run again."""
 
     layers: int
     states: Tensor  # [real tokens, width]
 
 
 class Encoder(nn.Module):
-    """`H = encoder(text)`, with the tokenizer that belongs to it."""
+    """Computes `H = encoder(text)`, and holds the matching tokenizer."""
 
     def __init__(
         self, folder: Path, *, name: str, depth: int | None = None, text_prefix: str = ""
     ) -> None:
-        """With `depth`, only that many of the lowest layers are loaded."""
+        """Load the encoder, or with `depth` only that many of its lowest layers."""
         super().__init__()
         self.transformer, self._tokenizer_files = load_pretrained(folder, name, depth)
         self.text_prefix = text_prefix
@@ -52,7 +52,7 @@ class Encoder(nn.Module):
         prompt_tokens = self.tokenizer.frame(np.zeros(0, int)).offsets[0] if text_prefix else 0
         self.pooling = published_pooling(folder, width=self.width, prompt_tokens=prompt_tokens)
         self.is_packed = False
-        self.reads_apart = False  # each text of a pair, as if it were alone
+        self.reads_apart = False  # a bi-encoder encodes the texts of a pair separately
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._layers = self.profile.find_layers(self.transformer)
         self._frozen: list[nn.Module] = []
@@ -62,27 +62,25 @@ class Encoder(nn.Module):
     def tokenizer_definition(self) -> bytes:
         return self._tokenizer_files["tokenizer.json"]
 
-    def keep_tokens(self, vocabulary: Vocabulary) -> None:
-        """For exporting."""
+    def prune_vocabulary(self, vocabulary: Vocabulary) -> None:
         if vocabulary.kept[: self.pad_id + 1] != list(range(self.pad_id + 1)):
-            raise CosyError("This encoder's vocabulary cannot be cut. Leave out --vocabulary.")
+            raise CosyError("This encoder's vocabulary cannot be pruned. Leave out --vocabulary.")
         table = self.transformer.get_input_embeddings().weight.detach()
         smaller = nn.Embedding(len(vocabulary.kept), table.shape[1], _weight=table[vocabulary.kept])
         self.transformer.set_input_embeddings(smaller)
         self._tokenizer_files = {"tokenizer.json": vocabulary.definition}
         self.tokenizer = Tokenizer(vocabulary.definition.decode(), self.text_prefix)
 
-    def share_lowest(self, other: Self) -> int:
-        """Use the other's embeddings and lowest layers where they equal ours. Returns how many.
+    def share_lower_layers(self, other: Self) -> int:
+        """Reuse the other encoder's identical embeddings and lowest layers, and count the layers.
 
-        Training moves every matrix throughout, so a few numbers of each tell.
+        Training changes the whole of every matrix, so comparing a few values of each is enough.
         """
-        is_alike = self.is_packed and other.is_packed and self.profile == other.profile
-        ours, theirs = (
-            [own.profile.find_embeddings(own.transformer), *own._layers] for own in (self, other)
-        )
-        pairs = zip(ours, theirs, strict=False) if is_alike else ()
-        shared = [own for _, own in takewhile(lambda pair: _start_alike(*pair), pairs)]
+        if not (self.is_packed and other.is_packed and self.profile == other.profile):
+            return 0
+        stacks = ([e.profile.find_embeddings(e.transformer), *e._layers] for e in (self, other))
+        pairs = takewhile(lambda pair: _have_same_weights(*pair), zip(*stacks, strict=False))
+        shared = [module for _, module in pairs]
         if not shared:
             return 0
         setattr(self.transformer, self.profile.embeddings, shared[0])
@@ -91,26 +89,26 @@ class Encoder(nn.Module):
         return len(shared) - 1
 
     def skip_padding(self) -> None:
-        """Have `forward` work on real tokens alone, if this kind allows it."""
+        """Make `forward` run on packed tokens without padding, if the architecture allows it."""
         self.is_packed = self.profile.packs
         if self.is_packed:
             self.transformer.set_attn_implementation(PACKED_ATTENTION)
 
     def prepare_export(self) -> None:
-        """Padded rows get the plain arithmetic, which other runtimes can follow."""
+        """Use eager attention for padded batches, since other runtimes can run that."""
         if not self.is_packed:
             self.transformer.set_attn_implementation("eager")
             self._hook_editable_layers()
 
     def freeze(self, layers: int, *, embeddings: bool = True) -> None:
-        """Fix the embeddings and the lowest layers: no gradients, and no dropout."""
+        """Freeze the embeddings and the lowest layers, which also turns off their dropout."""
         self._frozen = self.profile.find_input_modules(self.transformer) * embeddings
         self._frozen += self._layers[:layers]
         for module in self._frozen:
             module.requires_grad_(False).eval()
 
     def recompute_activations(self) -> None:
-        """Gradient checkpointing, which trades time for memory."""
+        """Turn on gradient checkpointing, which trades time for memory."""
         if not self.transformer.supports_gradient_checkpointing:
             raise CosyError("This encoder has no gradient checkpointing. Lower tokens_per_pass.")
         self.transformer.config.use_cache = False  # else it warns, though an encoder keeps none
@@ -146,50 +144,50 @@ class Encoder(nn.Module):
         edits: Sequence[Edit] = (),
         lower: LowerStates | None = None,
     ) -> Tensor:
-        """`[batch, tokens]` to the top layer's `[batch, tokens, width]`."""
+        """Map `[batch, tokens]` inputs to the top layer's `[batch, tokens, width]` states."""
         if not self.is_packed:
             with editing.hooked_edits(edits, ids.shape[1]):
                 output = self.transformer(**self._inputs(ids, type_ids), attention_mask=mask)
             states: Tensor = output[0]
             return states
         assert packing is not None
-        type_ids, packing = self._as_read(type_ids, packing)
-        done, states = lower or (0, self._embedded(ids, type_ids, packing))
-        return packing.unpack(self._through(range(done, self.depth), states, packing, edits))
+        type_ids, packing = self._split_pairs(type_ids, packing)
+        done, states = lower or (0, self._embed(ids, type_ids, packing))
+        return packing.unpack(self._run_layers(range(done, self.depth), states, packing, edits))
 
     @property
-    def fixed_layers(self) -> int:
-        """How many of the lowest layers make the same of a row at every step, and can be spared."""
+    def cacheable_layers(self) -> int:
+        """Count the lowest layers whose output for a row is the same at every training step."""
         if not self.is_packed or self.profile.find_embeddings(self.transformer) not in self._frozen:
             return 0
         return min([len(self._frozen) - 1, *self.edited_layers])
 
     def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing, layers: int) -> Tensor:
-        """`[real tokens, width]`, from so many of the lowest layers."""
-        type_ids, packing = self._as_read(type_ids, packing)
-        return self._through(range(layers), self._embedded(ids, type_ids, packing), packing)
+        """Return the `[real tokens, width]` output of the lowest `layers` layers."""
+        type_ids, packing = self._split_pairs(type_ids, packing)
+        return self._run_layers(range(layers), self._embed(ids, type_ids, packing), packing)
 
-    def _as_read(self, type_ids: Tensor, packing: Packing) -> tuple[Tensor, Packing]:
+    def _split_pairs(self, type_ids: Tensor, packing: Packing) -> tuple[Tensor, Packing]:
         return (0 * type_ids, packing.apart(type_ids)) if self.reads_apart else (type_ids, packing)
 
     def packed_states(self, ids: Tensor, packing: Packing) -> list[Tensor]:
-        """`[real tokens, width]` from the embeddings, and then from each layer."""
-        states = [self._embedded(ids, torch.zeros_like(ids), packing)]
+        """Return the `[real tokens, width]` output of the embeddings, and of each layer."""
+        states = [self._embed(ids, torch.zeros_like(ids), packing)]
         for index in range(self.depth):
-            states.append(self._through(range(index, index + 1), states[-1], packing))
+            states.append(self._run_layers(range(index, index + 1), states[-1], packing))
         return states
 
-    def _embedded(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
+    def _embed(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         inputs = self._inputs(packing.pack(ids)[None], packing.pack(type_ids)[None])
         positions = packing.positions[None] + self._first_position
         embeddings = self.profile.find_embeddings(self.transformer)
         states: Tensor = embeddings(**inputs, position_ids=positions).squeeze(0)
         return states
 
-    def _through(
+    def _run_layers(
         self, layers: range, states: Tensor, packing: Packing, edits: Sequence[Edit] = ()
     ) -> Tensor:
-        """Takes and gives `[real tokens, width]`."""
+        """Run the layers on `[real tokens, width]` states."""
         for index in layers:
             if any(edit.layer == index for edit in edits):
                 states = packing.pack(editing.edited(packing.unpack(states), index, edits))
@@ -201,14 +199,14 @@ class Encoder(nn.Module):
         return {"input_ids": ids, **types}
 
     def sentence_embeddings(self, ids: Tensor, mask: Tensor, packing: Packing | None) -> Tensor:
-        """`[batch, tokens]` to `[batch, pooling.width]`, by the encoder's published pooling."""
+        """Return `[batch, pooling.width]` embeddings, by the encoder's published pooling."""
         states = self(ids, torch.zeros_like(ids), mask, packing)
         with torch.autocast(states.device.type, enabled=False):
             embeddings: Tensor = self.pooling(states.float(), mask)
         return embeddings
 
     def layer_states(self, ids: Tensor, mask: Tensor, layers: tuple[int, ...]) -> Tensor:
-        """`[batch, tokens]` to `[batch, tokens, layers, width]`. The lowest layer is 1."""
+        """Return `[batch, tokens, layers, width]` states. The lowest layer is 1."""
         output = self.transformer(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         return torch.stack([output.hidden_states[layer] for layer in layers], dim=2)
 
@@ -223,10 +221,10 @@ class Encoder(nn.Module):
         path.write_bytes(self.tokenizer_definition)
 
 
-def _start_alike(one: nn.Module, other: nn.Module) -> bool:
-    ours, theirs = list(one.parameters()), list(other.parameters())
-    return len(ours) == len(theirs) and all(
+def _have_same_weights(one: nn.Module, other: nn.Module) -> bool:
+    first, second = list(one.parameters()), list(other.parameters())
+    return len(first) == len(second) and all(
         (a.shape, a.device) == (b.shape, b.device)
-        and torch.equal(a.flatten()[:_COMPARED], b.flatten()[:_COMPARED])
-        for a, b in zip(ours, theirs, strict=True)
+        and torch.equal(a.flatten()[:_COMPARED_VALUES], b.flatten()[:_COMPARED_VALUES])
+        for a, b in zip(first, second, strict=True)
     )

@@ -1,4 +1,4 @@
-"""What a task's head must provide."""
+"""Define the interface of a task's head."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ Target = TypeVar("Target")
 
 
 class Head(nn.Module, ABC, Generic[Target]):
-    """From token features to logits, and from logits and the task's own targets to a loss."""
+    """A head maps token features to logits, and logits and the task's targets to a loss."""
 
     @abstractmethod
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:
-        """`[batch, tokens, width]` features and a `[batch, tokens]` mask to `[batch, ...]`."""
+        """Map `[batch, tokens, width]` features and a `[batch, tokens]` mask to logits."""
 
     def outputs(self, features: Tensor, choices: Tensor) -> dict[str, Tensor]:
         """Return what the task's decoder reads, by name. `logits` is always among them."""
@@ -23,19 +23,19 @@ class Head(nn.Module, ABC, Generic[Target]):
 
     @abstractmethod
     def collate(self, targets: Sequence[Target]) -> np.ndarray[Any, Any]:
-        """A batch's targets as the one array that `losses` is given."""
+        """Join a batch's targets into the array that `losses` takes."""
 
     @abstractmethod
     def losses(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """`[batch]`."""
+        """Return the `[batch]` losses."""
 
 
 class FittableHead(Head[Target]):
-    """A linear model on one vector a row, which can be fitted before the encoder moves."""
+    """This is a linear model on pooled features, which can be fitted before fine-tuning."""
 
     @abstractmethod
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
-        """`[batch, width]`."""
+        """Return the `[batch, width]` pooled features."""
 
     @abstractmethod
     def from_pooled(self, pooled: Tensor) -> Tensor: ...
@@ -55,13 +55,13 @@ def output_layer(width: int, outputs: int) -> nn.Linear:
     return layer
 
 
-def cross_entropy(logits: Tensor, wanted: Tensor, smoothing: float) -> Tensor:
-    """`[batch, choices, parts of a target]` logits and probabilities to `[batch]` losses.
+def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """Return `[batch]` losses for `[batch, choices, parts of a target]` logits and targets.
 
     A logit of minus infinity marks padding, over which smoothing never spreads.
     """
-    possible = ~logits.isneginf()
-    log_probabilities = logits.log_softmax(dim=1).where(possible, 0.0)
-    of_gold = (log_probabilities * wanted).sum(dim=1)
-    of_any = log_probabilities.sum(dim=1) / possible.sum(dim=1)
-    return -((1 - smoothing) * of_gold + smoothing * of_any).mean(dim=1)
+    is_real = ~logits.isneginf()
+    log_probabilities = logits.log_softmax(dim=1).where(is_real, 0.0)
+    gold_term = (log_probabilities * targets).sum(dim=1)
+    uniform_term = log_probabilities.sum(dim=1) / is_real.sum(dim=1)
+    return -((1 - smoothing) * gold_term + smoothing * uniform_term).mean(dim=1)

@@ -1,4 +1,4 @@
-"""What the network is given."""
+"""Define the network's input tensors."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self
@@ -11,7 +11,7 @@ from cosy.nn.packing import Packing
 
 
 class Graph(NamedTuple):
-    """The edges of a batch's dependency graphs, each field `[edges]`. SELF loops are implied."""
+    """Holds a batch's dependency edges, each field `[edges]`. SELF loops are implied."""
 
     rows: Tensor
     sources: Tensor
@@ -20,7 +20,7 @@ class Graph(NamedTuple):
 
 
 class SecondInputs(NamedTuple):
-    """The same rows in the tokens of a second encoder."""
+    """Holds the same rows, tokenized for a second encoder."""
 
     ids: Tensor
     mask: Tensor
@@ -28,7 +28,7 @@ class SecondInputs(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """A batch. Its tensors are `[batch, tokens]`."""
+    """Holds a batch, whose tensors are `[batch, tokens]`."""
 
     ids: Tensor
     type_ids: Tensor
@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def named(cls, tensors: Mapping[str, Tensor], packing: Packing | None = None) -> Self:
-        """From the names that `cosy.text.batch.collate` gives."""
+        """Build a batch from tensors with the names that `cosy.text.batch.collate` gives."""
         graph, words = (
             [tensors[name] for name in kind._fields if name in tensors] for kind in (Graph, Words)
         )

@@ -1,4 +1,4 @@
-"""Assembles the network: an encoder, any syntax layers, and any number of heads."""
+"""Assemble the network from an encoder, any syntax layers, and any number of heads."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -94,13 +94,13 @@ class Network(nn.Module):
         return logits
 
     def own_weights(self) -> dict[str, Tensor]:
-        """Everything but the encoders."""
+        """Return every weight that is not in an encoder."""
         weights, others = self.state_dict().items(), ("encoder.", "second_encoder.")
         return {name: weight for name, weight in weights if not name.startswith(others)}
 
 
 def pooling_for(settings: ModelSettings, encoder: Encoder, second: Encoder | None) -> Pooling:
-    """Return how a head makes one vector of a row's features."""
+    """Return the pooling that turns a row's features into one vector."""
     pooling = encoder.pooling
     if settings.pooling != "published":
         modes = ["cls" if settings.pooling == "first" else "mean"]

@@ -1,4 +1,4 @@
-"""Networks, written as ONNX graphs."""
+"""Export networks as ONNX graphs."""
 
 import hashlib
 import logging
@@ -17,7 +17,7 @@ from cosy.nn.matching import Words
 from cosy.nn.network import Network
 from cosy.nn.packing import Packing
 
-# An axis with a name may have any size. It is traced at this one: no two alike, and none 0 or 1.
+# A named axis is dynamic. It is traced at this size; the sizes must differ, and not be 0 or 1.
 _SIZES = {"batch": 2, "tokens": 7, "edges": 3, "letters": 11, "states": 13, "words": 5, "real": 9}
 _SIZES |= {"second_tokens": 6, "second_real": 8}
 _PAGE, _LINE = 4096, 64  # bytes; large weights start on a page, to be mapped into memory
@@ -70,16 +70,16 @@ class Call(nn.Module):
 
 
 def write_graph(call: Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path) -> None:
-    named = [
-        {at: axis for at, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()
+    dynamic = [
+        {i: axis for i, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()
     ]
     with torch.no_grad(), _quiet():
         program = torch.onnx.export(
             call.eval(),
-            ([_stand_in(name, axes) for name, axes in inputs.items()],),
+            ([_dummy_input(name, axes) for name, axes in inputs.items()],),
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=(named,),
+            dynamic_shapes=(dynamic,),
             verbose=False,
         )
         assert program is not None
@@ -88,46 +88,46 @@ def write_graph(call: Call, inputs: Mapping[str, Axes], outputs: list[str], path
         program.save(path, external_data=True)
 
 
-def _stand_in(name: str, axes: Axes) -> Tensor:
+def _dummy_input(name: str, axes: Axes) -> Tensor:
     shape = [_SIZES[axis] if isinstance(axis, str) else axis for axis in axes]
-    kind = torch.bool if name in _MASKS else torch.float32 if "states" in name else torch.int64
-    return torch.ones(shape, dtype=kind)
+    dtype = torch.bool if name in _MASKS else torch.float32 if "states" in name else torch.int64
+    return torch.ones(shape, dtype=dtype)
 
 
 def pool_weights(graphs: Sequence[Path], path: Path) -> None:
-    """Move the weights of graphs in one folder to one file, which holds equal ones once."""
+    """Move the weights of one folder's graphs to a single file, storing duplicates once."""
     import onnx
     from onnx.external_data_helper import ExternalDataInfo
 
-    places: dict[bytes, int] = {}
-    unfinished = path.with_suffix(".part")
-    with unfinished.open("wb") as pooled:
+    offsets: dict[bytes, int] = {}
+    partial = path.with_suffix(".part")
+    with partial.open("wb") as pooled:
         for graph in graphs:
-            model, own_files = onnx.load(graph, load_external_data=False), set()
-            for tensor in (own for own in model.graph.initializer if own.external_data):
-                where = ExternalDataInfo(tensor)
-                own_files.add(graph.parent / where.location)
-                with (graph.parent / where.location).open("rb") as file:
-                    file.seek(where.offset or 0)
-                    content = file.read(where.length or -1)
-                if (digest := hashlib.sha256(content).digest()) not in places:
+            model, old_files = onnx.load(graph, load_external_data=False), set()
+            for tensor in (t for t in model.graph.initializer if t.external_data):
+                info = ExternalDataInfo(tensor)
+                old_files.add(graph.parent / info.location)
+                with (graph.parent / info.location).open("rb") as file:
+                    file.seek(info.offset or 0)
+                    content = file.read(info.length or -1)
+                if (digest := hashlib.sha256(content).digest()) not in offsets:
                     alignment = _PAGE if len(content) > 16 * _PAGE else _LINE
                     pooled.write(bytes(-pooled.tell() % alignment))
-                    places[digest] = pooled.tell()
+                    offsets[digest] = pooled.tell()
                     pooled.write(content)
-                now = {"location": path.name, "offset": places[digest], "length": len(content)}
+                entries = {"location": path.name, "offset": offsets[digest], "length": len(content)}
                 del tensor.external_data[:]
-                for key, value in now.items():
+                for key, value in entries.items():
                     tensor.external_data.add(key=key, value=str(value))
             onnx.save(model, graph)
-            for name in own_files | {graph.with_name(f"{graph.name}.data")}:
+            for name in old_files | {graph.with_name(f"{graph.name}.data")}:
                 name.unlink(missing_ok=True)
-    unfinished.replace(path)
+    partial.replace(path)
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter reports on its own workings."""
+    """Silence the exporter's logs and warnings, which are about its own internals."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -1,19 +1,19 @@
-"""Runs an exported graph with ONNX Runtime. Nothing here needs torch."""
+"""Run an exported graph with ONNX Runtime, without torch."""
 
 import os
 from pathlib import Path
 from typing import Any
 
 from cosy.arrays import Floats
-from cosy.errors import CosyError, first_line
+from cosy.errors import CosyError, as_cosy_error
 from cosy.text.tokens import Tokenizer, read_tokenizer
 
 _ONLY_ERRORS = 3
-_SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # than the two steps that it replaces
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # slower than the two operators that it replaces
 
 
 def onnx_runtime() -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # else it reports to its maker
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is on by default
     try:
         import onnxruntime
     except ImportError:
@@ -28,15 +28,12 @@ class OnnxSession:
         options.log_severity_level = _ONLY_ERRORS
         # Four graphs take turns, and an idle one's threads must leave the cores to the others.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        try:
+        fix = "Copy the whole folder again, or upgrade onnxruntime."
+        # ONNX Runtime's errors have no common base class.
+        with as_cosy_error(Exception, problem=f"{path} cannot be run", fix=fix):
             self._session = runtime.InferenceSession(
                 path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
             )
-        except Exception as error:  # its errors have no common class
-            raise CosyError(
-                f"{path} cannot be run ({first_line(error)}). "
-                "Copy the whole folder again, or upgrade onnxruntime."
-            ) from None
         self.input_names = [tensor.name for tensor in self._session.get_inputs()]
         self.output_names = [output.name for output in self._session.get_outputs()]
 

@@ -1,1 +1,1 @@
-"""A trained model: predicting, saving, loading and exporting."""
+"""Run, save, load, export and serve trained models."""

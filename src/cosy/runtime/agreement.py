@@ -1,4 +1,4 @@
-"""How closely one model follows another on the same examples."""
+"""Measure how closely two models agree on the same examples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,25 +9,22 @@ from typing import Any
 import numpy as np
 
 from cosy.runtime.predictor import Predictor
-from cosy.tasks.examples import Example
+from cosy.tasks.examples import Example, Prediction
 
 
-class Answers:
-    """All that a model makes of some examples."""
+class ModelOutputs:
+    """Holds a model's parses, features, logits and predictions for some examples."""
 
     def __init__(self, model: Predictor, examples: Sequence[Example[Any]]) -> None:
         self.examples = examples
         self.words: set[tuple[object, ...]] = set()
-        if syntax := model.syntax:  # past the cache, which could answer for both models
-            model = replace(
-                model, syntax=replace(syntax, parse=partial(self._parse, syntax.parser))
-            )
+        if model.syntax:  # Bypass the cache, which could give both models the same parses.
+            parse = partial(self._parse, model.syntax.parser)
+            model = replace(model, syntax=replace(model.syntax, parse=parse))
         self.features = model.featurize(examples)
         outputs = model.outputs(self.features)
-        self.logits, self.predictions = (
-            outputs["logits"],
-            model.predictions(examples, self.features, outputs),
-        )
+        self.logits = outputs["logits"]
+        self.predictions = model.predictions(examples, self.features, outputs)
 
     def _parse(self, parser: Any, texts: Sequence[str], langs: Sequence[str]) -> Any:
         parses = parser.parse(texts)
@@ -38,22 +35,14 @@ class Answers:
                 self.words.add((parse.text, word.start, word.end, word.tag, head, word.relation))
         return parses
 
-    def share_unchanged(self, other: Predictor) -> float:
-        theirs = Answers(other, self.examples).predictions
-        return 100 * fmean(map(other.task.decoder.agree, self.predictions, theirs))
-
-    def agreement(self, other: Predictor) -> dict[str, float]:
-        """The gap is between probabilities, given the same parses. Shares are percentages."""
-        theirs = Answers(other, self.examples)
-        outputs = other.task.decoder.activate
-        gaps = [
-            np.abs(outputs(ours) - outputs(its)).max()
-            for ours, its in zip(self.logits, other.logits(self.features), strict=True)
-        ]
+    def agreement(self, other: Predictor, predictions: Sequence[Prediction]) -> dict[str, float]:
+        """Compare probabilities given the same parses, and count the unchanged `predictions`."""
+        actual, decoder = ModelOutputs(other, self.examples), other.task.decoder
+        pairs = zip(self.logits, other.logits(self.features), strict=True)
+        gaps = [np.abs(decoder.activate(a) - decoder.activate(b)).max() for a, b in pairs]
         return {
             "rows": len(self.examples),
-            "unchanged": 100
-            * fmean(map(other.task.decoder.agree, self.predictions, theirs.predictions)),
+            "unchanged": 100 * fmean(map(decoder.agree, predictions, actual.predictions)),
             "largest_gap": float(np.max(gaps)),
-            "same_words": 100 * fmean([word in theirs.words for word in self.words] or [1]),
+            "same_words": 100 * fmean([word in actual.words for word in self.words] or [1]),
         }

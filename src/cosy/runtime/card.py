@@ -1,4 +1,4 @@
-"""The model card: Markdown, headed by the metadata that the Hub reads."""
+"""Write the model card: Markdown, headed by the metadata that the Hub reads."""
 
 import re
 
@@ -70,13 +70,11 @@ def _training_languages(model: Predictor) -> list[str]:
 
 
 def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
-    """The Hub refuses a card with a language or a base model that it cannot make sense of."""
+    """Return the card's metadata, without languages or base models that the Hub would refuse."""
     settings = model.task.settings.model
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
     scored += model.training.get("unlabelled", {}).get("languages", ())
-    codes = {base_language(lang) for lang in (*_training_languages(model), *scored)} - {
-        UNDETERMINED
-    }
+    codes = set(map(base_language, (*_training_languages(model), *scored))) - {UNDETERMINED}
     metadata: dict[str, object] = {
         "library_name": "cosy",
         "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],

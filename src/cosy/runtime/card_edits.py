@@ -66,7 +66,7 @@ def with_edits(fresh: str, edited: str) -> str:
 
 
 def strip_legacy_text(card: str, fresh: str) -> str:
-    """Take the card of a model that is being replaced, and drop what describes that model.
+    """Remove the generated text of a replaced model from its card.
 
     Only a card from before format 4 needs this, as nothing marks its generated text.
     """

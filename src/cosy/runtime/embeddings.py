@@ -1,4 +1,4 @@
-"""Embeds rows with a model, or texts with a frozen encoder. Both run `Network.encode`."""
+"""Embed rows with a model, or texts with a frozen encoder. Both run `Network.encode`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from cosy.runtime.torch_backend import TorchBackend, torch_backend
 from cosy.tasks.examples import Example
 from cosy.text.features import Featurizer
 
-_MOST_TOKENS = 128
+_MAX_TOKENS = 128
 
 
 def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Floats:
@@ -24,8 +24,8 @@ def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Float
     width = backend.network.pooling.width  # a regression head also reads a cosine
     parts: list[Floats] = [np.zeros((0, width), np.float32)]
     for chunk in in_chunks(examples, lambda example: sum(map(len, example.texts))):
-        firsts = {row.example: row for row in reversed(model.featurize(chunk, store=False))}
-        parts.append(backend.encode([firsts[index] for index in range(len(chunk))])[:, :width])
+        windows = {row.example: row for row in reversed(model.featurize(chunk, store=False))}
+        parts.append(backend.encode([windows[index] for index in range(len(chunk))])[:, :width])
     return np.concatenate(parts)
 
 
@@ -33,6 +33,6 @@ def encode_frozen(encoder: Encoder, texts: Sequence[str], hardware: Hardware) ->
     """Return `[texts, width]` unit vectors, by the encoder's published pooling."""
     network = Network(encoder=encoder, pooling=encoder.pooling, heads={})
     rows = Featurizer(encoder.tokenizer).whole_inputs(
-        [[text] for text in texts], [""] * len(texts), min(_MOST_TOKENS, encoder.max_tokens)
+        [[text] for text in texts], [""] * len(texts), min(_MAX_TOKENS, encoder.max_tokens)
     )
     return l2_normalize(TorchBackend(network.to(hardware.device).eval(), hardware).encode(rows))

@@ -1,9 +1,8 @@
-"""`cosy.export`: a model and its parser as ONNX, checked against the original."""
+"""Export a model and its parser, and check the export against the original."""
 
 import gc
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +17,7 @@ from cosy.nn.encoder import Encoder
 from cosy.nn.int8 import quantize
 from cosy.nn.onnx_graphs import pool_weights, require_exporter, write_network
 from cosy.nn.onnx_session import onnx_runtime
-from cosy.runtime.agreement import Answers
+from cosy.runtime.agreement import ModelOutputs
 from cosy.runtime.loading import open_model
 from cosy.runtime.predictions import reader_for
 from cosy.runtime.predictor import Predictor
@@ -36,7 +35,7 @@ from cosy.runtime.storage.folder import (
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
-from cosy.runtime.transformers_export import FILES, stock_agreement, write_stock_folder
+from cosy.runtime.transformers_export import FILES, checkpoint_agreement, write_checkpoint
 from cosy.tasks.examples import Example
 from cosy.text.vocabulary import prune_vocabulary
 
@@ -50,9 +49,9 @@ _SAMPLES = (
     "मेरा फ़ोन चालू नहीं हो रहा है।",
     "Yes",
 )
-# Past these, an export is broken, and not just rounded. By whether it is int8.
-_LARGEST_GAP = {False: 0.001, True: 0.25}
-_FEWEST_SAME_WORDS = {False: 98, True: 80}
+# Rounding cannot explain a difference beyond these limits. The key says whether it is int8.
+_MAX_GAP = {False: 0.001, True: 0.25}
+_MIN_SAME_WORDS = {False: 98, True: 80}
 _UNCHANGED_GOAL = 98
 
 
@@ -70,106 +69,98 @@ def export(
     encoding: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, float]:
-    """Write the model saved in that folder to `out`, where it runs without torch or the Hub.
+    """Export a saved model to the folder `out` as ONNX, which runs without torch or the Hub.
 
-    `vocabulary` keeps only the tokens that the languages of those texts need.
-    `format="transformers"` writes a model with no syntax for `transformers.pipeline` instead.
+    `int8` quantizes the weights, `vocabulary` keeps only the tokens that those texts' languages
+    need, and `parser` replaces the model's parser. `format="transformers"` instead writes a model
+    with no syntax for `transformers.pipeline`. `overwrite` replaces an earlier export.
 
-    Returns how well the two agree on the rows in `check`, or else on a few sentences of ours.
+    The result says how well the export agrees with the model on the rows in `check`, or on a few
+    built-in sentences: `rows`, the `largest_gap` in a probability, and the percentages `unchanged`
+    (predictions) and `same_words` (parsed words). If they differ too much, nothing is written.
     """
     source, target = model_folder(model), Path(out).expanduser()
     require_different_folder(target, source)
     Manifest.read_original(source)
-    reader_of = partial(reader_for, lang=lang, column=column, encoding=encoding)
-    if format != "onnx":
-        if format != "transformers" or int8 or vocabulary is not None:
-            raise CosyError("The format is onnx, or with no --int8 or --vocabulary, transformers.")
-        return _export_stock(source, target, check, reader_of, overwrite=overwrite)
+    if format != "onnx" and (format != "transformers" or int8 or vocabulary is not None):
+        raise CosyError("The format is onnx, or with no --int8 or --vocabulary, transformers.")
+
+    def open_original() -> tuple[Predictor, Reader]:
+        original = open_model(source, parser=parser, device="cpu", precision="fp32", share=False)
+        return original, reader_for(original, lang, column, encoding=encoding)
+
+    if format == "transformers":
+        with claimed(target, resume=None, overwrite=overwrite):
+            if (target / MANIFEST).exists():
+                raise CosyError(f"{target} holds a cosy model. Choose another --out.")
+            original, reader = open_original()
+            return _export_transformers(original, _examples(original, check, reader), target)
     if not (find_spec("onnxscript") and find_spec("onnxruntime")):
         raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
     require_exporter()
-    onnx_runtime()  # before the exporter imports it with its reporting on
+    onnx_runtime()  # before the exporter imports it with its telemetry on
     with claimed_for_model(target, overwrite=overwrite, exported=True):
-        original = open_model(
-            source, parser=parser, device="cpu", precision="fp32", shares_trunk=False
-        )
+        original, reader = open_original()
         _encoders(original)  # refuses a parser that cannot be exported
-        reader = reader_of(original)
         examples = _examples(original, check, reader)
-        whole = expected = Answers(original, examples)
+        unpruned = expected = ModelOutputs(original, examples)
         if vocabulary is not None:
-            _cut_vocabulary(original, reader.sources(vocabulary, "train", plain_text=True))
-            expected = Answers(original, examples)
+            _prune_vocabularies(original, reader.sources(vocabulary, "train", plain_text=True))
+            expected = ModelOutputs(original, examples)
         progress.note("Writing the graphs.")
         with transaction(target) as staging:
-            written = _write_graphs(original, staging, int8=int8)
-            written = written.model_copy(update={"is_cut": vocabulary is not None})
-            describe(original, staging, target, written)
-            agreement = _agreement(staging, expected, whole)
+            record = _write_graphs(original, staging, int8=int8, is_cut=vocabulary is not None)
+            describe(original, staging, target, record)
+            agreement = expected.agreement(open_model(staging), unpruned.predictions)
             gc.collect()  # Windows cannot rename files that ONNX Runtime still has mapped
-            _judge(agreement, int8=int8)
+            _check_agreement(agreement, int8=int8)
     return agreement
 
 
-def _agreement(folder: Path, expected: Answers, uncut: Answers) -> dict[str, float]:
-    exported = open_model(folder)
-    agreement = expected.agreement(exported)
-    if uncut is not expected:
-        agreement["unchanged"] = uncut.share_unchanged(exported)
-    return agreement
-
-
-def _export_stock(
-    source: Path,
-    target: Path,
-    check: Data | None,
-    reader_of: Callable[[Predictor], Reader],
-    *,
-    overwrite: bool,
+def _export_transformers(
+    model: Predictor, examples: list[Example[Any]], target: Path
 ) -> dict[str, float]:
-    with claimed(target, resume=None, overwrite=overwrite):
-        if (target / MANIFEST).exists():
-            raise CosyError(f"{target} holds a cosy model. Choose another --out.")
-        original = open_model(source, device="cpu", precision="fp32")
-        expected = Answers(original, _examples(original, check, reader_of(original)))
-        with TemporaryDirectory(dir=target) as name:
-            write_stock_folder(original, staging := Path(name))
-            agreement = stock_agreement(original, expected, staging)
-            _judge(agreement, int8=False)
-            for file in FILES:
-                copy_permissions(target / file, staging / file)
-                (staging / file).replace(target / file)
+    expected = ModelOutputs(model, examples)
+    with TemporaryDirectory(dir=target) as name:
+        write_checkpoint(model, staging := Path(name))
+        agreement = checkpoint_agreement(model, expected, staging)
+        _check_agreement(agreement, int8=False)
+        for file in FILES:
+            copy_permissions(target / file, staging / file)
+            (staging / file).replace(target / file)
     return agreement
 
 
 def _encoders(model: Predictor) -> list[Encoder]:
-    """Return the model's encoders, and last the trunk of any parser."""
+    """Return the model's encoders, followed by the parser's trunk if there is a parser."""
     network, name = torch_backend(model).network, model.task.settings.model.parser
     trunk = model.syntax.exportable_network(name).trunk if model.syntax else None
     return list(filter(None, [network.encoder, network.second_encoder, trunk]))
 
 
-def _cut_vocabulary(model: Predictor, sources: list[Source]) -> None:
+def _prune_vocabularies(model: Predictor, sources: list[Source]) -> None:
     rows = (row for source in sources for row in source.rows if not row.fault)
     texts = {text for row in rows for text in row.all_texts().values()}
     for encoder in _encoders(model):
-        encoder.keep_tokens(kept := prune_vocabulary(encoder.tokenizer_definition, texts))
-    progress.note(f"Keeping {len(kept.kept):,} tokens.")
+        encoder.prune_vocabulary(
+            vocabulary := prune_vocabulary(encoder.tokenizer_definition, texts)
+        )
+    progress.note(f"Keeping {len(vocabulary.kept):,} tokens.")
 
 
 def _examples(model: Predictor, rows: Data | None, reader: Reader) -> list[Example[Any]]:
     if rows is None:
         pairs = enumerate(zip(_SAMPLES, reversed(_SAMPLES), strict=True))
-        texts = len(model.task.schema.text_names())
-        return [Example(at, UNDETERMINED, "a sample", pair[:texts]) for at, pair in pairs]
+        count = len(model.task.schema.text_names())
+        return [Example(index, UNDETERMINED, "a sample", pair[:count]) for index, pair in pairs]
     if examples := [model.task.schema.example(row) for row in reader.inputs(rows)]:
         return examples
     raise CosyError("--check has no rows. Give it some, or leave it out.")
 
 
-def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
+def _write_graphs(model: Predictor, folder: Path, *, int8: bool, is_cut: bool) -> Export:
     network, graphs = torch_backend(model).network, [folder / GRAPH]
-    for encoder in _encoders(model):
+    for encoder in (encoders := _encoders(model)):
         encoder.prepare_export()
         if int8:
             quantize(encoder, _SAMPLES)
@@ -188,13 +179,13 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool) -> Export:
     if model.syntax:
         graphs.append(model.syntax.export(folder / PARSER, network.encoder))
     pool_weights(graphs, folder / GRAPH_WEIGHTS)
-    parser_pad_id = _encoders(model)[-1].pad_id if model.syntax else 0
-    return Export(int8=int8, pad_id=network.encoder.pad_id, parser_pad_id=parser_pad_id)
+    pad_id, parser_pad_id = network.encoder.pad_id, encoders[-1].pad_id if model.syntax else 0
+    return Export(int8=int8, pad_id=pad_id, parser_pad_id=parser_pad_id, is_cut=is_cut)
 
 
-def _judge(agreement: Mapping[str, float], *, int8: bool) -> None:
+def _check_agreement(agreement: Mapping[str, float], *, int8: bool) -> None:
     gap, same_words = agreement["largest_gap"], agreement["same_words"]
-    if not (gap <= _LARGEST_GAP[int8] and same_words >= _FEWEST_SAME_WORDS[int8]):
+    if not (gap <= _MAX_GAP[int8] and same_words >= _MIN_SAME_WORDS[int8]):
         fix = "Leave out --int8." if int8 else "Try other releases of torch and onnxruntime."
         raise CosyError(
             f"The export differs from the model: a probability by {gap:.2g}, and "

@@ -1,4 +1,4 @@
-"""Joining the other processes of `torchrun` or `accelerate launch`. Alone, no torch is needed."""
+"""Join the processes of `torchrun` or `accelerate launch`. A single process needs no torch."""
 
 import atexit
 import gc
@@ -10,26 +10,26 @@ from typing import Any
 
 from cosy.processes import ProcessGroup, joined
 
-# One member may find its share of the parses in the cache, while another must parse all of its.
-_LONGEST_WAIT = timedelta(hours=12)
+# One process may find its parses in the cache, and wait while another computes all of its own.
+_TIMEOUT = timedelta(hours=12)
 
 
 def launched_group(device: str) -> AbstractContextManager[None]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         return nullcontext()
-    # Imported once a group exists, this keeps it alive for good, as a default argument.
+    # If imported later, this module would keep the group alive for ever as a default argument.
     import torch.distributed.nn  # noqa: F401
     from accelerate import PartialState
 
     from cosy.nn.hardware import Hardware
 
-    state = PartialState(cpu=Hardware.choose(device).device.type == "cpu", timeout=_LONGEST_WAIT)
+    state = PartialState(cpu=Hardware.choose(device).device.type == "cpu", timeout=_TIMEOUT)
     atexit.register(_leave, state)
     return joined(ProcessGroup(state.process_index, state.num_processes, _gather))
 
 
 def _leave(state: Any) -> None:
-    """Gloo's threads end with the last reference to their group, and may abort if left running."""
+    """Drop every reference to the group, since Gloo's threads may abort if left running."""
     _cpu_group.cache_clear()
     state.destroy_process_group()
     gc.collect()
@@ -37,10 +37,10 @@ def _leave(state: Any) -> None:
 
 @cache
 def _cpu_group() -> Any:
-    """Messages sent over the GPUs' own group would wait for the GPUs, at every step."""
+    """Return a Gloo group, since messages on the GPUs' group would wait for them at every step."""
     from torch import distributed
 
-    return distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+    return distributed.new_group(backend="gloo", timeout=_TIMEOUT)
 
 
 def _gather(value: Any) -> list[Any]:

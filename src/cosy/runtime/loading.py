@@ -1,4 +1,4 @@
-"""Opens a saved model or an export."""
+"""Load a saved model or an export. torch is imported late, since an export runs without it."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import Settings, validated
-from cosy.errors import CosyError, first_line
+from cosy.errors import CosyError, as_cosy_error
 from cosy.runtime.card_edits import read_card
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Backend, Predictor
@@ -28,8 +28,9 @@ def open_model(
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
-    shares_trunk: bool = True,
+    share: bool = True,
 ) -> Predictor:
+    """Load a model. With `share`, its encoder and its parser share their identical layers."""
     manifest = Manifest.read(folder)
     if parser and not manifest.syntax:
         raise CosyError(f"--parser would do nothing, since {folder} has no syntax. Leave it out.")
@@ -42,7 +43,7 @@ def open_model(
     task = with_saved_state(make_task(settings), folder, manifest)
     backend = _open_backend(folder, manifest, task, machine)
     syntax = _open_syntax(folder, manifest, settings if parser else None, machine)
-    if syntax and shares_trunk and not manifest.export:
+    if syntax and share and not manifest.export:
         # The parser reads a pair's texts separately, so only its work on single texts is reused.
         cast("TorchBackend", backend).share_trunk(syntax, reuse=len(task.schema.text_names()) == 1)
     return Predictor(
@@ -60,12 +61,9 @@ def open_model(
 
 
 def with_saved_state(task: Task[Any], folder: Path, manifest: Manifest) -> Task[Any]:
-    try:
+    problem = f"{folder / MANIFEST} has a damaged task state"
+    with as_cosy_error(ValueError, problem=problem, fix="Copy it again."):
         state = task.state.model_validate(manifest.head.state | {"labels": manifest.head.labels})
-    except ValueError as error:
-        raise CosyError(
-            f"{folder / MANIFEST} has a damaged task state ({first_line(error)}). Copy it again."
-        ) from None
     return replace(task, state=state)
 
 
@@ -99,19 +97,19 @@ def _open_backend(
     import torch
 
     from cosy.nn.hardware import Hardware
-    from cosy.runtime.storage.weights import load_own_weights, saved_encoders
+    from cosy.runtime.storage.weights import load_weights, saved_encoders
     from cosy.runtime.torch_backend import TorchBackend
 
     with torch.random.fork_rng(devices=[]):
         hardware = Hardware.choose(machine.device, machine.precision)
         encoder, second = saved_encoders(folder, manifest)
         backend = TorchBackend.build(task, encoder, hardware, second)
-    load_own_weights(backend.network.eval(), folder, manifest)
+    load_weights(backend.network.eval(), folder, manifest)
     return backend
 
 
 def saved_scores(folder: Path) -> dict[str, Any]:
-    """Scores are a record only, so a model without them still opens."""
+    """Read the saved scores. They are only a record, so a model without them still opens."""
     try:
         return dict(json.loads((folder / SCORES).read_bytes()))
     except (OSError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""`cosy.Model` and `cosy.load`: a predictor as users meet it, with files in and out."""
+"""Define `cosy.Model` and `cosy.load`, which add file input and output to a predictor."""
 
 import os
 import shutil
@@ -17,11 +17,11 @@ from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_output_file
 from cosy.processes import current_group
 from cosy.runtime.loading import open_model
-from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_answers
+from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_predictions
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.review.page import report_page
-from cosy.runtime.review.sheets import mistakes_of, write_mistakes
+from cosy.runtime.review.sheets import find_mistakes, write_mistakes
 from cosy.runtime.saving import save
 from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.remote import model_folder, upload
@@ -30,10 +30,7 @@ from cosy.tasks.reading import read_labelled
 
 
 class Model(Predictor):
-    """Made by `cosy.train` and `cosy.load`. Several threads may use one model at once.
-
-    Its stable attributes are the methods below, `labels` and `scores`.
-    """
+    """A model comes from `cosy.train` or `cosy.load`. Several threads may use one at once."""
 
     def predict(
         self,
@@ -49,23 +46,25 @@ class Model(Predictor):
         column: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> list[Prediction]:
-        """One prediction for each row, in order. `rows` may be a file, a table, or a list of
-        texts, pairs or dicts. A row that is empty or broken gets an empty one, with an `error`.
+        """Return one prediction for each row, in order.
 
-        `top_k` keeps that many `scores`, or for QA adds that many best `answers`.
-        Below `min_score` or `min_familiarity`, the label is None or the answer empty.
-        `out` also writes the rows with their predictions, as xlsx, CSV, Parquet or JSON Lines.
-        A file that exists is replaced only with `overwrite`.
-        `cache` lets new parses be written to the cache on disk.
+        `rows` is a file, a table, or a list of texts, pairs or dicts. An empty or invalid row gets
+        an empty prediction with an `error`. `lang` is the language of rows that give none, `column`
+        maps cosy's column names to yours, and `encoding` overrides a text file's detected encoding.
+
+        `top_k` keeps that many `scores`, or for QA adds that many best `answers`. Below `min_score`
+        or `min_familiarity`, the label is None or the answer is empty. `cache` stores new parses on
+        disk. `out` also writes the rows and their predictions as xlsx, CSV, Parquet or JSON Lines,
+        and replaces an existing file only with `overwrite`.
         """
         options = PredictOptions(top_k, min_score, min_familiarity)
         if path := Path(out).expanduser() if out else None:
             check_output_file(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
-        found = list(answered(self, reader.inputs(rows), options, store=cache))
+        results = list(answered(self, reader.inputs(rows), options, store=cache))
         if path:
-            write_answers(path, self.task, found, options)
-        return [prediction for _, prediction in found]
+            write_predictions(path, self.task, results, options)
+        return [prediction for _, prediction in results]
 
     def encode(
         self,
@@ -75,15 +74,15 @@ class Model(Predictor):
         column: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> Floats:
-        """Return the embeddings that the model learnt, as a NumPy array with a row for each text.
+        """Return the model's embeddings of the rows, as a `[rows, width]` NumPy array.
 
-        `rows` is what `predict` takes. A long text is embedded by its first `max_length` tokens.
+        Rows are read as in `predict`. A long text is truncated to `max_length` tokens.
         An export has no embeddings, so use the original model.
         """
         from cosy.runtime.embeddings import encode_examples
 
-        read = reader_for(self, lang, column, encoding=encoding).inputs(rows)
-        return encode_examples(self, map(self.task.schema.example, read))
+        inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)
+        return encode_examples(self, map(self.task.schema.example, inputs))
 
     def evaluate(
         self,
@@ -99,9 +98,11 @@ class Model(Predictor):
         map_label: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> Report:
-        """Scores by language, as `cosy evaluate --json` prints them.
+        """Score the model on labelled data by language, as `cosy evaluate --json` does.
 
-        `report` is an HTML page to write, and `errors` a sheet of the wrong rows.
+        `limit` takes a fixed sample of each file, `per_label` adds each label's scores, and
+        `map_label` renames labels as they are read. `report` names an HTML page to write. `errors`
+        names a sheet for the wrong rows, which is replaced only with `overwrite`.
         """
         check_positive("limit", limit)
         sources = reader_for(self, lang, column, map_label, encoding).sources(data)
@@ -112,15 +113,16 @@ class Model(Predictor):
         if sheet:
             group.on_main(lambda: check_output_file(sheet, names, overwrite=overwrite))
         examples = read_labelled(self.task, sources, limit)
-        found = self.predict_examples(examples)
+        predictions = self.predict_examples(examples)
         if page:
-            group.on_main(lambda: write_atomically(page, report_page(self, examples, found)))
+            group.on_main(lambda: write_atomically(page, report_page(self, examples, predictions)))
         if sheet:
-            group.on_main(lambda: write_mistakes(sheet, self, mistakes_of(self, examples, found)))
-        return build_report(self.task, examples, found, self.train_language, per_label)
+            mistakes = find_mistakes(self, examples, predictions)
+            group.on_main(lambda: write_mistakes(sheet, self, mistakes))
+        return build_report(self.task, examples, predictions, self.train_language, per_label)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model where `cosy.load` can open it. Any model already there is replaced."""
+        """Save the model in a folder that `cosy.load` can open, replacing any model there."""
         save(self, Path(folder).expanduser())
 
     def push_to_hub(
@@ -131,16 +133,16 @@ class Model(Predictor):
         token: str | None = None,
         commit_message: str | None = None,
     ) -> str:
-        """Upload the model and its card to `owner/name`, and return its address."""
+        """Upload the model and its card to the Hub repository `owner/name`, and return its URL."""
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)
             return upload(Path(folder), repo_id, private, token, commit_message)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
-        """A pickle holds the files of a saved model, so it opens wherever they would."""
-        with TemporaryDirectory() as name:
-            self.save_pretrained(folder := Path(name))
-            files = {own: (folder / own).read_bytes() for own in sorted(owned_files(folder))}
+        """Pickle the files of the saved model, so that the pickle is as portable as they are."""
+        with TemporaryDirectory() as directory:
+            self.save_pretrained(folder := Path(directory))
+            files = {name: (folder / name).read_bytes() for name in sorted(owned_files(folder))}
         hardware = getattr(self.backend, "hardware", None)
         is_on_cpu = hardware is None or hardware.device.type == "cpu"
         return _unpickled, (files, "cpu" if is_on_cpu else "auto")
@@ -158,10 +160,11 @@ def load(
     precision: Precision | None = None,
     revision: str | None = None,
 ) -> Model:
-    """Open a saved or exported model: a folder, or `owner/name` on the Hub at some `revision`.
+    """Load a saved or exported model from a folder, or from `owner/name` on the Hub at `revision`.
 
-    It parses with the parser that it was trained with, unless told. Precision is chosen from
-    the hardware, but a model trained with `precision=fp32` keeps it.
+    `parser` replaces the parser that the model was trained with. `device` is auto, cpu, cuda,
+    cuda:N or mps. By default the precision suits the hardware, but a model that was trained with
+    `precision=fp32` keeps it. An export always runs on the CPU.
     """
     folder = model_folder(path, revision)
     return Model(**vars(open_model(folder, parser=parser, device=device, precision=precision)))

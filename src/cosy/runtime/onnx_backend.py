@@ -1,4 +1,4 @@
-"""Runs an exported model's network. Nothing here needs torch."""
+"""Run an exported model's network without torch."""
 
 import shutil
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class OnnxBackend:
         return {MAIN_HEAD: {"logits": outputs[0]}}
 
     def copy_model(self, target: Path) -> None:
-        """A running graph cannot be written out again, so its files must still be there."""
+        """Copy the export's files, since a loaded graph cannot be written out again."""
         if Manifest.read(self._folder) != self._manifest:
             raise CosyError(f"{self._folder} now holds another model. Export this one again.")
         for name in owned_files(self._folder) - {MANIFEST}:

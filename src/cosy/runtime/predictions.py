@@ -1,4 +1,4 @@
-"""Rows in and predictions out, each in its place, whatever is wrong with some of them."""
+"""Predict for a stream of rows in order, giving each invalid row an error in its place."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from cosy.tasks.examples import Example, Prediction
 from cosy.tasks.registry import make_reader
 from cosy.tasks.task import Task
 
-Answered = tuple[Row, Prediction]
+RowPrediction = tuple[Row, Prediction]
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,21 @@ class PredictOptions:
 
     def check(self, task: Task[Any]) -> None:
         check_positive("top_k", self.top_k)
-        for name, value in (
-            ("min_score", self.min_score),
-            ("min_familiarity", self.min_familiarity),
-        ):
-            if not 0 <= value <= 1:
+        for name in ("min_score", "min_familiarity"):
+            if not 0 <= (value := getattr(self, name)) <= 1:
                 raise CosyError(f"{name} is {value}, but must be a probability, from 0 to 1.")
         if self.min_familiarity and "familiarity" not in task.decoder.empty_prediction():
             fix = "Train it again, or leave" if task.has_classes else "Leave"
             raise CosyError(f"This model has no familiarity. {fix} out min_familiarity.")
 
-    def applied(self, task: Task[Any], prediction: Prediction) -> Prediction:
+    def result(
+        self, task: Task[Any], row: Row, item: Example[Any] | RowError, stream: Iterator[Prediction]
+    ) -> Prediction:
+        """Return the row's error, or else the next prediction with the thresholds applied."""
+        if isinstance(item, RowError):
+            name = row.id if row.has("id") else row.position
+            return {"id": name, **task.decoder.empty_prediction(), "error": str(item)}
+        prediction = next(stream)
         if prediction.get("familiarity", 1) < self.min_familiarity:
             return task.decoder.abstain(prediction)
         return task.decoder.apply_min_score(prediction, self.min_score)
@@ -62,46 +66,37 @@ def example_of(task: Task[Any], row: Row) -> Example[Any] | RowError:
     return example if any(map(str.strip, example.texts)) else row.error("the text is empty.")
 
 
-def no_prediction(task: Task[Any], row: Row, error: RowError) -> Prediction:
-    name = row.id if row.has("id") else row.position
-    return {"id": name, **task.decoder.empty_prediction(), "error": str(error)}
-
-
 def answered(
     model: Predictor, rows: Iterable[Row], options: PredictOptions, *, store: bool = False
-) -> Iterator[Answered]:
-    task, good, bad = model.task, 0, 0
+) -> Iterator[RowPrediction]:
+    task, valid, invalid = model.task, 0, 0
     options.check(task)
-    read = ((row, example_of(task, row)) for row in rows)
-    for chunk in in_chunks(read, _characters, lambda pair: pair[0].is_awaited):
-        examples = [own for _, own in chunk if isinstance(own, Example)]
-        good, bad = good + len(examples), bad + len(chunk) - len(examples)
-        # Where no row has the column, the mistake is the caller's.
-        if not good and (lacks := [own for _, own in chunk if isinstance(own, MissingColumn)]):
-            raise lacks[0]
+    pairs = ((row, example_of(task, row)) for row in rows)
+    for chunk in in_chunks(pairs, lambda pair: _length(pair[0]), lambda pair: pair[0].is_awaited):
+        examples = [item for _, item in chunk if isinstance(item, Example)]
+        valid, invalid = valid + len(examples), invalid + len(chunk) - len(examples)
+        # If no row has the column, the call is wrong rather than the rows.
+        if not valid and (errors := [item for _, item in chunk if isinstance(item, MissingColumn)]):
+            raise errors[0]
         predictions = model.stream(examples, options.top_k, store=store)
-        for row, own in chunk:
-            if isinstance(own, Example):
-                yield row, options.applied(task, next(predictions))
-            else:
-                yield row, no_prediction(task, row, own)
-    if bad:
-        progress.warn(f"Rows with no prediction, each with its reason in 'error': {bad:,}.")
+        for row, item in chunk:
+            yield row, options.result(task, row, item, predictions)
+    if invalid:
+        progress.warn(f"Rows with no prediction, each with its reason in 'error': {invalid:,}.")
 
 
-def _characters(pair: tuple[Row, Example[Any] | RowError]) -> int:
-    return sum(len(cell) for cell in pair[0].fields.values() if isinstance(cell, str | list))
+def _length(row: Row) -> int:
+    return sum(len(cell) for cell in row.fields.values() if isinstance(cell, str | list))
 
 
-def write_answers(
-    path: Path, task: Task[Any], rows: Iterable[Answered], options: PredictOptions
+def write_predictions(
+    path: Path, task: Task[Any], rows: Iterable[RowPrediction], options: PredictOptions
 ) -> None:
-    """A table has the score of every label only if `top_k` asks for some."""
-    left_out = {"id"} if options.top_k or path.suffix.lower() == ".jsonl" else {"id", "scores"}
+    """Write rows with their predictions. A table has the `scores` only if `top_k` is given."""
+    omitted = {"id"} if options.top_k or path.suffix.lower() == ".jsonl" else {"id", "scores"}
+    columns = [key for key in task.decoder.empty_prediction() if key not in omitted]
     cells = (
-        (row.original_cells, {key: value for key, value in found.items() if key not in left_out})
-        for row, found in rows
+        (row.original_cells, {key: value for key, value in result.items() if key not in omitted})
+        for row, result in rows
     )
-    write_sheet(
-        path, cells, [key for key in task.decoder.empty_prediction() if key not in left_out]
-    )
+    write_sheet(path, cells, columns)

@@ -1,4 +1,4 @@
-"""Joins a task, a network and any syntax: examples go in, and predictions come out."""
+"""Join a task, a network and any syntax to turn examples into predictions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Backend(Protocol):
-    """What runs the network: torch, or ONNX Runtime."""
+    """A backend runs the network, with torch or with ONNX Runtime."""
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -34,23 +34,23 @@ class Backend(Protocol):
     def tokens_per_pass(self) -> int: ...
 
     def predict(self, rows: Sequence[Features]) -> dict[str, dict[str, Floats]]:
-        """Return each head's named `[batch, ...]` outputs. Those for padding are constant."""
+        """Return each head's named `[batch, ...]` outputs. Padding gets constant values."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Predictor:
-    """It reads no file and writes none. The fields from `trained_with` on are only records."""
+    """A predictor touches no files. The fields from `trained_with` on are only records."""
 
     task: Task[Any]
     backend: Backend
     syntax: "Syntax | None"
     train_language: str
-    columns: dict[str, str] = field(default_factory=dict)  # the training data's own names
+    columns: dict[str, str] = field(default_factory=dict)  # the column names of the training data
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)
     card: str | None = None  # as it was when the model was opened
-    folder: Path | None = None  # where its user may since have edited that
+    folder: Path | None = None  # where its user may since have edited the card
 
     @property
     def labels(self) -> list[str]:
@@ -59,10 +59,9 @@ class Predictor:
     def stream(
         self, examples: Iterable[Example[Any]], top_k: int | None, *, store: bool
     ) -> Iterator[Prediction]:
-        most = (
-            self.syntax.characters_per_chunk if self.syntax and current_group().size == 1 else None
-        )
-        for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=most):
+        syntax = self.syntax if current_group().size == 1 else None
+        limit = syntax.characters_per_chunk if syntax else None
+        for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=limit):
             features = self.featurize(chunk, store=store)
             yield from self.predictions(chunk, features, self.outputs(features), top_k)
 
@@ -71,7 +70,7 @@ class Predictor:
         return build_report(self.task, examples, predictions, self.train_language, per_label)
 
     def predict_examples(self, examples: Sequence[Example[Any]]) -> list[Prediction]:
-        """Each has only the scores that its confidence needs, so many labels take little memory."""
+        """Predict with only the scores that confidence needs, so many labels take little memory."""
         predictions, top_k = [], self.task.decoder.top_k_for_confidence
         with progress.bar("Predicting", len(examples)) as advance, progress.hidden():
             for prediction in self.stream(examples, top_k, store=True):

@@ -1,4 +1,4 @@
-"""Scores by language, as data and as rows of a table."""
+"""Compute scores by language, and lay them out as tables."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -38,19 +38,20 @@ def build_report(
     train_language: str,
     per_label: bool = False,
 ) -> Report:
-    """Every language weighs the same in an average. A gap is negative where transfer loses."""
-    scored, members = list(zip(examples, predictions, strict=True)), defaultdict(list)
+    """Score each language. Averages weigh languages equally, and a negative gap is a loss."""
+    scored, by_language = list(zip(examples, predictions, strict=True)), defaultdict(list)
     for example, prediction in scored:
-        members[example.lang].append((example, prediction))
-    if train_language == UNDETERMINED and UNDETERMINED not in members:
+        by_language[example.lang].append((example, prediction))
+    if train_language == UNDETERMINED and UNDETERMINED not in by_language:
         train_language = "en"
 
     languages: dict[str, dict[str, float]] = {}
-    for lang in sorted(members, key=lambda lang: (lang != train_language, lang)):
+    for lang in sorted(by_language, key=lambda lang: (lang != train_language, lang)):
         languages[lang] = {
-            "n": len(members[lang]),
-            **task.metrics.score(members[lang]),
-            "truncated": 100 * fmean("truncated" in prediction for _, prediction in members[lang]),
+            "n": len(by_language[lang]),
+            **task.metrics.score(by_language[lang]),
+            "truncated": 100
+            * fmean("truncated" in prediction for _, prediction in by_language[lang]),
         }
 
     def average(rows: list[dict[str, float]]) -> dict[str, float]:
@@ -66,8 +67,8 @@ def build_report(
     others = [scores for lang, scores in languages.items() if lang != train_language]
     if others and train_language in languages:
         report["transfer"] = transfer = average(others)
-        home = languages[train_language]
-        report["gap"] = {metric: transfer[metric] - home[metric] for metric in task.metrics.names}
+        source = languages[train_language]
+        report["gap"] = {metric: transfer[metric] - source[metric] for metric in task.metrics.names}
     return report | task.metrics.details(scored, per_label)
 
 
@@ -78,10 +79,10 @@ def what_was_scored(split: str, report: Report) -> str:
 
 
 def language_table(report: Report) -> list[list[str]]:
-    """A header, a row for each language, and the averages."""
-    languages, main, home = report["languages"], report["main_metric"], report["train_language"]
+    """Return a header, a row for each language, and the averages."""
+    languages, main, source = report["languages"], report["main_metric"], report["train_language"]
     rows = [*languages.items(), ("average", report["average"])]
-    rows += [(f"without {home}", report["transfer"])] if "gap" in report else []
+    rows += [(f"without {source}", report["transfer"])] if "gap" in report else []
 
     columns = {"language": [name for name, _ in rows]}
     columns["rows"] = [f"{scores['n']:,}" if "n" in scores else "" for _, scores in rows]
@@ -89,8 +90,8 @@ def language_table(report: Report) -> list[list[str]]:
         form = ".3g" if metric == "mae" else ".1f"  # it is in the data's own units
         columns[metric_title(metric)] = [f"{scores[metric]:{form}}" for _, scores in rows]
     if "gap" in report:
-        columns[f"{metric_title(main)} gap to {home}"] = [
-            "" if name in {home, "average"} else f"{scores[main] - languages[home][main]:+.1f}"
+        columns[f"{metric_title(main)} gap to {source}"] = [
+            "" if name in {source, "average"} else f"{scores[main] - languages[source][main]:+.1f}"
             for name, scores in rows
         ]
     if any(scores["truncated"] for scores in languages.values()):
@@ -99,41 +100,38 @@ def language_table(report: Report) -> list[list[str]]:
 
 
 def label_table(report: Report) -> list[list[str]]:
-    labels = report["labels"]
-    columns = {"label": list(labels)}
-    columns["spans" if report["task"] == "tag" else "rows"] = [
-        f"{scores['n']:,}" for scores in labels.values()
-    ]
-    for metric in ("precision", "recall", "f1"):
-        columns[metric_title(metric)] = [f"{scores[metric]:.1f}" for scores in labels.values()]
-    if all("confusions" in scores for scores in labels.values()):
-        columns["most often taken for"] = [
-            f"{own['confused_with']} ({own['confusions']:,})" * bool(own["confusions"])
-            for own in labels.values()
-        ]
-    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+    unit, metrics = "spans" if report["task"] == "tag" else "rows", ("precision", "recall", "f1")
+    has_confusions = all("confusions" in scores for scores in report["labels"].values())
+    table = [["label", unit, *map(metric_title, metrics)]]
+    table[0] += ["most often taken for"] if has_confusions else []
+    for label, scores in report["labels"].items():
+        table.append([label, f"{scores['n']:,}", *(f"{scores[name]:.1f}" for name in metrics)])
+        if has_confusions:
+            count = scores["confusions"]
+            table[-1].append(f"{scores['confused_with']} ({count:,})" if count else "")
+    return table
 
 
 def calibration_table(report: Report) -> list[list[str]]:
-    """At each threshold: the accuracy of the rows that reach it, and their share."""
+    """Return the accuracy and the coverage at each confidence threshold."""
 
-    def cell(kept: dict[str, Any]) -> str:
-        share = f"{kept['coverage']:3.0f}%"
-        return share if kept["accuracy"] is None else f"{kept['accuracy']:.1f}, {share}"
+    def cell(point: dict[str, Any]) -> str:
+        coverage = f"{point['coverage']:3.0f}%"
+        return coverage if point["accuracy"] is None else f"{point['accuracy']:.1f}, {coverage}"
 
     table = [["language", "calibration error", *(f"score ≥ {level}" for level in THRESHOLDS)]]
     for lang in report["languages"]:
-        own = report["calibration"][lang]
-        table.append([lang, f"{own['error']:.1f}", *map(cell, own["thresholds"].values())])
+        scores = report["calibration"][lang]
+        table.append([lang, f"{scores['error']:.1f}", *map(cell, scores["thresholds"].values())])
     return table
 
 
 def pool_table(record: Report) -> list[list[str]]:
-    """Of a run's unlabelled rows: how far its stages agree, and the label that moved most."""
+    """Return the agreement on a run's unlabelled rows, and the label whose share changed most."""
     table = [["language", "rows", "agreement", "largest shift, in 100 rows"]]
-    for lang, own in record["languages"].items():
-        before, after = Counter(own["before"]), Counter(own["after"])
-        moves = sorted(before | after, key=lambda label: -abs(after[label] - before[label]))
-        shifts = [f"{label}: {before[label]:.0f} to {after[label]:.0f}" for label in moves[:1]]
-        table.append([lang, f"{own['rows']:,}", f"{own['agreement']:.1f}%", "".join(shifts)])
+    for lang, stats in record["languages"].items():
+        before, after = Counter(stats["before"]), Counter(stats["after"])
+        labels = sorted(before | after, key=lambda label: -abs(after[label] - before[label]))
+        shifts = [f"{label}: {before[label]:.0f} to {after[label]:.0f}" for label in labels[:1]]
+        table.append([lang, f"{stats['rows']:,}", f"{stats['agreement']:.1f}%", "".join(shifts)])
     return table

@@ -1,4 +1,4 @@
-"""Saving a model. Nothing in its folder is a pickle, or is ever run."""
+"""Save a model. Its folder holds no pickle and no code."""
 
 from pathlib import Path
 
@@ -78,9 +78,9 @@ def save_scores(model: Predictor, folder: Path) -> None:
 def _write_scores(model: Predictor, folder: Path, target: Path, export: Export | None) -> None:
     _write_json(model.scores, folder / SCORES)
     card = model_card(model, export)
-    own = (read_card(model.folder / CARD) if model.folder else None) or model.card
-    if own and is_edited(own):
-        card = with_edits(card, own)
+    previous = (read_card(model.folder / CARD) if model.folder else None) or model.card
+    if previous and is_edited(previous):
+        card = with_edits(card, previous)
     elif (replaced := read_card(target / CARD)) and is_edited(replaced):
         card = with_edits(card, strip_legacy_text(replaced, card))
     (folder / CARD).write_text(card, encoding="utf-8", errors="surrogateescape")

@@ -1,4 +1,4 @@
-"""Runs a torch network on a device, on batches of features."""
+"""Run a torch network on batches of features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -79,22 +79,20 @@ class TorchBackend:
 
     def cache_frozen_states(self, rows: Sequence[Features], most_bytes: int) -> None:
         """Run the frozen layers once on as many rows as fit. Fixed batches keep resuming exact."""
-        layers, room = (
-            self.network.encoder.fixed_layers,
-            most_bytes // (4 * self.network.encoder.width),
-        )
-        fitting: dict[bytes, Features] = {}
+        encoder = self.network.encoder
+        layers, free_tokens = encoder.cacheable_layers, most_bytes // (4 * encoder.width)
+        cached: dict[bytes, Features] = {}
         for row in rows if layers else ():
-            if len(row) > room:
+            if len(row) > free_tokens:
                 break
-            if fitting.setdefault(cache_key(row), row) is row:
-                room -= len(row)
+            if cached.setdefault(cache_key(row), row) is row:
+                free_tokens -= len(row)
 
         def compute(batch: Sequence[Features]) -> Sequence[Tensor]:
             return torch.split(self._lower_states(batch, layers).cpu(), list(map(len, batch)))
 
-        states = map_within_budget(compute, [*fitting.values()], self.tokens_per_pass, "Encoding")
-        self.state_cache = StateCache(layers, states=dict(zip(fitting, states, strict=True)))
+        states = map_within_budget(compute, [*cached.values()], self.tokens_per_pass, "Encoding")
+        self.state_cache = StateCache(layers, states=dict(zip(cached, states, strict=True)))
 
     def share_trunk(self, syntax: "Syntax", *, reuse: bool) -> None:
         self.state_cache = StateCache(0, single_use=True) if reuse else None
@@ -102,7 +100,7 @@ class TorchBackend:
 
     @torch.no_grad()
     def _lower_states(self, rows: Sequence[Features], layers: int) -> Tensor:
-        inputs = self._collated([replace(row, syntax=None) for row in rows])
+        inputs = self._collate([replace(row, syntax=None) for row in rows])
         assert inputs.packing is not None
         with self.hardware.autocast():
             return self.network.encoder.lower_states(
@@ -110,14 +108,14 @@ class TorchBackend:
             )
 
     def inputs(self, rows: Sequence[Features]) -> Inputs:
-        inputs, cache = self._collated(rows), self.state_cache
+        inputs, cache = self._collate(rows), self.state_cache
         if not (cache and cache.states):
             return inputs
         states = cache.get(rows, partial(self._lower_states, layers=cache.layers))
         lower = LowerStates(cache.layers, states.to(self.hardware.device, non_blocking=True))
         return inputs._replace(lower=lower)
 
-    def _collated(self, rows: Sequence[Features]) -> Inputs:
+    def _collate(self, rows: Sequence[Features]) -> Inputs:
         network = self.network
         with_words = network.matching is not None and any(len(r.frame.offsets) == 2 for r in rows)
         arrays = collate(rows, self.tokenizer, network.encoder.pad_id, with_words=with_words)
@@ -133,11 +131,13 @@ class TorchBackend:
     def encode(self, rows: Sequence[Features]) -> Floats:
         """Return the `[rows, width]` embeddings of any number of rows."""
 
-        def work(batch: Sequence[Features]) -> list[Floats]:
+        def embed(batch: Sequence[Features]) -> list[Floats]:
             return list(self.encode_batch(batch).cpu().numpy())
 
-        each = partial(map_within_budget, work, budget=self.tokens_per_pass, title="Encoding")
-        return np.stack(current_group().split_work(each, rows))
+        embed_rows = partial(
+            map_within_budget, embed, budget=self.tokens_per_pass, title="Encoding"
+        )
+        return np.stack(current_group().split_work(embed_rows, rows))
 
     @torch.no_grad()
     def encode_batch(self, batch: Sequence[Features], edits: Sequence[Edit] = ()) -> Tensor:

@@ -1,1 +1,1 @@
-"""The method of Yu et al. (2021): the parser, graph attention, fusion and counterfactual loss."""
+"""Implement Yu et al. (2021): the parser, graph attention, fusion and counterfactual loss."""

@@ -1,4 +1,4 @@
-"""From a parse's words to an encoder's tokens, by character offsets alone."""
+"""Align a parse's words with an encoder's tokens, by character offsets alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from cosy.text.tokens import Frame, Tokens
 
 @dataclass(frozen=True, slots=True)
 class TokenSyntax:
-    """For each token: its word, and that word's head, relation and tag."""
+    """Holds each token's word, and that word's head, relation and tag."""
 
     words: Ints
     heads: Ints
@@ -41,16 +41,16 @@ class TokenSyntax:
     @staticmethod
     def framed(frame: Frame, parts: "Sequence[TokenSyntax]") -> "TokenSyntax":
         """Lay the texts' syntax over an encoder input, so that no arc joins two texts."""
-        whole = TokenSyntax.blank(len(frame.ids))
+        joined = TokenSyntax.blank(len(frame.ids))
         shift = 0
         for offset, part in zip(frame.offsets, parts, strict=True):
-            place = slice(offset, offset + len(part))
-            whole.words[place] = np.where(part.words == NO_WORD, NO_WORD, part.words + shift)
-            whole.heads[place] = np.where(part.heads == NO_HEAD, NO_HEAD, part.heads + shift)
-            whole.relations[place] = part.relations
-            whole.tags[place] = part.tags
-            shift = 1 + int(max(whole.words.max(initial=0), whole.heads.max(initial=0)))
-        return whole
+            span = slice(offset, offset + len(part))
+            joined.words[span] = np.where(part.words == NO_WORD, NO_WORD, part.words + shift)
+            joined.heads[span] = np.where(part.heads == NO_HEAD, NO_HEAD, part.heads + shift)
+            joined.relations[span] = part.relations
+            joined.tags[span] = part.tags
+            shift = 1 + int(max(joined.words.max(initial=0), joined.heads.max(initial=0)))
+        return joined
 
     @staticmethod
     def collate(batch: "Sequence[TokenSyntax]") -> dict[str, Ints]:
@@ -64,7 +64,7 @@ def align(parse: Parse, tokens: Tokens) -> TokenSyntax:
 
     - A token belongs to the first word that it overlaps.
     - A token that stands only for a space belongs to the word after it.
-    - A word that owns no token vanishes. Its dependents keep their relations and hang from
+    - A word with no token is dropped. Its dependents keep their relations and attach to
       its nearest ancestor that has a token; with none, they have no head.
     """
     table = parse.table
@@ -72,18 +72,18 @@ def align(parse: Parse, tokens: Tokens) -> TokenSyntax:
     if len(table) == 0:
         return syntax
     candidates = np.searchsorted(table["end"], tokens.starts, side="right")
-    reach = np.maximum(tokens.ends, tokens.starts + 1)
-    owned = (candidates < len(table)) & (table["start"].take(candidates, mode="clip") < reach)
-    owners = candidates[owned]
+    ends = np.maximum(tokens.ends, tokens.starts + 1)
+    in_word = (candidates < len(table)) & (table["start"].take(candidates, mode="clip") < ends)
+    word_ids = candidates[in_word]
 
     has_token = np.zeros(len(table), bool)
-    has_token[owners] = True
-    heads = table["head"][owners]
-    while (vanished := (heads != NO_HEAD) & ~has_token[heads]).any():
-        heads[vanished] = table["head"][heads[vanished]]
+    has_token[word_ids] = True
+    heads = table["head"][word_ids]
+    while (dropped := (heads != NO_HEAD) & ~has_token[heads]).any():
+        heads[dropped] = table["head"][heads[dropped]]
 
-    syntax.words[owned] = owners
-    syntax.heads[owned] = heads
-    syntax.relations[owned] = table["relation"][owners]
-    syntax.tags[owned] = table["tag"][owners]
+    syntax.words[in_word] = word_ids
+    syntax.heads[in_word] = heads
+    syntax.relations[in_word] = table["relation"][word_ids]
+    syntax.tags[in_word] = table["tag"][word_ids]
     return syntax

@@ -1,4 +1,4 @@
-"""Defines `Syntax`, through which the rest of cosy reaches this package.
+"""Define `Syntax`, through which the rest of cosy reaches this package.
 
 Only a model that has syntax imports it. It needs torch only to train, save or export.
 """
@@ -84,11 +84,13 @@ class Syntax:
     @property
     def network(self) -> "ParserNetwork | None":
         """Return the built-in parser's torch network, which this loads if need be."""
-        has_one = type(self.parser) is BuiltinParser
-        return cast("ParserNetwork", cast(BuiltinParser, self.parser).scorer) if has_one else None
+        is_builtin = type(self.parser) is BuiltinParser
+        return (
+            cast("ParserNetwork", cast(BuiltinParser, self.parser).scorer) if is_builtin else None
+        )
 
     def share_trunk(self, encoder: "Encoder", cache: "StateCache | None") -> None:
-        """Hold and run only once the layers that the parser has in common with the encoder."""
+        """Store and run the layers that the parser has in common with the encoder only once."""
         if isinstance(self.parser, BuiltinParser):
             self.parser.on_loading = lambda network: network.share_trunk(encoder, cache)
 

@@ -1,4 +1,4 @@
-"""Computes the counterfactual loss: Eq. 5 to 7 of Yu et al. (2021)."""
+"""Compute the counterfactual loss: Eq. 5 to 7 of Yu et al. (2021)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,9 +30,8 @@ class CounterfactualLoss:
 
 
 def with_graph(layers: SyntaxLayers, parts: Parts, graph: Graph) -> Tensor:
-    return layers.fused(
-        parts._replace(of_tokens=layers.of_tokens(parts.hidden, parts.content, graph))
-    )
+    of_tokens = layers.of_tokens(parts.hidden, parts.content, graph)
+    return layers.fused(parts._replace(of_tokens=of_tokens))
 
 
 def with_tags(layers: SyntaxLayers, parts: Parts, tags: Tensor) -> Tensor:
@@ -40,13 +39,13 @@ def with_tags(layers: SyntaxLayers, parts: Parts, tags: Tensor) -> Tensor:
 
 
 def redraw_relations(graph: Graph, *, share: float = 1.0, to_padding: bool = False) -> Graph:
-    """The red branch: the same edges, each with a uniform label. SELF is kept and never drawn."""
+    """Give each edge a uniformly random label (the red branch). SELF is kept, and never drawn."""
     choices = (PADDING_LABEL, PADDING_LABEL + 1) if to_padding else (FORWARD, EDGE_LABEL_COUNT)
     return graph._replace(labels=_redrawn(graph.labels, *choices, share))
 
 
 def redraw_tags(tags: Tensor, *, share: float = 1.0, to_padding: bool = False) -> Tensor:
-    """The blue branch: a uniform tag for each token."""
+    """Give each token a uniformly random tag (the blue branch)."""
     return _redrawn(tags, NO_TAG if to_padding else 0, TAG_COUNT, share)
 
 
@@ -58,7 +57,7 @@ def _redrawn(values: Tensor, low: int, high: int, share: float) -> Tensor:
 
 
 def similarity(factual: Tensor, counterfactual: Tensor, mask: Tensor) -> Tensor:
-    """Eq. 5 and 6 for `[batch, tokens, width]` features, averaged over the rows.
+    """Compute Eq. 5 and 6 for `[batch, tokens, width]` features, averaged over the rows.
 
     The paper prints a sum over the width, but its λ = 0.1 belongs to the mean.
     """

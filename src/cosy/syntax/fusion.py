@@ -1,4 +1,4 @@
-"""The fusion projection: Eq. 4 of Yu et al. (2021), and the gate of its Table 3."""
+"""Compute the fusion projection, Eq. 4 of Yu et al. (2021), and the gate of its Table 3."""
 
 import torch
 from torch import Tensor, nn
@@ -7,7 +7,7 @@ from cosy.syntax.inventory import TAG_COUNT
 
 
 class Fusion(nn.Module):
-    """F = [Ĥ ; P] W_F, which is `of_tokens(Ĥ) + of_tags(tags)`.
+    """Computes F = [Ĥ ; P] W_F, which is `of_tokens(Ĥ) + of_tags(tags)`.
 
     A counterfactual branch changes one half, and reuses the other.
     """
@@ -21,12 +21,12 @@ class Fusion(nn.Module):
             nn.init.normal_(weight, std=0.02)
 
     def of_tags(self, tags: Tensor) -> Tensor:
-        """`[batch, tokens]` to `[batch, tokens, width]`."""
+        """Map `[batch, tokens]` tags to their `[batch, tokens, width]` half of F."""
         return nn.functional.embedding(tags, self.tag_projection(self.tag_table.weight))
 
 
 class Gate(nn.Module):
-    """g ∘ F + (1 − g) ∘ H, with g = σ([H ; F] W). The paper names a gate, and gives no formula."""
+    """Computes g ∘ F + (1 − g) ∘ H, with g = σ([H ; F] W). The paper gives no formula for it."""
 
     def __init__(self, *, width: int) -> None:
         super().__init__()
@@ -34,5 +34,5 @@ class Gate(nn.Module):
         nn.init.normal_(self.linear.weight, std=0.02)
 
     def forward(self, hidden: Tensor, fused: Tensor) -> Tensor:
-        share: Tensor = self.linear(torch.cat([hidden, fused], dim=-1)).sigmoid()
-        return share * fused + (1 - share) * hidden
+        gate: Tensor = self.linear(torch.cat([hidden, fused], dim=-1)).sigmoid()
+        return gate * fused + (1 - gate) * hidden

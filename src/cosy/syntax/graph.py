@@ -1,4 +1,4 @@
-"""The relation graph over tokens."""
+"""Build the relation graph over tokens."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Edges(NamedTuple):
-    """The edges of a batch, each field `[edges]`. Every token's SELF loop is implied."""
+    """Holds a batch's edges, each field `[edges]`. Every token's SELF loop is implied."""
 
     rows: Ints
     sources: Ints

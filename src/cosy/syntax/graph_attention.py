@@ -1,4 +1,4 @@
-"""Relational graph attention: Eq. 1 to 3 of Yu et al. (2021)."""
+"""Compute relational graph attention: Eq. 1 to 3 of Yu et al. (2021)."""
 
 import torch
 from torch import Tensor, nn
@@ -33,20 +33,20 @@ class GraphAttention(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def content_scores(self, hidden: Tensor) -> Tensor:
-        """`[batch, tokens, width]` to the first term, `[batch, target j, source i]`."""
+        """Map `[batch, tokens, width]` states to the first term, `[batch, target j, source i]`."""
         scores: Tensor = self.key(hidden) @ (self.query(hidden) * self.content_weights).mT
         return scores
 
     def attention(self, content: Tensor, graph: Graph) -> Tensor:
-        """Eq. 3: each target's softmax over the sources that point to it."""
+        """Compute Eq. 3, which is each target's softmax over the sources that point to it."""
         by_label = (self.relation_table * self.relation_weights).sum(dim=-1)
-        places = torch.arange(content.shape[1], device=content.device)
-        loops = torch.where(places == places[:, None], by_label[SELF], -torch.inf)
+        positions = torch.arange(content.shape[1], device=content.device)
+        loops = torch.where(positions == positions[:, None], by_label[SELF], -torch.inf)
         bias = loops.repeat(content.shape[0], 1, 1)
         bias[graph.rows, graph.targets, graph.sources] = by_label.index_select(0, graph.labels)
         return (content + bias).softmax(dim=-1)
 
     def forward(self, hidden: Tensor, content: Tensor, graph: Graph) -> Tensor:
-        """Ĥ = LayerNorm(H + dropout(attention · H)), `[batch, tokens, width]`."""
+        """Return Ĥ = LayerNorm(H + dropout(attention · H)), `[batch, tokens, width]`."""
         mixed: Tensor = self.norm(hidden + self.dropout(self.attention(content, graph) @ hidden))
         return mixed

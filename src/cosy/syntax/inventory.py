@@ -1,4 +1,4 @@
-"""The Universal Dependencies labels. Their order is part of the saved-model format."""
+"""List the Universal Dependencies labels. Their order is part of the saved-model format."""
 
 TAGS = (
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
@@ -29,6 +29,6 @@ def tag_id(name: str) -> int:
 
 
 def relation_id(name: str) -> int:
-    """Subtypes are stripped, and an unknown relation is `dep`."""
+    """Return a relation's index, ignoring its subtype. An unknown relation counts as `dep`."""
     universal = name.partition(":")[0]
     return RELATIONS.index(universal if universal in RELATIONS else "dep")

@@ -1,4 +1,4 @@
-"""Joins graph attention and fusion: the layers from H to F in Figure 3 of Yu et al. (2021)."""
+"""Join graph attention and fusion: the layers from H to F in Figure 3 of Yu et al. (2021)."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from cosy.syntax.graph_attention import GraphAttention
 
 
 class Parts(NamedTuple):
-    """The intermediate results between H and F, which a counterfactual branch reuses."""
+    """Holds the intermediate results between H and F, which a counterfactual branch reuses."""
 
     hidden: Tensor  # [batch, tokens, width], as are the last two
     content: Tensor  # [batch, tokens, tokens]

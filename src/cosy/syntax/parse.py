@@ -79,17 +79,11 @@ class Parse:
 
     @property
     def words(self) -> list[Word]:
-        return [
-            Word(
-                self.text[start:end],
-                start,
-                end,
-                TAGS[tag],
-                None if head == NO_HEAD else head,
-                RELATIONS[relation],
-            )
-            for start, end, head, tag, relation, _ in self.table.tolist()
-        ]
+        words = []
+        for start, end, head, tag, relation, _ in self.table.tolist():
+            text, head = self.text[start:end], None if head == NO_HEAD else head
+            words.append(Word(text, start, end, TAGS[tag], head, RELATIONS[relation]))
+        return words
 
     @property
     def sentences(self) -> list[range]:

@@ -1,1 +1,1 @@
-"""Looking at data and at predictions."""
+"""Inspect data and predictions."""

@@ -1,4 +1,4 @@
-"""What a run would read from some data, without loading a model."""
+"""Report what a run would read from some data, without loading a model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,14 +13,14 @@ from cosy.tasks.task import Task
 
 
 def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
-    """What `cosy check --json` prints. A file named for dev or test is read as one."""
+    """Return what `cosy check --json` prints. A file named dev or test is read as that split."""
     training = [source for source in sources if not is_evaluation_file(source.name)]
     task, training_examples = read_training(task, training) if training else (task, [])
-    learnt = iter(training_examples)
+    remaining = iter(training_examples)
     by_source = [
         read_source(task, source, training=False)
         if is_evaluation_file(source.name)
-        else next(learnt)
+        else next(remaining)
         for source in sources
     ]
     files = [
@@ -32,11 +32,11 @@ def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
         }
         for source, examples in zip(sources, by_source, strict=True)
     ]
-    holders = defaultdict(list)
+    sources_of = defaultdict(list)
     for index, examples in enumerate(by_source):
         for text in {example.group for example in examples}:
-            holders[text].append(index)
-    shared = Counter(pair for indices in holders.values() for pair in combinations(indices, 2))
+            sources_of[text].append(index)
+    shared = Counter(pair for indices in sources_of.values() for pair in combinations(indices, 2))
     return {
         **_counts(task, [example for examples in by_source for example in examples]),
         "files": files,
@@ -49,9 +49,9 @@ def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
 
 def _counts(task: Task[Any], examples: Sequence[Example[Any]]) -> dict[str, Any]:
     schema = task.schema  # a task with no labels may still have strata, as QA does
-    kinds = (schema.labels_of(e) or filter(None, [schema.stratum(e)]) for e in examples)
+    labels = (schema.labels_of(e) or filter(None, [schema.stratum(e)]) for e in examples)
     return {
         "rows": len(examples),
         "languages": dict(Counter(example.lang for example in examples).most_common()),
-        "labels": dict(Counter(chain.from_iterable(kinds)).most_common()),
+        "labels": dict(Counter(chain.from_iterable(labels)).most_common()),
     }

@@ -1,9 +1,9 @@
-"""`cosy.suggest`: the unlabelled rows most worth labelling."""
+"""Choose the unlabelled rows most worth labelling (active learning)."""
 
 import heapq
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -22,15 +22,15 @@ from cosy.io.write.sheets import check_output_file, write_sheet
 from cosy.runtime.embeddings import encode_examples
 from cosy.runtime.model import Model, load
 from cosy.runtime.predictions import reader_for
-from cosy.runtime.review.sheets import example_cells, other_cells
+from cosy.runtime.review.sheets import confidence_cell, example_cells, other_cells
 from cosy.runtime.torch_backend import torch_backend
 from cosy.tasks.examples import Example
 from cosy.training.pool import MOST_CHARACTERS, Pool
 
 _CANDIDATES_PER_ROW = 5
-_LEAST_DOUBT = 1e-6
+_MIN_UNCERTAINTY = 1e-6
 
-Whole = tuple[Example[Any], dict[str, object]]  # a row with its texts uncut, and its other cells
+FullRow = tuple[Example[Any], dict[str, object]]  # an untruncated example, and its other cells
 
 
 def suggest(
@@ -44,32 +44,37 @@ def suggest(
     column: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> list[dict[str, object]]:
-    """Rows that the model is unsure of, unlike each other, and spread over the languages.
+    """Return the `count` rows of `data` most worth labelling, and write them to any `out` sheet.
 
-    Each has the model's guess where its answer belongs, so `train` and `adapt` read them back.
-    The row's other columns follow.
+    They are uncertain, diverse, and spread over the languages. Each has the model's prediction in
+    its label column, then its other columns, so `train` and `adapt` can read it once corrected.
+    `overwrite`, `lang`, `column` and `encoding` work as in `Model.predict`.
     """
     check_positive("count", count)
     loaded = model if isinstance(model, Model) else load(model)
-    sources = reader_for(loaded, lang, column, encoding=encoding).sources(
-        data, "train", plain_text=True
-    )
+    reader = reader_for(loaded, lang, column, encoding=encoding)
+    sources = reader.sources(data, "train", plain_text=True)
     if path := Path(out).expanduser() if out else None:
         check_output_file(path, [source.name for source in sources], overwrite=overwrite)
     torch_backend(loaded)  # an export is refused before any work is done
-    with closing(Spool[Whole]()) as waiting:
-        numbered = [replace(own, rows=_numbered(loaded, own, waiting)) for own in sources]
-        numbers = _chosen(loaded, Pool.read(loaded.task, numbered, ()), count)
-        wanted = set(numbers)
-        whole = {number: own for number, own in enumerate(waiting) if number in wanted}
-    rows = _guessed(loaded, [whole[number] for number in numbers])
+    with closing(Spool[FullRow]()) as spool:
+        spooled = [replace(source, rows=_spool_rows(loaded, source, spool)) for source in sources]
+        indices = _select(loaded, Pool.read(loaded.task, spooled, ()), count)
+        index_set = set(indices)
+        selected = {index: row for index, row in enumerate(spool) if index in index_set}
+    predictions, rows = loaded.predict_examples([selected[index][0] for index in indices]), []
+    for index, prediction in zip(indices, predictions, strict=True):
+        example, others = selected[index]
+        example = replace(example, gold=loaded.task.decoder.as_gold(prediction))
+        cells = example_cells(loaded, example) | confidence_cell(loaded.task, prediction)
+        rows.append(cells | others)
     if path:
         write_sheet(path, ((row, {}) for row in rows))
     return rows
 
 
-def _numbered(model: Model, source: Source, waiting: Spool[Whole]) -> Iterator[Row]:
-    """Each row waits whole. The pool gets its number there as its id, and a long text's start."""
+def _spool_rows(model: Model, source: Source, spool: Spool[FullRow]) -> Iterator[Row]:
+    """Spool each full row, and yield a truncated copy whose id is its index in the spool."""
     for row in source.rows:
         try:
             example = model.task.schema.example(row)
@@ -77,55 +82,43 @@ def _numbered(model: Model, source: Source, waiting: Spool[Whole]) -> Iterator[R
             yield row  # for the pool to count
             continue
         texts = dict(zip(model.task.schema.columns.texts[0], example.texts, strict=False))
-        starts = {name: text[: MOST_CHARACTERS // len(texts)] for name, text in texts.items()}
-        waiting.append((example, other_cells(model, row)))
-        yield row.with_values(id=len(waiting) - 1, **starts)
+        prefixes = {name: text[: MOST_CHARACTERS // len(texts)] for name, text in texts.items()}
+        spool.append((example, other_cells(model, row)))
+        yield row.with_values(id=len(spool) - 1, **prefixes)
 
 
-def _chosen(model: Model, pool: Pool, count: int) -> list[Any]:
-    """Their ids, the most uncertain first."""
+def _select(model: Model, pool: Pool, count: int) -> list[Any]:
+    """Return the ids of the selected rows, the most uncertain first."""
     if len(pool.examples) < count:
         progress.warn(f"There are only {len(pool.examples):,} distinct rows to suggest.")
     predictions = model.predict_examples(pool.examples)
-    doubts = np.array(list(map(model.task.decoder.uncertainty, predictions)))
+    uncertainty = np.array(list(map(model.task.decoder.uncertainty, predictions)))
 
     chosen: list[int] = []
-    for language, share in Counter(pool.langs[:count]).items():
-        own = np.flatnonzero(np.array(pool.langs) == language)
-        own = own[np.argsort(-doubts[own], kind="stable")[: _CANDIDATES_PER_ROW * share]]
-        states = encode_examples(model, [pool.examples[at] for at in own])
-        chosen += own[_covering(states, doubts[own] + _LEAST_DOUBT, share)].tolist()
-    return [pool.examples[at].id for at in sorted(chosen, key=lambda at: -doubts[at])]
+    for language, quota in Counter(pool.langs[:count]).items():
+        rows = np.flatnonzero(np.array(pool.langs) == language)
+        rows = rows[np.argsort(-uncertainty[rows], kind="stable")[: _CANDIDATES_PER_ROW * quota]]
+        embeddings = encode_examples(model, [pool.examples[i] for i in rows])
+        chosen += rows[
+            _greedy_cover(embeddings, uncertainty[rows] + _MIN_UNCERTAINTY, quota)
+        ].tolist()
+    return [pool.examples[i].id for i in sorted(chosen, key=lambda i: -uncertainty[i])]
 
 
-def _guessed(model: Model, chosen: Sequence[Whole]) -> list[dict[str, object]]:
-    task, rows = model.task, []
-    predictions = model.predict_examples([example for example, _ in chosen])
-    for (example, others), prediction in zip(chosen, predictions, strict=True):
-        guessed = replace(example, gold=task.decoder.as_gold(prediction))
-        sure = (
-            {}
-            if task.metrics.errors
-            else {"confidence": round(task.decoder.confidence(prediction), 4)}
-        )
-        rows.append(example_cells(model, guessed) | sure | others)
-    return rows
-
-
-def _covering(states: Floats, weights: Floats, count: int) -> list[int]:
-    """Each next row is the one that best stands for the doubtful rows that none stands for yet."""
-    unit = l2_normalize(states - states.mean(axis=0))
-    likeness = np.maximum(unit @ unit.T, 0) ** 2
+def _greedy_cover(embeddings: Floats, weights: Floats, count: int) -> list[int]:
+    """Greedily pick the rows that best represent the uncertain rows (facility location)."""
+    unit = l2_normalize(embeddings - embeddings.mean(axis=0))
+    similarity = np.maximum(unit @ unit.T, 0) ** 2
     covered = np.zeros(len(unit), np.float32)
     chosen: list[int] = []
-    # A gain only ever falls, so a stale one is a bound and most need not be worked out again.
-    waiting = [(-np.inf, at) for at in range(len(unit))]
+    # Gains only decrease, so a stale gain is an upper bound and most need no recomputing.
+    heap = [(-np.inf, i) for i in range(len(unit))]
     while len(chosen) < count:
-        at = heapq.heappop(waiting)[1]
-        gain = float(weights[at] * (np.maximum(likeness[at] - covered, 0) @ weights))
-        if waiting and -gain > waiting[0][0]:
-            heapq.heappush(waiting, (-gain, at))
+        i = heapq.heappop(heap)[1]
+        gain = float(weights[i] * (np.maximum(similarity[i] - covered, 0) @ weights))
+        if heap and -gain > heap[0][0]:
+            heapq.heappush(heap, (-gain, i))
         else:
-            chosen.append(at)
-            covered = np.maximum(covered, likeness[at])
+            chosen.append(i)
+            covered = np.maximum(covered, similarity[i])
     return chosen

@@ -1,1 +1,1 @@
-"""A model's mistakes, as a sheet to correct and as a page to read."""
+"""Show a model's mistakes, as a sheet to correct and as a page to read."""

@@ -1,4 +1,4 @@
-"""The page of `cosy evaluate --report`."""
+"""Render the page of `cosy evaluate --report`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from cosy.io.write.local_paths import without_paths
 from cosy.io.write.pages import direction, render
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import build_report, label_table, language_table
-from cosy.runtime.review.sheets import Mistake, mistakes_of
+from cosy.runtime.review.sheets import find_mistakes
 from cosy.tasks.examples import Example, Prediction
 from cosy.tasks.task import Task
 
-_MOST_CONFUSIONS, _EXAMPLES_OF_EACH, _MOST_MISTAKES = 100, 5, 100
+_MAX_CONFUSIONS, _MAX_EXAMPLES, _MAX_MISTAKES = 100, 5, 100
 _POINTS = 50
 
 
-class Shown(NamedTuple):
+class MistakeView(NamedTuple):
     lang: str
     texts: tuple[str, ...]
     gold: str
@@ -28,7 +28,7 @@ class Shown(NamedTuple):
 
 
 class Point(NamedTuple):
-    """Percentages, if only rows with at least that confidence are answered."""
+    """A point gives the percentages if only rows with at least its confidence are answered."""
 
     coverage: float
     accuracy: float
@@ -40,11 +40,11 @@ def report_page(
 ) -> str:
     task = model.task
     report = build_report(task, examples, predictions, model.train_language, per_label=True)
-    mistakes = mistakes_of(model, examples, predictions)
+    mistakes = find_mistakes(model, examples, predictions)
     confusions = defaultdict(list)
-    for example, found in mistakes if task.has_classes else ():
-        confusions[example.gold, found["label"]].append((example, found))
-    commonest = sorted(confusions.items(), key=lambda item: -len(item[1]))[:_MOST_CONFUSIONS]
+    for example, prediction in mistakes if task.has_classes else ():
+        confusions[example.gold, prediction["label"]].append((example, prediction))
+    commonest = sorted(confusions.items(), key=lambda item: -len(item[1]))[:_MAX_CONFUSIONS]
     if labels := report.get("labels"):
         report["labels"] = dict(sorted(labels.items(), key=lambda item: item[1]["f1"]))
     return render(
@@ -58,34 +58,27 @@ def report_page(
         curve=[] if task.metrics.errors else _curve(task, examples, predictions),
         kinds=len(confusions),
         confusions=[
-            (*pair, len(own), [_shown(task, mistake) for mistake in own[:_EXAMPLES_OF_EACH]])
-            for pair, own in commonest
+            (*pair, len(rows), [_view(task, *row) for row in rows[:_MAX_EXAMPLES]])
+            for pair, rows in commonest
         ],
-        mistakes=[] if confusions else [_shown(task, own) for own in mistakes[:_MOST_MISTAKES]],
+        mistakes=[] if confusions else [_view(task, *row) for row in mistakes[:_MAX_MISTAKES]],
         direction=direction,
     )
 
 
-def _shown(task: Task[Any], mistake: Mistake) -> Shown:
-    example, found = mistake
+def _view(task: Task[Any], example: Example[Any], prediction: Prediction) -> MistakeView:
     gold = next(iter(task.schema.gold_cells(example).values()))
     if isinstance(gold, list):
-        gold = "; ".join(
-            f"{own['label']}: {own['text']}" if isinstance(own, dict) else own for own in gold
-        )
-    return Shown(
-        example.lang,
-        example.texts,
-        as_text(gold) or "None",
-        task.decoder.headline(found),
-        task.decoder.confidence(found),
-    )
+        gold = "; ".join(f"{g['label']}: {g['text']}" if isinstance(g, dict) else g for g in gold)
+    headline, confidence = task.decoder.headline(prediction), task.decoder.confidence(prediction)
+    return MistakeView(example.lang, example.texts, as_text(gold) or "None", headline, confidence)
 
 
 def _curve(
     task: Task[Any], examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
 ) -> list[Point]:
-    sure = np.array(list(map(task.decoder.confidence, predictions)))
-    right = np.array(task.metrics.are_right(list(zip(examples, predictions, strict=True))))
-    levels = np.unique(np.quantile(sure, np.arange(_POINTS) / _POINTS, method="lower"))[::-1]
-    return [Point(100 * (sure >= at).mean(), 100 * right[sure >= at].mean(), at) for at in levels]
+    scores = np.array(list(map(task.decoder.confidence, predictions)))
+    correct = np.array(task.metrics.are_right(list(zip(examples, predictions, strict=True))))
+    thresholds = np.unique(np.quantile(scores, np.arange(_POINTS) / _POINTS, method="lower"))[::-1]
+    kept = [(scores >= threshold, threshold) for threshold in thresholds]
+    return [Point(100 * mask.mean(), 100 * correct[mask].mean(), level) for mask, level in kept]

@@ -1,4 +1,4 @@
-"""Examples as the rows of a sheet that `train` and `adapt` read back."""
+"""Write examples as the rows of a sheet that `train` and `adapt` can read back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,12 +11,13 @@ from cosy.io.read.rows import Row
 from cosy.io.write.sheets import write_sheet
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.task import Task
 
 Mistake = tuple[Example[Any], Prediction]
 
 
 def example_cells(model: Predictor, example: Example[Any]) -> dict[str, object]:
-    """Under the names that the model's own training data had."""
+    """Return an example's cells, under the column names of the model's training data."""
     task = model.task
     cells = {
         "id": example.id,
@@ -28,9 +29,9 @@ def example_cells(model: Predictor, example: Example[Any]) -> dict[str, object]:
 
 
 def other_cells(model: Predictor, row: Row) -> dict[str, object]:
-    """The user's cells that an example does not hold.
+    """Return the row's cells that its example does not hold.
 
-    One that might be read back as the answer is renamed, as are all of a labelling tool's.
+    A cell is renamed if it might be read back as the answer, or comes from a labelling tool.
     """
     columns = model.task.schema.columns
     held = {row.name_of(column) for column in ("id", "lang", *columns.texts[0])}
@@ -47,39 +48,32 @@ def other_cells(model: Predictor, row: Row) -> dict[str, object]:
     return cells
 
 
-def mistakes_of(
+def confidence_cell(task: Task[Any], prediction: Prediction) -> dict[str, float]:
+    """Return the confidence column, which regression does not have."""
+    if task.metrics.errors:
+        return {}
+    return {"confidence": round(task.decoder.confidence(prediction), 4)}
+
+
+def find_mistakes(
     model: Predictor, examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
 ) -> list[Mistake]:
-    """The most confident first. For numbers, the furthest off."""
-    task = model.task
-    rows = list(zip(examples, predictions, strict=True))
-    wrong = [
-        row for row, right in zip(rows, task.metrics.are_right(rows), strict=True) if not right
-    ]
+    """Return the wrong rows, the most confident first, or for regression the largest errors."""
+    metrics, rows = model.task.metrics, list(zip(examples, predictions, strict=True))
+    wrong = [row for row, right in zip(rows, metrics.are_right(rows), strict=True) if not right]
 
-    def gravity(mistake: Mistake) -> list[float]:
-        scores = task.metrics.score([mistake]) if task.metrics.errors else {}
-        return [
-            task.decoder.confidence(mistake[1]),
-            *(scores[name] for name in task.metrics.errors),
-        ]
+    def severity(row: Mistake) -> list[float]:
+        scores = metrics.score([row]) if metrics.errors else {}
+        return [model.task.decoder.confidence(row[1]), *(scores[name] for name in metrics.errors)]
 
-    return sorted(wrong, key=gravity, reverse=True)
+    return sorted(wrong, key=severity, reverse=True)
 
 
 def write_mistakes(path: Path, model: Predictor, mistakes: Sequence[Mistake]) -> None:
-    task = model.task
-
-    def ours(example: Example[Any], found: Prediction) -> dict[str, object]:
-        guessed = task.schema.gold_cells(replace(example, gold=task.decoder.as_gold(found)))
-        sure = (
-            {} if task.metrics.errors else {"confidence": round(task.decoder.confidence(found), 4)}
-        )
-        return {
-            "predicted": next(iter(guessed.values())),
-            **sure,
-            "place": PurePath(example.place).name,
-        }
-
-    rows = ((example_cells(model, example), ours(example, found)) for example, found in mistakes)
+    task, rows = model.task, []
+    for example, prediction in mistakes:
+        predicted = task.schema.gold_cells(replace(example, gold=task.decoder.as_gold(prediction)))
+        added = {"predicted": next(iter(predicted.values())), **confidence_cell(task, prediction)}
+        added["place"] = PurePath(example.place).name
+        rows.append((example_cells(model, example), added))
     write_sheet(path, rows, ["predicted"])

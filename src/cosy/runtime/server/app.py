@@ -1,4 +1,4 @@
-"""The routes."""
+"""Define the server's routes and metrics."""
 
 import asyncio
 import hmac
@@ -6,24 +6,16 @@ import secrets
 import time
 from typing import Annotated, Any
 
+import prometheus_client as prom
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
 from starlette.requests import ClientDisconnect
 
 from cosy.io.write.json_text import json_text
 from cosy.io.write.pages import render
 from cosy.runtime.onnx_backend import OnnxBackend
-from cosy.runtime.predictions import example_of, no_prediction, reader_for
+from cosy.runtime.predictions import example_of, reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
 from cosy.runtime.server.access import Hosts, SameOriginOnly
@@ -32,6 +24,7 @@ from cosy.tasks.examples import Example, Prediction
 from cosy.version import __version__
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_RETRY = {"Retry-After": "1"}
 _BODY = {
     "required": True,
     "content": {"application/json": {"schema": requests.Body.model_json_schema()}},
@@ -40,13 +33,14 @@ _BODY = {
 
 class _Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        self.requests = Counter("cosy_requests", "To /predict.", ["status"], registry=registry)
-        self.seconds = Histogram("cosy_request_seconds", "Of /predict.", registry=registry)
-        self.waiting = Gauge("cosy_waiting_rows", "Waiting or running.", registry=registry)
+        self.registry = prom.CollectorRegistry()
+        shared: dict[str, Any] = {"registry": self.registry}
+        prom.ProcessCollector(**shared)
+        self.requests = prom.Counter("cosy_requests", "Requests to /predict.", ["status"], **shared)
+        self.seconds = prom.Histogram("cosy_request_seconds", "Latency of /predict.", **shared)
+        self.waiting = prom.Gauge("cosy_waiting_rows", "Rows waiting or running.", **shared)
         sizes = [2**power for power in range(11)]
-        self.batches = Histogram("cosy_batch_rows", "In a batch.", buckets=sizes, registry=registry)
+        self.batches = prom.Histogram("cosy_batch_rows", "Rows per batch.", buckets=sizes, **shared)
 
 
 def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = None) -> FastAPI:
@@ -60,7 +54,7 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     if not key:  # Another site's page cannot know a key, and a proxy may pass on any host.
         app.add_middleware(SameOriginOnly, hosts=hosts or Hosts())
 
-    async def has_key(request: Request, bearer: _Bearer) -> None:
+    async def require_key(request: Request, bearer: _Bearer) -> None:
         given = bearer.credentials if bearer else request.headers.get("x-api-key", "")
         if key and not hmac.compare_digest(given.encode("latin-1"), key.encode()):
             metrics.requests.labels(401).inc()
@@ -69,32 +63,23 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
 
     async def predictions(request: Request) -> list[Prediction]:
         try:
-            rows, options = requests.checked(await requests.read_body(request), task, reader)
-            read = [example_of(task, row) for row in rows]
-            examples = [own for own in read if isinstance(own, Example)]
-            found = iter(await while_connected(request, queue.predict(examples, options.top_k)))
+            rows, options = requests.read_rows(await requests.read_body(request), task, reader)
+            pairs = [(row, example_of(task, row)) for row in rows]
+            examples = [item for _, item in pairs if isinstance(item, Example)]
+            stream = iter(await while_connected(request, queue.predict(examples, options.top_k)))
         except ClientDisconnect:
             raise HTTPException(499, "The client left.") from None  # Only the metrics see this.
         except asyncio.CancelledError:  # uvicorn cancels what outlasts the shutdown timeout.
-            raise HTTPException(
-                503, "The server is stopping. Try again.", {"Retry-After": "1"}
-            ) from None
+            raise HTTPException(503, "The server is stopping. Try again.", _RETRY) from None
         except batcher.Full:
-            raise HTTPException(
-                429, "The queue is full. Try again.", {"Retry-After": "1"}
-            ) from None
+            raise HTTPException(429, "The queue is full. Try again.", _RETRY) from None
         except batcher.Failed:
             raise HTTPException(500, "The model failed on these rows.") from None
-        return [
-            options.applied(task, next(found))
-            if isinstance(own, Example)
-            else no_prediction(task, row, own)
-            for row, own in zip(rows, read, strict=True)
-        ]
+        return [options.result(task, row, item, stream) for row, item in pairs]
 
-    @app.post("/predict", dependencies=[Depends(has_key)], openapi_extra={"requestBody": _BODY})
+    @app.post("/predict", dependencies=[Depends(require_key)], openapi_extra={"requestBody": _BODY})
     async def predict(request: Request) -> Response:
-        """One prediction for each input, in order."""
+        """Return one prediction for each input, in order."""
         started, status = time.perf_counter(), 200
         try:
             return _json({"predictions": await predictions(request)})
@@ -109,13 +94,13 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    @app.get("/info", dependencies=[Depends(has_key)])
+    @app.get("/info", dependencies=[Depends(require_key)])
     async def info() -> Response:
-        return _json(_described(model))
+        return _json(_model_info(model))
 
-    @app.get("/metrics", dependencies=[Depends(has_key)])
+    @app.get("/metrics", dependencies=[Depends(require_key)])
     async def exposition() -> Response:
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(prom.generate_latest(metrics.registry), media_type=prom.CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     def page() -> HTMLResponse:
@@ -134,7 +119,7 @@ def _json(value: object, status: int = 200, headers: Any = None) -> Response:
     return Response(content, status, headers, "application/json")
 
 
-def _described(model: Predictor) -> dict[str, object]:
+def _model_info(model: Predictor) -> dict[str, object]:
     settings = model.task.settings.model
     return {
         "task": settings.task,

@@ -1,4 +1,4 @@
-"""From a request's body to checked examples."""
+"""Read and validate a request's body."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ MOST_ROWS = 1000
 BODY_SECONDS = 60
 BODY_PAUSE_SECONDS = 10
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Body(BaseModel):
@@ -28,8 +28,8 @@ class Body(BaseModel):
         description="A text or a row, or a list of them.", examples=[["Wo bleibt mein Paket?"]]
     )
     top_k: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    min_score: Share | None = None
-    min_familiarity: Share | None = None
+    min_score: Probability | None = None
+    min_familiarity: Probability | None = None
 
 
 async def _read_bytes(request: Request) -> bytearray:
@@ -57,9 +57,8 @@ async def read_body(request: Request) -> Body:
     # A browser lets any page post a form or plain text, but asks the server before it posts JSON.
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type != "application/json":
-        raise HTTPException(
-            415, "Send the header 'Content-Type: application/json', as curl --json does."
-        )
+        advice = "Send the header 'Content-Type: application/json', as curl --json does."
+        raise HTTPException(415, advice)
     content = await _read_bytes(request)
     try:
         values = json.loads(content)
@@ -71,13 +70,12 @@ async def read_body(request: Request) -> Body:
         return Body.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[-1]
-        raise HTTPException(
-            422, f"{quoted(problem['loc'][0] if problem['loc'] else 'A key')}: {problem['msg']}."
-        ) from None
+        key = quoted(problem["loc"][0] if problem["loc"] else "A key")
+        raise HTTPException(422, f"{key}: {problem['msg']}.") from None
 
 
-def checked(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], PredictOptions]:
-    """The rows go to the reader in a list, where a string is always a text."""
+def read_rows(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], PredictOptions]:
+    """Return the rows and options. The reader gets a list, so no string is taken for a file."""
     items = body.inputs if isinstance(body.inputs, list) else [body.inputs]
     if len(items) > MOST_ROWS:
         raise HTTPException(413, f"There are {len(items):,} rows. Send at most {MOST_ROWS:,}.")

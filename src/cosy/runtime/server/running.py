@@ -23,7 +23,11 @@ def serve(
     device: str = "auto",
     precision: Precision | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM, and then give accepted requests 20 seconds to finish."""
+    """Serve a model over HTTP until Ctrl-C or SIGTERM, then give requests 20 seconds to finish.
+
+    `model` is a `Model`, or a name that `load` opens with `parser`, `device` and `precision`.
+    `COSY_API_KEY` sets a key that clients must send, and `COSY_ALLOWED_HOSTS` lists host names.
+    """
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
         raise CosyError(
             "Serving needs more libraries: pip install fastapi uvicorn prometheus-client"

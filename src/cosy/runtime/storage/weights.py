@@ -1,4 +1,4 @@
-"""The torch network in a model's folder."""
+"""Save and load the torch network in a model's folder."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
-from cosy.errors import CosyError, first_line, listed
+from cosy.errors import CosyError, as_cosy_error, listed
 from cosy.nn.encoder import Encoder
 from cosy.nn.network import Network
 from cosy.runtime.storage.folder import ENCODER, SECOND_ENCODER, WEIGHTS
@@ -22,7 +22,7 @@ def save_network(network: Network, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
 
 
-def load_own_weights(network: Network, folder: Path, manifest: Manifest) -> None:
+def load_weights(network: Network, folder: Path, manifest: Manifest) -> None:
     weights, needed = saved_weights(folder, manifest), network.own_weights()
     if wrong := [n for n in needed if n not in weights or weights[n].shape != needed[n].shape]:
         raise CosyError(f"{folder / WEIGHTS} lacks {listed(wrong, 3)}. Copy the model again.")
@@ -36,12 +36,9 @@ def saved_encoders(folder: Path, manifest: Manifest) -> tuple[Encoder, Encoder |
 
 
 def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
-    try:
+    problem = f"{folder / WEIGHTS} cannot be read"
+    with as_cosy_error(OSError, SafetensorError, problem=problem, fix="Copy the model again."):
         weights = safetensors.torch.load_file(folder / WEIGHTS)
-    except (OSError, SafetensorError) as error:
-        raise CosyError(
-            f"{folder / WEIGHTS} cannot be read ({first_line(error)}). Copy the model again."
-        ) from None
     output = weights.get("head.linear.weight")
     if manifest.format_version < 3 and manifest.head.labels and output is not None:
         weights["head.centre"] = torch.zeros(output.shape[1:])  # it did not centre its input

@@ -1,4 +1,4 @@
-"""What a parser must provide."""
+"""Define the interface of a parser."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,16 +8,16 @@ from cosy.syntax.parse import Parse
 
 
 class Parser(ABC):
-    needs_whole_texts = False  # true if it cannot parse just the start of a text that is cut
+    needs_whole_texts = False  # true if it cannot parse just the start of a truncated text
 
     @property
     @abstractmethod
     def identity(self) -> str:
-        """Changes whenever the parses could."""
+        """Return a cache key, which must change whenever the parses could."""
 
     @property
     def saved_identity(self) -> str:
-        """That of the copy which `save` writes."""
+        """Return the identity of the copy that `save` writes."""
         return self.identity
 
     @abstractmethod

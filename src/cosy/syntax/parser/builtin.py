@@ -1,4 +1,4 @@
-"""The built-in parser: raw text in any language to words and trees."""
+"""Parse raw text in any language into words and trees with the built-in parser."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ _LETTERS_PER_TOKEN = 8
 
 @dataclass
 class _Text:
-    """A text that is being parsed from left to right."""
+    """Tracks a text that is being parsed from left to right."""
 
     tokens: Tokens
     letters: Letters
@@ -34,15 +34,15 @@ class _Text:
     def is_done(self) -> bool:
         return self.letters_done == len(self.letters)
 
-    def next_window(self, most_tokens: int) -> Letters:
-        holders = self.letters.tokens
-        end = int(np.searchsorted(holders, holders[self.letters_done] + most_tokens))
-        end = min(end, self.letters_done + most_tokens * _LETTERS_PER_TOKEN)
+    def next_window(self, max_tokens: int) -> Letters:
+        token_indices = self.letters.tokens
+        end = int(np.searchsorted(token_indices, token_indices[self.letters_done] + max_tokens))
+        end = min(end, self.letters_done + max_tokens * _LETTERS_PER_TOKEN)
         return self.letters[self.letters_done : end]
 
 
 class BuiltinParser(Parser):
-    """Reads a long text a window at a time.
+    """Parses a long text one window at a time.
 
     The sentence that a window cuts is read again at the start of the next. A sentence
     that fills a whole window is split there, at a word.
@@ -69,7 +69,7 @@ class BuiltinParser(Parser):
 
     @property
     def scorer(self) -> Scorer:
-        """Loaded late, since a run whose parses are cached never needs the trunk."""
+        """Load the network on first use, since a run whose parses are cached never needs it."""
         with self._loading:
             if self._scorer is None:
                 self._scorer = self._load_scorer()
@@ -90,7 +90,7 @@ class BuiltinParser(Parser):
                 for state, window in zip(unfinished, windows, strict=True)
             ]
             for group in within_budget([len(frame.ids) for frame in frames], _TOKENS_PER_PASS):
-                batch = [(unfinished[at], windows[at], frames[at]) for at in group]
+                batch = [(unfinished[i], windows[i], frames[i]) for i in group]
                 run_pass(_parse_windows, scorer, batch)
         return [
             Parse.from_sentences(text, state.sentences)
@@ -110,11 +110,11 @@ def _parse_windows(scorer: Scorer, batch: list[tuple[_Text, Letters, Frame]]) ->
 
     owners, sentences = [], []
     for state, window, offset in zip(states, windows, letters.offsets, strict=True):
-        found = find_sentences(window, offset, logits)
+        complete = find_sentences(window, offset, logits)
         if state.letters_done + len(window) < len(state.letters):
-            found = found[:-1] or [found[0].without_last_word()]
-        state.letters_done += int(found[-1].last[-1]) + 1
-        owners += [state] * len(found)
-        sentences += found
+            complete = complete[:-1] or [complete[0].without_last_word()]
+        state.letters_done += int(complete[-1].last[-1]) + 1
+        owners += [state] * len(complete)
+        sentences += complete
     for state, table in zip(owners, attach(scorer, reading, sentences), strict=True):
         state.sentences.append(table)

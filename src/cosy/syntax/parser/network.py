@@ -1,4 +1,4 @@
-"""The built-in parser's trunk and head together, taking and giving arrays."""
+"""Run the built-in parser's trunk and head on NumPy arrays."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import torch
 from safetensors import SafetensorError
 
 from cosy.arrays import Floats, Ints, length_mask, padded
-from cosy.errors import CosyError, first_line
+from cosy.errors import as_cosy_error
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
@@ -36,12 +36,9 @@ class ParserNetwork:
             self.head = ParserHead(
                 trunk_layers=len(layers), trunk_width=self.trunk.width, alphabet_size=alphabet_size
             )
-        try:
+        problem = "The parser's weights are damaged"
+        with as_cosy_error(SafetensorError, RuntimeError, problem=problem, fix="Copy them again."):
             self.head.load_state_dict(safetensors.torch.load(weights))
-        except (SafetensorError, RuntimeError) as error:
-            raise CosyError(
-                f"The parser's weights are damaged ({first_line(error)}). Copy them again."
-            ) from None
         self.trunk.to(hardware.device).eval()
         self.head.to(hardware.device).eval()
         self.trunk.skip_padding()
@@ -52,30 +49,30 @@ class ParserNetwork:
         return self.trunk.tokenizer
 
     def share_trunk(self, encoder: Encoder, cache: StateCache | None) -> None:
-        """Use the encoder's layers where they equal the trunk's, and offer their output to it."""
-        layers = min([self.trunk.share_lowest(encoder), *encoder.edited_layers])
+        """Reuse the encoder's layers where they equal the trunk's, and cache their output."""
+        layers = min([self.trunk.share_lower_layers(encoder), *encoder.edited_layers])
         if cache:
             self._cache, cache.layers = cache, layers
 
     def trunk_states(
         self, ids: torch.Tensor, mask: torch.Tensor, packing: Packing | None
     ) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """`[batch, tokens, layers, width]` for the head, and if packed every layer's states."""
+        """Return `[batch, tokens, layers, width]` states, and if packed those of every layer."""
         if packing is None:
             return self.trunk.layer_states(ids, mask, self.layers), []
-        each = self.trunk.packed_states(ids, packing)
-        return packing.unpack(torch.stack([each[layer] for layer in self.layers], dim=1)), each
+        hidden = self.trunk.packed_states(ids, packing)
+        return packing.unpack(torch.stack([hidden[layer] for layer in self.layers], dim=1)), hidden
 
     @torch.no_grad()
     def read(self, windows: Sequence[Ints], letters: LetterBatch) -> tuple[Reading, Floats]:
-        """The logits of what each letter opens. `letters.tokens` indexes the padded windows."""
+        """Return the letters' states and boundary logits. `letters.tokens` indexes padded rows."""
         tensor = self.hardware.tensor
         ids, mask = padded(windows, self.trunk.pad_id), length_mask([len(ids) for ids in windows])
         packing = Packing.of(mask, self.hardware) if self.trunk.is_packed else None
         with self.hardware.autocast():
-            states, each = self.trunk_states(tensor(ids), tensor(mask), packing)
+            states, hidden = self.trunk_states(tensor(ids), tensor(mask), packing)
         if (cache := self._cache) and cache.layers:
-            cache.offer(windows, torch.split(each[cache.layers].cpu(), list(map(len, windows))))
+            cache.offer(windows, torch.split(hidden[cache.layers].cpu(), list(map(len, windows))))
         reading = self.head.read(
             states.flatten(0, 1).float(),
             *map(tensor, (letters.ids, letters.shapes, letters.tokens, letters.mask)),
@@ -86,7 +83,7 @@ class ParserNetwork:
     def score_words(
         self, reading: Reading, firsts: Sequence[Ints], lasts: Sequence[Ints]
     ) -> tuple[torch.Tensor, Floats, Floats]:
-        """For sentences given by their words' first and last letters: states, tags and arcs."""
+        """Return word states, tag logits and arc scores, given words' first and last letters."""
         tensor = self.hardware.tensor
         mask = tensor(length_mask([len(first) for first in firsts]))
         words = self.head.words(reading, tensor(padded(firsts)), tensor(padded(lasts)), mask)

@@ -1,4 +1,4 @@
-"""Text to parses."""
+"""Open a parser by its name or path."""
 
 from functools import cache
 from pathlib import Path
@@ -23,7 +23,7 @@ from cosy.syntax.parser.stanza import StanzaParser
 def open_parser(
     name: str | Path, device: str = "auto", precision: str = "auto", *, builtin: Path | None = None
 ) -> Parser:
-    """`builtin`, `stanza`, a folder made by `cosy parser train`, or a CoNLL-U file."""
+    """Open `builtin`, `stanza`, a folder made by `cosy parser train`, or a CoNLL-U file."""
     builtin = builtin or SHIPPED
     if name == "builtin":
         return _open_folder(builtin, device, precision)
@@ -39,31 +39,31 @@ def open_parser(
 
 
 def saved_name(name: str, identity: str, copy: Path) -> str:
-    """What opens a saved model's parser: its copy of a head, or the name it was trained with."""
+    """Return the path of a saved model's copy of its parser, or else the parser's name."""
     return str(copy) if identity.startswith(IDENTITY_PREFIX) else name
 
 
 def reopen_parser(name: str, identity: str, copy: Path, device: str, precision: str) -> Parser:
-    """The parser that a model was trained with. A CoNLL-U file may have changed since."""
+    """Open the parser that a model was trained with. A CoNLL-U file may have changed since."""
     parser = open_parser(saved_name(name, identity, copy), device, precision, builtin=copy)
-    source_then, _, head_then = identity.partition(IDENTITY_PREFIX)
-    source_now, _, head_now = parser.identity.partition(IDENTITY_PREFIX)
-    if head_now != head_then:
+    saved_source, _, saved_head = identity.partition(IDENTITY_PREFIX)
+    source, _, head = parser.identity.partition(IDENTITY_PREFIX)
+    if head != saved_head:
         raise CosyError(
             f"{copy} is not the parser that the model was trained with. "
             "Copy the model again, or choose a parser with --parser."
         )
-    if isinstance(parser, StanzaParser) and source_now != source_then:
+    if isinstance(parser, StanzaParser) and source != saved_source:
         progress.warn(
-            f"The model was trained with {source_then.rstrip('+')}, and this is "
-            f"{source_now.rstrip('+')}. Its parses may differ."
+            f"The model was trained with {saved_source.rstrip('+')}, and this is "
+            f"{source.rstrip('+')}. Its parses may differ."
         )
     return parser
 
 
 def _open_folder(folder: Path, device: str, precision: str) -> Parser:
     files = ParserFiles.read(folder)
-    described, depth = files.description, max(files.description.layers)
+    description, depth = files.description, max(files.description.layers)
     has_trunk = (folder / TRUNK_FOLDER).is_dir() or (folder / TRUNK_DIFFERENCES).is_file()
 
     @cache
@@ -79,12 +79,12 @@ def _open_folder(folder: Path, device: str, precision: str) -> Parser:
             if has_trunk:
                 trunk = load_trunk(folder, folder.parent / "encoder", depth)
             else:
-                source = encoder_folder(described.trunk, described.revision)
-                trunk = Encoder(source, name=described.trunk, depth=depth)
+                source = encoder_folder(description.trunk, description.revision)
+                trunk = Encoder(source, name=description.trunk, depth=depth)
         return ParserNetwork(
             trunk=trunk,
-            layers=described.layers,
-            alphabet_size=len(described.letters) + 1,
+            layers=description.layers,
+            alphabet_size=len(description.letters) + 1,
             weights=files.weights,
             hardware=Hardware.choose(device, precision),
         )

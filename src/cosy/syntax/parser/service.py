@@ -1,4 +1,4 @@
-"""Parsing many texts: each once, through the cache, and with no text lost to a failure."""
+"""Parse each distinct text once, through the cache, and keep the texts that fail to parse."""
 
 import reprlib
 from collections import defaultdict
@@ -31,13 +31,13 @@ class ParsingService:
     def parse(
         self, texts: Sequence[str], langs: Sequence[str], *, store: bool = True
     ) -> list[Parse]:
-        """A text that the parser fails on gets a parse with no words."""
+        """Parse the texts. A text that the parser fails on gets a parse with no words."""
         parsers = [self.parser.for_language(lang) for lang in langs]
-        wanted: dict[Parser, list[str]] = defaultdict(list)
+        by_parser: dict[Parser, list[str]] = defaultdict(list)
         for parser, text in dict.fromkeys(zip(parsers, texts, strict=True)):
-            wanted[parser].append(text)
+            by_parser[parser].append(text)
         parses = {}
-        for parser, distinct in wanted.items():
+        for parser, distinct in by_parser.items():
             work = partial(self._parse_distinct, parser, store=store)
             for parse in current_group().split_work(work, distinct):
                 parses[parser, parse.text] = parse
@@ -47,20 +47,20 @@ class ParsingService:
         parses = self._cache.get(parser.identity, distinct)
         missing = [text for text in distinct if text not in parses]
         lengths = [len(text) for text in missing]
-        faults: list[Exception] = []
+        errors: list[Exception] = []
         with progress.bar("Parsing", sum(lengths)) as advance:
             for chunk in within_budget(lengths, _CHARACTERS_PER_CHUNK):
-                fresh = parse_or_skip(parser, [missing[index] for index in chunk], faults)
+                fresh = parse_or_skip(parser, [missing[index] for index in chunk], errors)
                 if store:
                     self._cache.put(parser.identity, fresh)
                 parses.update((parse.text, parse) for parse in fresh)
                 advance(sum(lengths[index] for index in chunk))
-        if faults:
-            if len(faults) == len(missing) > 1:
-                raise CosyError(f"The parser failed on every text: {first_line(faults[0])}")
+        if errors:
+            if len(errors) == len(missing) > 1:
+                raise CosyError(f"The parser failed on every text: {first_line(errors[0])}")
             progress.warn(
-                f"Texts kept with no syntax because the parser failed: {len(faults):,} "
-                f"({first_line(faults[0])})."
+                f"Texts kept with no syntax because the parser failed: {len(errors):,} "
+                f"({first_line(errors[0])})."
             )
         return [parses.get(text) or Parse.empty(text) for text in distinct]
 
@@ -68,22 +68,23 @@ class ParsingService:
 def parse(
     texts: Iterable[str] | str, *, parser: str | Path = "builtin", lang: str | None = None
 ) -> list[Parse]:
-    """One parse for each text, in any language. A single string counts as one text.
+    """Return a dependency parse of each text, in any language. A single string is one text.
 
-    Only `parser="stanza"` needs `lang`.
+    `parser` is builtin, stanza, a folder from `cosy parser train`, or a CoNLL-U file.
+    Only stanza needs `lang`.
     """
     texts = [texts] if isinstance(texts, str) else list(texts)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise CosyError(f"texts[{index}] is {reprlib.repr(text)}, but must be a string.")
     langs = [standard_code(lang) if lang else UNDETERMINED] * len(texts)
-    return ParsingService(_kept_open(str(parser))).parse(texts, langs)
+    return ParsingService(_reused_parser(str(parser))).parse(texts, langs)
 
 
-def _kept_open(name: str) -> Parser:
-    """Calls in a row share one loaded parser, unless its files have changed."""
+def _reused_parser(name: str) -> Parser:
+    """Return the previous call's parser, unless the name or its files have changed."""
     parser = open_parser(name)
-    kept = _last_used.get(parser.identity, parser)
+    reused = _last_used.get(parser.identity, parser)
     _last_used.clear()
-    _last_used[parser.identity] = kept
-    return kept
+    _last_used[parser.identity] = reused
+    return reused

@@ -1,1 +1,1 @@
-"""A page that shows why a model answered as it did."""
+"""Show why a model predicted what it did."""

@@ -1,4 +1,4 @@
-"""`cosy.explain`, and its page."""
+"""Define `cosy.explain`, and render its page."""
 
 import html
 import os
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One HTML page that needs no other file. A notebook shows it inline."""
+    """Holds a self-contained HTML page, which a notebook shows inline."""
 
     html: str
 
@@ -44,7 +44,11 @@ def explain(
     column: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> Explanation:
-    """For the first `limit` rows: the prediction, the syntax, and how much each word's matters."""
+    """Return an HTML page that explains the predictions for the first `limit` rows.
+
+    For a model with syntax, it draws each parse and how much each word's tag and relation matter.
+    Rows are read as in `Model.predict`. An export cannot be explained.
+    """
     check_positive("limit", limit)
     loaded = model if isinstance(model, Model) else load(model)
     reader = reader_for(loaded, lang, column, encoding=encoding)
@@ -68,10 +72,10 @@ def explain(
 
 
 def levels(words: "Sequence[WordView]") -> list[int]:
-    """How high each word's arc stands: above every shorter one that it overlaps."""
-    spans = {at: sorted((at, w.head)) for at, w in enumerate(words) if w.head is not None}
+    """Return the height of each word's arc, which is above every shorter arc that it overlaps."""
+    spans = {i: sorted((i, w.head)) for i, w in enumerate(words) if w.head is not None}
     heights, skyline = [0] * len(words), [0] * len(words)
-    for at, (first, last) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
-        heights[at] = 1 + max(skyline[first:last])
-        skyline[first:last] = [heights[at]] * (last - first)
+    for i, (first, last) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
+        heights[i] = 1 + max(skyline[first:last])
+        skyline[first:last] = [heights[i]] * (last - first)
     return heights

@@ -1,4 +1,4 @@
-"""One input, and what the network would say if a sentence of it had other syntax."""
+"""Compute the network's logits for one input with other tags or relations."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from cosy.text.features import Features
 
 
 class Relabelling:
-    """Runs in fp32 above the encoder, since the moves are often smaller than bf16 can show."""
+    """Runs in fp32 above the encoder, since the changes are often too small for bf16."""
 
     @torch.no_grad()
     def __init__(self, backend: TorchBackend, row: Features) -> None:
@@ -29,14 +29,14 @@ class Relabelling:
 
     @torch.no_grad()
     def attention(self) -> Floats:
-        """`[target, source]`."""
+        """Return the `[target, source]` graph attention weights."""
         layer, graph = self._layers.graph_attention, self._inputs.graph
         assert graph is not None
         return layer.attention(layer.content_scores(self._hidden), graph)[0].cpu().numpy()
 
     @torch.no_grad()
     def logits(self, sentence: slice, variants: Sequence[TokenSyntax]) -> list[Floats]:
-        """No arc leaves a sentence, so only its own features are worked out again."""
+        """Return each variant's logits. No arc leaves a sentence, so only it is recomputed."""
         network = self._network
 
         def repeated(values: Tensor) -> Tensor:

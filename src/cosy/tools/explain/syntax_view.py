@@ -1,7 +1,8 @@
-"""Describes each word's syntax, and how much the prediction depends on it."""
+"""Describe each word's syntax, and how much the prediction depends on it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ from cosy.text.tokens import Tokens
 from cosy.tools.explain.relabelling import Relabelling
 
 
-class Move(NamedTuple):
-    """Of all other labels, the one that moves the prediction's probability most."""
+class Effect(NamedTuple):
+    """Holds the alternative label that changes the prediction's probability most."""
 
     label: str
     change: float
@@ -24,7 +25,7 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class WordView:
-    """`head` indexes the words of its sentence."""
+    """Describes one word. `head` indexes the words of its sentence."""
 
     text: str
     tag: str
@@ -32,8 +33,8 @@ class WordView:
     head: int | None
     attends_to_head: float
     attended_by_head: float
-    other_tag: Move
-    other_relation: Move | None
+    other_tag: Effect
+    other_relation: Effect | None
 
 
 class SyntaxView:
@@ -48,61 +49,56 @@ class SyntaxView:
     def sentences(
         self, number: int, text: str, tokens: Tokens, span: tuple[int, int] | None
     ) -> Iterator[list[WordView]]:
-        """Those of the input's text of that number; with `span`, only those that it touches."""
+        """Yield the sentences of the input's text `number`, or only those that overlap `span`."""
         first, end = (*self._offsets, len(self._syntax))[number : number + 2]
-        for part in _unlinked_parts(self._syntax[first:end]):
-            own = tokens[part]
-            if span is None or (own.starts[0] < span[1] and span[0] < own.ends[-1]):
-                yield self._words(slice(first + part.start, first + part.stop), text, own)
+        for part in _sentence_slices(self._syntax[first:end]):
+            piece = tokens[part]
+            if span is None or (piece.starts[0] < span[1] and span[0] < piece.ends[-1]):
+                yield self._words(slice(first + part.start, first + part.stop), text, piece)
 
     def _words(self, sentence: slice, text: str, tokens: Tokens) -> list[WordView]:
         syntax, attention = self._syntax[sentence], self._attention[sentence, sentence]
         words = [word for word in dict.fromkeys(syntax.words.tolist()) if word != NO_WORD]
         views = []
         for word in words:
-            own = syntax.words == word
-            first = int(own.argmax())
-            of_head = syntax.words == syntax.heads[first]
-            has_head = bool(of_head.any())
-            views.append(
-                WordView(
-                    text=text[tokens.starts[own][0] : tokens.ends[own][-1]],
-                    tag=TAGS[syntax.tags[first]],
-                    relation=RELATIONS[syntax.relations[first]],
-                    head=words.index(syntax.heads[first]) if has_head else None,
-                    attends_to_head=float(attention[own][:, of_head].sum() / own.sum()),
-                    attended_by_head=float(
-                        attention[of_head][:, own].sum() / max(1, of_head.sum())
-                    ),
-                    other_tag=self._largest_move(sentence, word, "tags"),
-                    other_relation=self._largest_move(sentence, word, "relations")
-                    if has_head
-                    else None,
-                )
+            mask = syntax.words == word
+            first = int(mask.argmax())
+            in_head = syntax.words == syntax.heads[first]
+            head = words.index(syntax.heads[first]) if in_head.any() else None
+            effect = partial(self._largest_effect, sentence, word)
+            view = WordView(
+                text=text[tokens.starts[mask][0] : tokens.ends[mask][-1]],
+                tag=TAGS[syntax.tags[first]],
+                relation=RELATIONS[syntax.relations[first]],
+                head=head,
+                attends_to_head=float(attention[mask][:, in_head].sum() / mask.sum()),
+                attended_by_head=float(attention[in_head][:, mask].sum() / max(1, in_head.sum())),
+                other_tag=effect("tags"),
+                other_relation=None if head is None else effect("relations"),
             )
+            views.append(view)
         return views
 
-    def _largest_move(self, sentence: slice, word: int, field: str) -> Move:
+    def _largest_effect(self, sentence: slice, word: int, field: str) -> Effect:
         syntax = self._syntax[sentence]
-        names, own = TAGS if field == "tags" else RELATIONS, syntax.words == word
-        true = getattr(syntax, field)[own][0]
-        others = [at for at in range(len(names)) if at != true and (names, at) != (RELATIONS, ROOT)]
+        names, mask = TAGS if field == "tags" else RELATIONS, syntax.words == word
+        true = getattr(syntax, field)[mask][0]
+        others = [i for i in range(len(names)) if i != true and (names, i) != (RELATIONS, ROOT)]
         variants = [
-            replace(syntax, **{field: np.where(own, label, getattr(syntax, field))})
+            replace(syntax, **{field: np.where(mask, label, getattr(syntax, field))})
             for label in (true, *others)
         ]
-        factual, *probabilities = map(
-            self._probability, self._relabelling.logits(sentence, variants)
-        )
-        moves = (Move(names[at], c - factual) for at, c in zip(others, probabilities, strict=True))
-        return max(moves, key=lambda move: abs(move.change))
+        logits = self._relabelling.logits(sentence, variants)
+        factual, *changed = map(self._probability, logits)
+        effects = (Effect(names[i], p - factual) for i, p in zip(others, changed, strict=True))
+        return max(effects, key=lambda effect: abs(effect.change))
 
 
-def _unlinked_parts(syntax: TokenSyntax) -> list[slice]:
-    """Sentences, as the network knows them: runs of tokens that no word or arc reaches out of."""
-    places = np.flatnonzero(syntax.words != NO_WORD)
-    words, heads = syntax.words[places], syntax.heads[places]
+def _sentence_slices(syntax: TokenSyntax) -> list[slice]:
+    """Split the tokens into sentences, which are runs that no word or arc crosses out of."""
+    positions = np.flatnonzero(syntax.words != NO_WORD)
+    words, heads = syntax.words[positions], syntax.heads[positions]
     is_linked = (words[:, None] == words) | (words[:, None] == heads) | (heads[:, None] == words)
-    reach = np.maximum.accumulate((is_linked * places).max(axis=1, initial=0))
-    ends = np.flatnonzero(reach == places) + 1
-    return [slice(places[a], places[b - 1] + 1) for a, b in pairwise([0, *ends])]
+    reach = np.maximum.accumulate((is_linked * positions).max(axis=1, initial=0))
+    ends = np.flatnonzero(reach == positions) + 1
+    return [slice(positions[a], positions[b - 1] + 1) for a, b in pairwise([0, *ends])]
