@@ -87,14 +87,14 @@ def predict(
     """
     from cosy.io.read.sources import file_names
     from cosy.io.write.sheets import check_output_file
-    from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_predictions
+    from cosy.runtime.predictions import PredictOptions, predict_rows, reader_for, write_predictions
 
     if out:
         check_output_file(out, file_names(file), overwrite=overwrite)
     loaded = cosy.load(model, **loading)
     predict_options = PredictOptions(top_k, min_score, min_familiarity)
     rows = reader_for(loaded, **reading).inputs(file)
-    results = answered(loaded, rows, predict_options, store=cache)
+    results = predict_rows(loaded, rows, predict_options, store=cache)
     if out:
         write_predictions(out, loaded.task, results, predict_options)
         progress.note(f"Wrote {out}.")

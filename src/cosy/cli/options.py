@@ -43,7 +43,7 @@ Precision = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Resume = Annotated[bool, Option("--resume", help="Continue the run in --out.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already in --out.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output in --out.")]
 
 
 def pairs(words: list[str] | None, flag: str) -> dict[str, str]:

@@ -47,10 +47,9 @@ def parse(
     for chunk in in_chunks(named_texts, lambda named: len(named[1])):
         names, texts, langs = zip(*chunk, strict=True)
         sentences = map(to_conllu, service.parse(texts, langs), names)
-        # In a file, the words must stay the text's own characters.
-        sys.stdout.writelines(
-            map(without_controls, sentences) if sys.stdout.isatty() else sentences
-        )
+        if sys.stdout.isatty():  # in a file, the words must keep the text's exact characters
+            sentences = map(without_controls, sentences)
+        sys.stdout.writelines(sentences)
 
 
 def train_parser(

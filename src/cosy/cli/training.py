@@ -130,7 +130,7 @@ def _print_scores(model: "cosy.Model", run: Keywords) -> None:
     if run["test"]:
         print_report(model.scores["test"])
     elif "dev" in model.scores:
-        from cosy.runtime.report import what_was_scored
+        from cosy.runtime.report import scores_title
 
-        print(f"{what_was_scored('dev', model.scores['dev'])}:")
+        print(f"{scores_title('dev', model.scores['dev'])}:")
         print_report(model.scores["dev"])

@@ -44,21 +44,12 @@ class Inputs(NamedTuple):
     @classmethod
     def named(cls, tensors: Mapping[str, Tensor], packing: Packing | None = None) -> Self:
         """Build a batch from tensors with the names that `cosy.text.batch.collate` gives."""
-        graph, words = (
-            [tensors[name] for name in kind._fields if name in tensors] for kind in (Graph, Words)
-        )
+        graph = Graph(*(tensors[name] for name in Graph._fields)) if "rows" in tensors else None
+        words = Words(*(tensors[name] for name in Words._fields)) if "words" in tensors else None
         second = None
         if (mask := tensors.get("second_mask")) is not None:
             places = tensors["second_places"]
             second = SecondInputs(tensors["second_ids"], mask, Packing.in_graph(mask, places))
-        return cls(
-            tensors["ids"],
-            tensors["type_ids"],
-            tensors["mask"],
-            tensors["choices"],
-            tensors.get("tags"),
-            Graph(*graph) if graph else None,
-            Words(*words) if words else None,
-            packing,
-            second=second,
-        )
+        ids, type_ids, choices = tensors["ids"], tensors["type_ids"], tensors["choices"]
+        mask, tags = tensors["mask"], tensors.get("tags")
+        return cls(ids, type_ids, mask, choices, tags, graph, words, packing, second=second)

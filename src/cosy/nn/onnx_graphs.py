@@ -70,9 +70,7 @@ class Call(nn.Module):
 
 
 def write_graph(call: Call, inputs: Mapping[str, Axes], outputs: list[str], path: Path) -> None:
-    dynamic = [
-        {i: axis for i, axis in enumerate(axes) if axis in _SIZES} for axes in inputs.values()
-    ]
+    dynamic = [{i: name for i, name in enumerate(a) if name in _SIZES} for a in inputs.values()]
     with torch.no_grad(), _quiet():
         program = torch.onnx.export(
             call.eval(),

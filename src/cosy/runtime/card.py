@@ -10,7 +10,7 @@ from cosy.io.write.local_paths import HUB_NAME, public_name
 from cosy.io.write.markup import markdown_table, markdown_text
 from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import language_table, pool_table, what_was_scored
+from cosy.runtime.report import language_table, pool_table, scores_title
 from cosy.runtime.storage.manifest import Export
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
@@ -39,7 +39,7 @@ def model_card(model: Predictor, export: Export | None) -> str:
         kind = "int8" if export.int8 else "fp32"
         lines += [f"This is an ONNX export in {kind}. Any scores below are the original's."]
     for split, report in model.scores.items():
-        lines += ["", f"## {what_was_scored(split, report)}"]
+        lines += ["", f"## {scores_title(split, report)}"]
         lines += ["", markdown_table(language_table(report))]
         lines += ["", f"Scorer: {report['scorer']}."] if "scorer" in report else []
     if record := model.training.get("unlabelled"):

@@ -22,16 +22,8 @@ from cosy.runtime.loading import open_model
 from cosy.runtime.predictions import reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.saving import describe
+from cosy.runtime.storage import folder as layout
 from cosy.runtime.storage.claims import claimed, claimed_for_model, require_different_folder
-from cosy.runtime.storage.folder import (
-    GRAPH,
-    GRAPH_WEIGHTS,
-    MANIFEST,
-    PARSER,
-    SECOND_ENCODER,
-    TOKENIZER,
-    transaction,
-)
 from cosy.runtime.storage.manifest import Export, Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.runtime.torch_backend import torch_backend
@@ -83,7 +75,7 @@ def export(
     require_different_folder(target, source)
     Manifest.read_original(source)
     if format != "onnx" and (format != "transformers" or int8 or vocabulary is not None):
-        raise CosyError("The format is onnx, or with no --int8 or --vocabulary, transformers.")
+        raise CosyError("Use the format onnx, or transformers without --int8 and --vocabulary.")
 
     def open_original() -> tuple[Predictor, Reader]:
         original = open_model(source, parser=parser, device="cpu", precision="fp32", share=False)
@@ -91,7 +83,7 @@ def export(
 
     if format == "transformers":
         with claimed(target, resume=None, overwrite=overwrite):
-            if (target / MANIFEST).exists():
+            if (target / layout.MANIFEST).exists():
                 raise CosyError(f"{target} holds a cosy model. Choose another --out.")
             original, reader = open_original()
             return _export_transformers(original, _examples(original, check, reader), target)
@@ -108,7 +100,7 @@ def export(
             _prune_vocabularies(original, reader.sources(vocabulary, "train", plain_text=True))
             expected = ModelOutputs(original, examples)
         progress.note("Writing the graphs.")
-        with transaction(target) as staging:
+        with layout.transaction(target) as staging:
             record = _write_graphs(original, staging, int8=int8, is_cut=vocabulary is not None)
             describe(original, staging, target, record)
             agreement = expected.agreement(open_model(staging), unpruned.predictions)
@@ -142,9 +134,8 @@ def _prune_vocabularies(model: Predictor, sources: list[Source]) -> None:
     rows = (row for source in sources for row in source.rows if not row.fault)
     texts = {text for row in rows for text in row.all_texts().values()}
     for encoder in _encoders(model):
-        encoder.prune_vocabulary(
-            vocabulary := prune_vocabulary(encoder.tokenizer_definition, texts)
-        )
+        vocabulary = prune_vocabulary(encoder.tokenizer_definition, texts)
+        encoder.prune_vocabulary(vocabulary)
     progress.note(f"Keeping {len(vocabulary.kept):,} tokens.")
 
 
@@ -159,7 +150,7 @@ def _examples(model: Predictor, rows: Data | None, reader: Reader) -> list[Examp
 
 
 def _write_graphs(model: Predictor, folder: Path, *, int8: bool, is_cut: bool) -> Export:
-    network, graphs = torch_backend(model).network, [folder / GRAPH]
+    network, graphs = torch_backend(model).network, [folder / layout.GRAPH]
     for encoder in (encoders := _encoders(model)):
         encoder.prepare_export()
         if int8:
@@ -172,13 +163,13 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool, is_cut: bool) -
             f"A model on {name!r} cannot be exported ({first_line(error.__cause__ or error)}). "
             "Train on a BERT, DistilBERT or XLM-R encoder."
         ) from error
-    network.encoder.save_tokenizer(folder / TOKENIZER)
+    network.encoder.save_tokenizer(folder / layout.TOKENIZER)
     if network.second_encoder:
-        (folder / SECOND_ENCODER).mkdir()
-        network.second_encoder.save_tokenizer(folder / SECOND_ENCODER / TOKENIZER)
+        (folder / layout.SECOND_ENCODER).mkdir()
+        network.second_encoder.save_tokenizer(folder / layout.SECOND_ENCODER / layout.TOKENIZER)
     if model.syntax:
-        graphs.append(model.syntax.export(folder / PARSER, network.encoder))
-    pool_weights(graphs, folder / GRAPH_WEIGHTS)
+        graphs.append(model.syntax.export(folder / layout.PARSER, network.encoder))
+    pool_weights(graphs, folder / layout.GRAPH_WEIGHTS)
     pad_id, parser_pad_id = network.encoder.pad_id, encoders[-1].pad_id if model.syntax else 0
     return Export(int8=int8, pad_id=pad_id, parser_pad_id=parser_pad_id, is_cut=is_cut)
 

@@ -17,7 +17,7 @@ from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_output_file
 from cosy.processes import current_group
 from cosy.runtime.loading import open_model
-from cosy.runtime.predictions import PredictOptions, answered, reader_for, write_predictions
+from cosy.runtime.predictions import PredictOptions, predict_rows, reader_for, write_predictions
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.review.page import report_page
@@ -61,7 +61,7 @@ class Model(Predictor):
         if path := Path(out).expanduser() if out else None:
             check_output_file(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
-        results = list(answered(self, reader.inputs(rows), options, store=cache))
+        results = list(predict_rows(self, reader.inputs(rows), options, store=cache))
         if path:
             write_predictions(path, self.task, results, options)
         return [prediction for _, prediction in results]

@@ -66,7 +66,7 @@ def example_of(task: Task[Any], row: Row) -> Example[Any] | RowError:
     return example if any(map(str.strip, example.texts)) else row.error("the text is empty.")
 
 
-def answered(
+def predict_rows(
     model: Predictor, rows: Iterable[Row], options: PredictOptions, *, store: bool = False
 ) -> Iterator[RowPrediction]:
     task, valid, invalid = model.task, 0, 0

@@ -47,12 +47,9 @@ def build_report(
 
     languages: dict[str, dict[str, float]] = {}
     for lang in sorted(by_language, key=lambda lang: (lang != train_language, lang)):
-        languages[lang] = {
-            "n": len(by_language[lang]),
-            **task.metrics.score(by_language[lang]),
-            "truncated": 100
-            * fmean("truncated" in prediction for _, prediction in by_language[lang]),
-        }
+        rows = by_language[lang]
+        truncated = 100 * fmean("truncated" in prediction for _, prediction in rows)
+        languages[lang] = {"n": len(rows), **task.metrics.score(rows), "truncated": truncated}
 
     def average(rows: list[dict[str, float]]) -> dict[str, float]:
         return {metric: fmean(row[metric] for row in rows) for metric in task.metrics.names}
@@ -72,7 +69,7 @@ def build_report(
     return report | task.metrics.details(scored, per_label)
 
 
-def what_was_scored(split: str, report: Report) -> str:
+def scores_title(split: str, report: Report) -> str:
     if "folds" not in report:
         return f"Scores on the {split} data"
     return f"An estimate, by {report['folds']}-fold cross-validation of the starting linear model"

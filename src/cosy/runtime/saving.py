@@ -17,10 +17,8 @@ from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest
 
 def save(model: Predictor, folder: Path) -> None:
     backend = model.backend
-    with (
-        claimed_for_model(folder, overwrite=True, exported=isinstance(backend, OnnxBackend)),
-        transaction(folder) as staging,
-    ):
+    claim = claimed_for_model(folder, overwrite=True, exported=isinstance(backend, OnnxBackend))
+    with claim, transaction(folder) as staging:
         if isinstance(backend, OnnxBackend):
             backend.copy_model(staging)
             if model.syntax:

@@ -134,10 +134,8 @@ class TorchBackend:
         def embed(batch: Sequence[Features]) -> list[Floats]:
             return list(self.encode_batch(batch).cpu().numpy())
 
-        embed_rows = partial(
-            map_within_budget, embed, budget=self.tokens_per_pass, title="Encoding"
-        )
-        return np.stack(current_group().split_work(embed_rows, rows))
+        work = partial(map_within_budget, embed, budget=self.tokens_per_pass, title="Encoding")
+        return np.stack(current_group().split_work(work, rows))
 
     @torch.no_grad()
     def encode_batch(self, batch: Sequence[Features], edits: Sequence[Edit] = ()) -> Tensor:

@@ -50,10 +50,8 @@ def write_checkpoint(model: Predictor, folder: Path) -> None:
     if isinstance(task, Tag):
         weights |= _prefixed("classifier", {"weight": weight, "bias": bias})
     elif pooling.dense:
-        dense = dict(pooling.dense[0].named_buffers())
-        weights |= _prefixed(dense_name, dense) | _prefixed(
-            output_name, {"weight": weight, "bias": bias}
-        )
+        weights |= _prefixed(dense_name, dict(pooling.dense[0].named_buffers()))
+        weights |= _prefixed(output_name, {"weight": weight, "bias": bias})
     else:
         if pooling.is_mean:
             template = encoder.transformer.get_submodule("encoder.layer.0").state_dict()

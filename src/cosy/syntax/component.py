@@ -84,10 +84,9 @@ class Syntax:
     @property
     def network(self) -> "ParserNetwork | None":
         """Return the built-in parser's torch network, which this loads if need be."""
-        is_builtin = type(self.parser) is BuiltinParser
-        return (
-            cast("ParserNetwork", cast(BuiltinParser, self.parser).scorer) if is_builtin else None
-        )
+        if type(self.parser) is not BuiltinParser:
+            return None
+        return cast("ParserNetwork", self.parser.scorer)
 
     def share_trunk(self, encoder: "Encoder", cache: "StateCache | None") -> None:
         """Store and run the layers that the parser has in common with the encoder only once."""

@@ -92,11 +92,9 @@ class Parse:
         return [range(*bounds) for bounds in pairwise([*firsts.tolist(), len(self.table)])]
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Parse)
-            and self.text == other.text
-            and np.array_equal(self.table, other.table)
-        )
+        if not isinstance(other, Parse):
+            return False
+        return self.text == other.text and np.array_equal(self.table, other.table)
 
     def __repr__(self) -> str:
         return f"Parse(text={self.text!r}, words={self.words!r})"

@@ -18,10 +18,8 @@ def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
     task, training_examples = read_training(task, training) if training else (task, [])
     remaining = iter(training_examples)
     by_source = [
-        read_source(task, source, training=False)
-        if is_evaluation_file(source.name)
-        else next(remaining)
-        for source in sources
+        read_source(task, s, training=False) if is_evaluation_file(s.name) else next(remaining)
+        for s in sources
     ]
     files = [
         {

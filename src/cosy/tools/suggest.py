@@ -99,9 +99,8 @@ def _select(model: Model, pool: Pool, count: int) -> list[Any]:
         rows = np.flatnonzero(np.array(pool.langs) == language)
         rows = rows[np.argsort(-uncertainty[rows], kind="stable")[: _CANDIDATES_PER_ROW * quota]]
         embeddings = encode_examples(model, [pool.examples[i] for i in rows])
-        chosen += rows[
-            _greedy_cover(embeddings, uncertainty[rows] + _MIN_UNCERTAINTY, quota)
-        ].tolist()
+        weights = uncertainty[rows] + _MIN_UNCERTAINTY
+        chosen += rows[_greedy_cover(embeddings, weights, quota)].tolist()
     return [pool.examples[i].id for i in sorted(chosen, key=lambda i: -uncertainty[i])]
 
 
