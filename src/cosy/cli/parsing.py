@@ -1,4 +1,4 @@
-"""`cosy parse`, and `cosy parser train` and `evaluate`."""
+"""Define the commands `parse` and `parser`."""
 
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ from typer import Argument, Option
 from cosy.cli import options
 from cosy.cli.groups import Reading
 from cosy.cli.output import print_json, print_table
+from cosy.errors import CosyError
 from cosy.terminal import without_controls
 
 if TYPE_CHECKING:
@@ -46,10 +47,9 @@ def parse(
     for chunk in in_chunks(named_texts, lambda named: len(named[1])):
         names, texts, langs = zip(*chunk, strict=True)
         sentences = map(to_conllu, service.parse(texts, langs), names)
-        # In a file, the words must stay the text's own characters.
-        sys.stdout.writelines(
-            map(without_controls, sentences) if sys.stdout.isatty() else sentences
-        )
+        if sys.stdout.isatty():  # in a file, the words must keep the text's exact characters
+            sentences = map(without_controls, sentences)
+        sys.stdout.writelines(sentences)
 
 
 def train_parser(
@@ -89,9 +89,9 @@ def evaluate_parser(
     encoding: options.Encoding = None,
     device: options.Device = "auto",
 ) -> None:
-    """F1 from raw text, given one sentence at a time, on written tokens.
+    """Score a parser on treebanks: F1 on surface tokens, from the raw text of each sentence.
 
-    \b
+    
     cosy parser evaluate en_ewt-ud-test.conllu
     """
     from cosy.io.read.languages import language_of_treebank
@@ -107,8 +107,8 @@ def evaluate_parser(
     for path, sentences in treebanks.items():
         golds = [Parse.running_text(sentences)] if running_text else sentences
         langs = [language_of_treebank(path)] * len(golds)
-        found = service.parse([gold.text for gold in golds], langs)
-        scores[path.name if names_differ else str(path)] = score_parses(golds, found)
+        parses = service.parse([gold.text for gold in golds], langs)
+        scores[path.name if names_differ else str(path)] = score_parses(golds, parses)
     average = {measure: fmean(row[measure] for row in scores.values()) for measure in MEASURES}
     if as_json:
         print_json({"parser": service.parser.identity, "files": scores, "average": average}, 2)
@@ -119,9 +119,9 @@ def evaluate_parser(
 
 
 def clear_cache() -> None:
-    """Remove every parse that is kept on disk.
+    """Delete the cached parses from the disk.
 
-    \b
+    
     cosy parser clear-cache
     """
     from cosy.syntax.parser import cache
@@ -130,7 +130,6 @@ def clear_cache() -> None:
 
 
 def _read_treebanks(patterns: list[str], encoding: str | None) -> "dict[Path, list[Parse]]":
-    from cosy.errors import CosyError
     from cosy.io.read.files import expand
     from cosy.io.read.lines import check_encoding, read_lines
     from cosy.syntax.parser.treebank import read_treebank

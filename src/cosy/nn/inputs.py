@@ -1,4 +1,4 @@
-"""What the network is given."""
+"""Define the network's input tensors."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self
@@ -11,7 +11,7 @@ from cosy.nn.packing import Packing
 
 
 class Graph(NamedTuple):
-    """The edges of a batch's dependency graphs, each field `[edges]`. SELF loops are implied."""
+    """Holds a batch's dependency edges, each field `[edges]`. SELF loops are implied."""
 
     rows: Tensor
     sources: Tensor
@@ -20,7 +20,7 @@ class Graph(NamedTuple):
 
 
 class SecondInputs(NamedTuple):
-    """The same rows in the tokens of a second encoder."""
+    """Holds the same rows, tokenized for a second encoder."""
 
     ids: Tensor
     mask: Tensor
@@ -28,7 +28,7 @@ class SecondInputs(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """A batch. Its tensors are `[batch, tokens]`."""
+    """Holds a batch, whose tensors are `[batch, tokens]`."""
 
     ids: Tensor
     type_ids: Tensor
@@ -43,22 +43,13 @@ class Inputs(NamedTuple):
 
     @classmethod
     def named(cls, tensors: Mapping[str, Tensor], packing: Packing | None = None) -> Self:
-        """From the names that `cosy.text.batch.collate` gives."""
-        graph, words = (
-            [tensors[name] for name in kind._fields if name in tensors] for kind in (Graph, Words)
-        )
+        """Build a batch from tensors with the names that `cosy.text.batch.collate` gives."""
+        graph = Graph(*(tensors[name] for name in Graph._fields)) if "rows" in tensors else None
+        words = Words(*(tensors[name] for name in Words._fields)) if "words" in tensors else None
         second = None
         if (mask := tensors.get("second_mask")) is not None:
             places = tensors["second_places"]
             second = SecondInputs(tensors["second_ids"], mask, Packing.in_graph(mask, places))
-        return cls(
-            tensors["ids"],
-            tensors["type_ids"],
-            tensors["mask"],
-            tensors["choices"],
-            tensors.get("tags"),
-            Graph(*graph) if graph else None,
-            Words(*words) if words else None,
-            packing,
-            second=second,
-        )
+        ids, type_ids, choices = tensors["ids"], tensors["type_ids"], tensors["choices"]
+        mask, tags = tensors["mask"], tensors.get("tags")
+        return cls(ids, type_ids, mask, choices, tags, graph, words, packing, second=second)

@@ -1,4 +1,4 @@
-"""The model card: Markdown, headed by the metadata that the Hub reads."""
+"""Write the model card: Markdown, headed by the metadata that the Hub reads."""
 
 import re
 
@@ -10,7 +10,7 @@ from cosy.io.write.local_paths import HUB_NAME, public_name
 from cosy.io.write.markup import markdown_table, markdown_text
 from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import language_table, pool_table, what_was_scored
+from cosy.runtime.report import language_table, pool_table, scores_title
 from cosy.runtime.storage.manifest import Export
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
@@ -39,7 +39,7 @@ def model_card(model: Predictor, export: Export | None) -> str:
         kind = "int8" if export.int8 else "fp32"
         lines += [f"This is an ONNX export in {kind}. Any scores below are the original's."]
     for split, report in model.scores.items():
-        lines += ["", f"## {what_was_scored(split, report)}"]
+        lines += ["", f"## {scores_title(split, report)}"]
         lines += ["", markdown_table(language_table(report))]
         lines += ["", f"Scorer: {report['scorer']}."] if "scorer" in report else []
     if record := model.training.get("unlabelled"):
@@ -70,13 +70,11 @@ def _training_languages(model: Predictor) -> list[str]:
 
 
 def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
-    """The Hub refuses a card with a language or a base model that it cannot make sense of."""
+    """Return the card's metadata, without languages or base models that the Hub would refuse."""
     settings = model.task.settings.model
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
     scored += model.training.get("unlabelled", {}).get("languages", ())
-    codes = {base_language(lang) for lang in (*_training_languages(model), *scored)} - {
-        UNDETERMINED
-    }
+    codes = set(map(base_language, (*_training_languages(model), *scored))) - {UNDETERMINED}
     metadata: dict[str, object] = {
         "library_name": "cosy",
         "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],

@@ -79,17 +79,11 @@ class Parse:
 
     @property
     def words(self) -> list[Word]:
-        return [
-            Word(
-                self.text[start:end],
-                start,
-                end,
-                TAGS[tag],
-                None if head == NO_HEAD else head,
-                RELATIONS[relation],
-            )
-            for start, end, head, tag, relation, _ in self.table.tolist()
-        ]
+        words = []
+        for start, end, head, tag, relation, _ in self.table.tolist():
+            text, head = self.text[start:end], None if head == NO_HEAD else head
+            words.append(Word(text, start, end, TAGS[tag], head, RELATIONS[relation]))
+        return words
 
     @property
     def sentences(self) -> list[range]:
@@ -98,11 +92,9 @@ class Parse:
         return [range(*bounds) for bounds in pairwise([*firsts.tolist(), len(self.table)])]
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Parse)
-            and self.text == other.text
-            and np.array_equal(self.table, other.table)
-        )
+        if not isinstance(other, Parse):
+            return False
+        return self.text == other.text and np.array_equal(self.table, other.table)
 
     def __repr__(self) -> str:
         return f"Parse(text={self.text!r}, words={self.words!r})"
