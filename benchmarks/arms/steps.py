@@ -81,7 +81,7 @@ def timed_steps(loop: Loop) -> Iterator[tuple[float, int]]:
     """Each step's seconds and useful FLOPs."""
     while True:
         loop.step = 0
-        for batch in loop.rest_of_epoch():
+        for batch in loop.remaining_batches():
             started = time.perf_counter()
             loop.take_step(batch)
             loop.epoch_loss.item()  # waits for the device

@@ -89,7 +89,7 @@ def test_a_stopped_parser_run_ends_as_an_unbroken_one(run, parser_training, monk
         assert run(*parser_training, "--out", "broken").status == 9
     resume = [*parser_training, "--out", "broken", "--resume"]
     assert "in: seed" in run(*resume, "--set=seed=1").err
-    assert "Going on from step" in run(*resume).err
+    assert "Resuming from step" in run(*resume).err
     assert len({Path(out, "head.safetensors").read_bytes() for out in ("broken", "unbroken")}) == 1
     assert "already finished" in run(*resume).err
     assert "in: seed" in run(*resume, "--set=seed=1").err

@@ -88,7 +88,9 @@ def test_a_column_given_twice_is_refused(run, tmp_path):
 
 
 def test_another_spelling_is_found_without_going_through_every_label(monkeypatch):
-    known, seen, twin_key = tuple(f"Team {at}" for at in range(500)), [], labels.loosely
-    monkeypatch.setattr(labels, "loosely", lambda label: seen.append(label) or twin_key(label))
+    known, seen, twin_key = tuple(f"Team {at}" for at in range(500)), [], labels.normalise_label
+    monkeypatch.setattr(
+        labels, "normalise_label", lambda label: seen.append(label) or twin_key(label)
+    )
     assert [labels.known_spelling(name.upper(), known) for name in known] == list(known)
     assert len(known) <= len(seen) < 10 * len(known)

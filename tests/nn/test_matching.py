@@ -138,7 +138,9 @@ def test_recomputing_keeps_an_edit_whichever_is_asked_for_first(encoders, order)
         return added.grad
 
     allow = partial(Encoder.allow_edits, layer=1)
-    torch.testing.assert_close(gradient(allow, Encoder.recompute_activations), gradient(allow))
+    torch.testing.assert_close(
+        gradient(allow, Encoder.enable_gradient_checkpointing), gradient(allow)
+    )
 
 
 def test_threads_do_not_get_each_others_matches(build):

@@ -185,7 +185,7 @@ def test_a_training_step_reads_nothing_back_from_the_device(build, task, method)
     stage = Stage(objective=objective, items=rows, lengths=list(map(len, rows)), schedule=schedule)
     loop = Loop(stage, objective.backend.hardware)
     with HostReads() as reads:
-        loop.take_step(loop.rest_of_epoch()[0])
+        loop.take_step(loop.remaining_batches()[0])
         assert reads.found == []
         loop.epoch_loss.item()
         assert len(reads.found) == 1

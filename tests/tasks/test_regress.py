@@ -114,9 +114,9 @@ def alike_pairs(count, seed=0):
 def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, kind):
     encoder = Encoder(encoders[kind], name=kind)
     encoder.skip_padding()
-    encoder.reads_apart = True
+    encoder.is_bi_encoder = True
     pairs = [("The dog sees the red bus.", "owl"), ("", "The cat follows.")]
-    rows = Featurizer(encoder.tokenizer, frames_apart=True).whole_inputs(pairs, ["en"] * 2, 32)
+    rows = Featurizer(encoder.tokenizer, is_bi_encoder=True).featurize_texts(pairs, ["en"] * 2, 32)
     arrays = collate(rows, encoder.tokenizer, encoder.pad_id, with_words=False)
     packing = Packing.of(arrays["mask"], Hardware.choose("cpu"))
     ours = encoder(*(torch.from_numpy(arrays[n]) for n in ("ids", "type_ids", "mask")), packing)
@@ -128,8 +128,8 @@ def test_texts_read_apart_have_the_stock_models_states_of_each_alone(encoders, k
 
 @pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
 def test_a_long_pair_read_apart_is_cut_to_max_length(encoders, kind):
-    featurizer = Featurizer(Encoder(encoders[kind], name=kind).tokenizer, frames_apart=True)
-    (row,) = featurizer.whole_inputs([["horses eat hay " * 20] * 2], ["en"], 16)
+    featurizer = Featurizer(Encoder(encoders[kind], name=kind).tokenizer, is_bi_encoder=True)
+    (row,) = featurizer.featurize_texts([["horses eat hay " * 20] * 2], ["en"], 16)
     assert len(row) == 16
 
 

@@ -13,7 +13,7 @@ import cosy
 from cosy.tasks.examples import Example
 from cosy.tasks.reading import read_labelled, read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.tasks.tag.schemes import tagged_runs
+from cosy.tasks.tag.schemes import spans_from_tags
 from cosy.tasks.tag.spans import Span
 from cosy.tasks.tag.tags import tag_names, token_tags
 from cosy.tasks.tag.viterbi import best_spans
@@ -53,7 +53,7 @@ def test_scores_are_those_of_seqeval_in_strict_mode(rows):
     golds, guesses = ([list(own) for own in side] for side in zip(*rows, strict=True))
 
     def spans(tags):
-        return tuple(Span(first, last + 1, label) for first, last, label in tagged_runs(tags))
+        return tuple(Span(first, last + 1, label) for first, last, label in spans_from_tags(tags))
 
     examples = [Example(0, "en", "", ("",), spans(tags)) for tags in golds]
     predictions = [{"spans": [span._asdict() for span in spans(tags)]} for tags in guesses]
@@ -85,7 +85,7 @@ def test_decoding_finds_the_best_of_all_valid_taggings(seed):
 
     best = max(filter(is_valid, itertools.product(TAGS, repeat=4)), key=probability)
     found = best_spans(given, Words(np.arange(4), np.zeros(4, bool)), np.array([*costs.values()]))
-    assert [(a, b, LABELS[label]) for a, b, label, _ in found] == list(tagged_runs(best))
+    assert [(a, b, LABELS[label]) for a, b, label, _ in found] == list(spans_from_tags(best))
 
 
 @given(text=texts, seed=st.integers(0, 9))
@@ -122,7 +122,7 @@ def test_a_parsers_word_holds_together_unless_the_model_is_sure(tokenizer):
 
     def found(margin):
         logits = np.zeros((len(row), len(TAGS)))
-        logits[row.last_text_places] = (
+        logits[row.last_text_slice] = (
             np.eye(len(TAGS))[tags] * np.where(tags == 1, 30, margin)[:, None]
         )
         logits[:, 3:] = -30

@@ -11,7 +11,7 @@ from cosy.tasks.examples import Example
 from cosy.tasks.multilabel.thresholds import fit_thresholds
 from cosy.tasks.reading import read_source
 from cosy.tasks.registry import make_reader, make_task, resolve
-from cosy.training.duplicates import groups_by_meaning
+from cosy.training.duplicates import near_duplicate_groups
 from cosy.training.splits import read_splits
 from cosy.training.validation import OnDevRows
 from tests import toys
@@ -38,7 +38,7 @@ def test_translations_and_near_duplicates_stay_in_one_fold():
     langs = ["en"] * 40 + ["de"] * 40 + ["en"] * 5
     rows = [Example(index, lang, "", (str(index),)) for index, lang in enumerate(langs)]
     strata = [str(source % 4) for source in sources]
-    groups = groups_by_meaning(rows, strata, embeddings)
+    groups = near_duplicate_groups(rows, strata, embeddings)
     assert len(set(groups)) == len(set(zip(sources, folds(groups, strata, 5), strict=True))) == 40
 
 

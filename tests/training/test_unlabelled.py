@@ -8,7 +8,7 @@ import torch
 
 import cosy
 from cosy.runtime.torch_backend import TorchBackend
-from cosy.tasks.classify.neighbours import smoothed
+from cosy.tasks.classify.neighbours import knn_smoothed
 from cosy.tasks.classify.pseudo_labels import most_confident
 from cosy.tasks.registry import make_reader, make_task, resolve
 from cosy.tasks.tag.pseudo_labels import confident_tags
@@ -17,7 +17,7 @@ from cosy.training import pool as pools
 from cosy.training import workload
 from cosy.training.loop import Loop
 from cosy.training.pool import Pool
-from cosy.training.pool_report import warn_of_lost_languages
+from cosy.training.pool_report import warn_of_failing_languages
 from cosy.training.token_masking import with_mask_tokens
 from tests import toys
 
@@ -128,8 +128,8 @@ def test_a_language_that_looks_lost_is_named(caplog):
         "ha": usual | {"after": {"a": 10}},
         "yo": usual | {"agreement": 0, "rows": 3},
     }
-    warn_of_lost_languages(languages, {"a": 50, "b": 50})
-    assert [lang for lang in languages if f"lost in {lang}" in caplog.text] == ["sw", "am", "ha"]
+    warn_of_failing_languages(languages, {"a": 50, "b": 50})
+    assert [lang for lang in languages if f"failing in {lang}" in caplog.text] == ["sw", "am", "ha"]
 
 
 def test_the_surest_guesses_are_kept_of_each_language_and_label():
@@ -215,7 +215,7 @@ def test_a_tagger_learns_only_part_of_its_own_guesses(train, stages):
     last, shares = [*stages.values()][-1], {"labelled": [], "unlabelled": []}
     for row, kind in zip(last.items, last.labels, strict=True):
         visible = row.last_text.ends > row.last_text.starts
-        shares[kind].extend(row.target[row.last_text_places][visible] != NO_TARGET)
+        shares[kind].extend(row.target[row.last_text_slice][visible] != NO_TARGET)
     assert all(shares["labelled"])
     assert 0.4 < np.mean(shares["unlabelled"]) < 0.95
 
@@ -266,6 +266,6 @@ def test_a_row_learns_from_its_neighbours_in_any_language():
     guesses = np.where(np.arange(120) < 60, labels, 0)
     probabilities = np.where(np.eye(2)[guesses], 1, 0) * 0.98 + 0.01
     probabilities[60:] = [0.55, 0.45]
-    assert (smoothed(probabilities, embeddings, langs).argmax(axis=1) == labels).mean() > 0.95
+    assert (knn_smoothed(probabilities, embeddings, langs).argmax(axis=1) == labels).mean() > 0.95
     few = probabilities[:10]
-    assert smoothed(few, embeddings[:10], langs[:10]) is few
+    assert knn_smoothed(few, embeddings[:10], langs[:10]) is few

@@ -98,11 +98,11 @@ def study(
         return
     failed = []
     if pending:
-        from cosy.research.study.running import carry_out
+        from cosy.research.study.running import execute_runs
 
         for name, state in plan[1:]:
             progress.note(f"  {name}: {state}")
-        failed = carry_out(opened, pending, keep_models=keep_models)
+        failed = execute_runs(opened, pending, keep_models=keep_models)
     _report(opened)
     if failed:
         progress.warn(f"Runs that failed: {len(failed):,}. The same command tries them again.")

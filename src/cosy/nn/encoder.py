@@ -52,7 +52,7 @@ class Encoder(nn.Module):
         prompt_tokens = self.tokenizer.frame(np.zeros(0, int)).offsets[0] if text_prefix else 0
         self.pooling = published_pooling(folder, width=self.width, prompt_tokens=prompt_tokens)
         self.is_packed = False
-        self.reads_apart = False  # a bi-encoder encodes the texts of a pair separately
+        self.is_bi_encoder = False  # a bi-encoder encodes the texts of a pair separately
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._layers = self.profile.find_layers(self.transformer)
         self._frozen: list[nn.Module] = []
@@ -107,7 +107,7 @@ class Encoder(nn.Module):
         for module in self._frozen:
             module.requires_grad_(False).eval()
 
-    def recompute_activations(self) -> None:
+    def enable_gradient_checkpointing(self) -> None:
         """Turn on gradient checkpointing, which trades time for memory."""
         if not self.transformer.supports_gradient_checkpointing:
             raise CosyError("This encoder has no gradient checkpointing. Lower tokens_per_pass.")
@@ -168,7 +168,9 @@ class Encoder(nn.Module):
         return self._run_layers(range(layers), self._embed(ids, type_ids, packing), packing)
 
     def _split_pairs(self, type_ids: Tensor, packing: Packing) -> tuple[Tensor, Packing]:
-        return (0 * type_ids, packing.apart(type_ids)) if self.reads_apart else (type_ids, packing)
+        return (
+            (0 * type_ids, packing.apart(type_ids)) if self.is_bi_encoder else (type_ids, packing)
+        )
 
     def packed_states(self, ids: Tensor, packing: Packing) -> list[Tensor]:
         """Return the `[real tokens, width]` output of the embeddings, and of each layer."""

@@ -93,7 +93,7 @@ class Network(nn.Module):
             logits: Tensor = self.head(features.float(), choices)
         return logits
 
-    def own_weights(self) -> dict[str, Tensor]:
+    def non_encoder_weights(self) -> dict[str, Tensor]:
         """Return every weight that is not in an encoder."""
         weights, others = self.state_dict().items(), ("encoder.", "second_encoder.")
         return {name: weight for name, weight in weights if not name.startswith(others)}

@@ -32,7 +32,7 @@ def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Float
 def encode_frozen(encoder: Encoder, texts: Sequence[str], hardware: Hardware) -> Floats:
     """Return `[texts, width]` unit vectors, by the encoder's published pooling."""
     network = Network(encoder=encoder, pooling=encoder.pooling, heads={})
-    rows = Featurizer(encoder.tokenizer).whole_inputs(
+    rows = Featurizer(encoder.tokenizer).featurize_texts(
         [[text] for text in texts], [""] * len(texts), min(_MAX_TOKENS, encoder.max_tokens)
     )
     return l2_normalize(TorchBackend(network.to(hardware.device).eval(), hardware).encode(rows))

@@ -27,7 +27,7 @@ def metric_title(metric: str) -> str:
     return _TITLES.get(metric, metric)
 
 
-def commonest_language(examples: Sequence[Example[Any]]) -> str:
+def most_common_language(examples: Sequence[Example[Any]]) -> str:
     return Counter(example.lang for example in examples).most_common(1)[0][0]
 
 

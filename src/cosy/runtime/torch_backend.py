@@ -54,7 +54,7 @@ class TorchBackend:
                 dropout=task.settings.training.dropout,
                 gate=settings.gate,
             )
-        encoder.reads_apart = bool(settings.pairs_apart)
+        encoder.is_bi_encoder = bool(settings.pairs_apart)
         network = Network(
             encoder=encoder,
             pooling=pooling,

@@ -12,7 +12,7 @@ from cosy.errors import CosyError
 from cosy.nn.pooling import Pooling
 from cosy.nn.pretrained import load_classifier
 from cosy.nn.profiles import CLASSIFIER_LAYERS
-from cosy.nn.stock_classifier import Weights, averaging_layer, first_token_head
+from cosy.nn.transformers_classifier import Weights, averaging_layer, first_token_head
 from cosy.runtime.agreement import ModelOutputs
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.torch_backend import torch_backend
@@ -117,7 +117,7 @@ def checkpoint_agreement(
     for row, logits in zip(expected.features, expected.logits, strict=True):
         actual = logits_of(row.frame.ids.tolist(), row.frame.type_ids.tolist())
         if isinstance(task, Tag):
-            logits, actual = logits[row.last_text_places], actual[row.last_text_places]
+            logits, actual = logits[row.last_text_slice], actual[row.last_text_slice]
         elif isinstance(task, Multilabel):
             slopes, shifts = np.array(task.state.calibration).T
             logits = slopes * logits + shifts

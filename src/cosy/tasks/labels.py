@@ -62,7 +62,7 @@ def split_labels(cell: str, separator: str) -> list[str]:
     return list(filter(None, (part.strip() for part in cell.split(separator))))
 
 
-def loosely(label: str) -> str:
+def normalise_label(label: str) -> str:
     """Normalise case, Unicode form, and the `.0` that pandas adds in a column with gaps."""
     return _normalise_number(unicodedata.normalize("NFKC", label).casefold())
 
@@ -90,7 +90,7 @@ def _spellings(labels: tuple[str, ...]) -> list[tuple[Callable[[str], str], dict
     """Group the labels by each normalisation, from the strictest to the loosest."""
     return [
         (key, _grouped(labels, key))
-        for key in (_normalise_text, _normalise_number, loosely, _without_word_breaks)
+        for key in (_normalise_text, _normalise_number, normalise_label, _without_word_breaks)
     ]
 
 
@@ -127,4 +127,4 @@ def distinct_labels(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _without_word_breaks(label: str) -> str:
-    return _BETWEEN_WORDS.sub("", loosely(label))
+    return _BETWEEN_WORDS.sub("", normalise_label(label))

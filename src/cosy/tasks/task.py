@@ -80,7 +80,7 @@ class Task(ABC, Generic[Gold]):
     ) -> list[Features]:
         """Return at least one encoder input for each example, with its target when training."""
         texts, langs = [e.texts for e in examples], [e.lang for e in examples]
-        rows = featurizer.whole_inputs(texts, langs, self.max_length)
+        rows = featurizer.featurize_texts(texts, langs, self.max_length)
         return [replace(r, target=examples[r.example].gold) for r in rows] if training else rows
 
     def with_pseudo_label(self, rows: Sequence[Features], label: Any) -> list[Features]:

@@ -56,7 +56,7 @@ class Features:
         return len(self.frame.ids)
 
     @property
-    def last_text_places(self) -> slice:
+    def last_text_slice(self) -> slice:
         return slice(first := self.frame.offsets[-1], first + len(self.last_text))
 
 
@@ -78,7 +78,7 @@ class Featurizer:
     tokenizer: Tokenizer
     syntax: Annotator | None = None
     truncation_counts: Counter[str] = field(default_factory=Counter)
-    frames_apart: bool = False
+    is_bi_encoder: bool = False
     second_tokenizer: Tokenizer | None = None
 
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
@@ -95,7 +95,7 @@ class Featurizer:
             for key, syntax in zip(keys, syntaxes, strict=True)
         }
 
-    def whole_inputs(
+    def featurize_texts(
         self, rows: Sequence[Sequence[str]], langs: Sequence[str], max_length: int
     ) -> list[Features]:
         """Return one input for each row of one or two texts, truncated to `max_length`."""
@@ -106,7 +106,7 @@ class Featurizer:
         tokens = self.tokenize(text for texts in rows for text in texts)
         count, kept = self.tokenizer.special_count, []
         for texts, lang in zip(rows, langs, strict=True):
-            specials = len(texts) * count(1) if self.frames_apart else count(len(texts))
+            specials = len(texts) * count(1) if self.is_bi_encoder else count(len(texts))
             sizes = _truncated_lengths([len(tokens[text]) for text in texts], max_length - specials)
             kept.append([TruncatedText(*sized, lang) for sized in zip(texts, sizes, strict=True)])
         segments = self.segments(tokens, (key for keys in kept for key in keys))
@@ -118,14 +118,16 @@ class Featurizer:
             inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
         if self.second_tokenizer is None:
             return inputs
-        second_inputs = Featurizer(self.second_tokenizer).whole_inputs(full_rows, langs, max_length)
+        second_inputs = Featurizer(self.second_tokenizer).featurize_texts(
+            full_rows, langs, max_length
+        )
         return [
             replace(row, second_ids=second.frame.ids)
             for row, second in zip(inputs, second_inputs, strict=True)
         ]
 
     def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
-        make_frame = self.tokenizer.frame_separately if self.frames_apart else self.tokenizer.frame
+        make_frame = self.tokenizer.frame_separately if self.is_bi_encoder else self.tokenizer.frame
         frame = make_frame(*(part.tokens.ids for part in parts))
         syntaxes = [part.syntax for part in parts if part.syntax is not None]
         syntax = syntaxes[0].framed(frame, syntaxes) if syntaxes else None

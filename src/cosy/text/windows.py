@@ -12,7 +12,7 @@ def windows(tokens: int, size: int, stride: int, longest_span: int) -> list[slic
     return [slice(start, start + size) for start in starts]
 
 
-def covering(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
+def overlapping_tokens(tokens: Tokens, start: int, end: int) -> tuple[int, int] | None:
     """Return the first and last token that overlap the character span, if any do."""
     overlaps = (tokens.ends > start) & (tokens.starts < end) & (tokens.ends > tokens.starts)
     indices = np.flatnonzero(overlaps)

@@ -27,7 +27,9 @@ def groups_by_position(
     return groups
 
 
-def groups_by_meaning(rows: Examples, strata: Sequence[str], embeddings: Floats) -> list[Hashable]:
+def near_duplicate_groups(
+    rows: Examples, strata: Sequence[str], embeddings: Floats
+) -> list[Hashable]:
     """Return a group for each row, which it shares with its near-duplicates and translations.
 
     Translations are mutual nearest neighbours with the same label in different languages.

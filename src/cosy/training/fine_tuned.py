@@ -10,7 +10,7 @@ from cosy import progress
 from cosy.errors import listed
 from cosy.nn.network import Network
 from cosy.nn.pretrained import FineTunedHead, load_fine_tuned_head
-from cosy.tasks.labels import loosely
+from cosy.tasks.labels import normalise_label
 from cosy.tasks.regress.task import Regress
 from cosy.tasks.task import Task
 
@@ -44,11 +44,11 @@ def matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
 
 
 def _rows_by_name(outputs: list[str], labels: list[str]) -> dict[int, int]:
-    names = [loosely(label).removeprefix("label_") for label in labels]
+    names = [normalise_label(label).removeprefix("label_") for label in labels]
     # A tagger in the IOB1 scheme may have no `B-` for a label.
     row_of = {f"b-{name[2:]}": row for row, name in enumerate(names) if name.startswith("i-")}
     row_of |= {name: row for row, name in enumerate(names)}
-    output_names = [loosely(output).removeprefix("label_") for output in outputs]
+    output_names = [normalise_label(output).removeprefix("label_") for output in outputs]
     return {index: row_of[name] for index, name in enumerate(output_names) if name in row_of}
 
 

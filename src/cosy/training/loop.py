@@ -60,7 +60,7 @@ class Loop(Generic[Item]):
     def epoch_start(self) -> int:
         return self.history[-1].steps if self.history else 0
 
-    def rest_of_epoch(self) -> list[list[int]]:
+    def remaining_batches(self) -> list[list[int]]:
         self.objective.train()
         random = np.random.default_rng([self.schedule.seed, len(self.history) + 1])
         stage = self.stage

@@ -81,7 +81,7 @@ class SavedModel:
             summary = "its own head"
         else:
             for name in (f"{prefix}linear.weight", f"{prefix}linear.bias"):
-                rows = network.own_weights()[name].to("cpu", copy=True)
+                rows = network.non_encoder_weights()[name].to("cpu", copy=True)
                 rows[kept] = head[name][[old_rows[names[index]] for index in kept]]
                 head[name] = rows
             summary = f"what its head knows of {len(known):,} of the {len(task.labels):,} labels"

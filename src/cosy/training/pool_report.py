@@ -36,7 +36,7 @@ def changes_by_language(
     return report
 
 
-def warn_of_lost_languages(
+def warn_of_failing_languages(
     languages: Mapping[str, Mapping[str, Any]], trained_on: Mapping[str, float]
 ) -> None:
     large = {lang: stats for lang, stats in languages.items() if stats["rows"] >= _MIN_ROWS}

@@ -18,7 +18,7 @@ from cosy.nn.hardware import Hardware
 from cosy.runtime.embeddings import encode_frozen
 from cosy.runtime.model import Model
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import commonest_language
+from cosy.runtime.report import most_common_language
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Examples
@@ -103,14 +103,14 @@ class Run:
         torch.manual_seed(training.seed)
         backend = TorchBackend.build(task, encoder, hardware, second)
         if machine.gradient_checkpointing:
-            encoder.recompute_activations()
+            encoder.enable_gradient_checkpointing()
         if saved:
             kept = saved.load_into(backend.network, task)
             licence = saved.manifest.training.get("encoder_licence")
         else:
             kept = copy_head(fine_tuned, backend.network, task) if fine_tuned else None
             licence = published_licence(encoder_folder(init or choices.model.encoder))
-        language = splits.train_language or commonest_language(splits.train)
+        language = splits.train_language or most_common_language(splits.train)
         model = Model(task=task, backend=backend, syntax=syntax, train_language=language)
         model.training["encoder_licence"] = licence
         return cls(

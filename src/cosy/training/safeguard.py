@@ -10,7 +10,7 @@ from cosy import progress
 from cosy.config.defaults import MOST_FITTED_ROWS
 from cosy.nn.head import FittableHead
 from cosy.sampling import fixed_sample, folds
-from cosy.training.duplicates import groups_by_meaning
+from cosy.training.duplicates import near_duplicate_groups
 from cosy.training.linear_start import FOLDS, cross_fit, head_logits
 from cosy.training.run import Run
 from cosy.training.stage import best_epoch
@@ -60,7 +60,7 @@ def _fit_head(
     if not run.splits.cross_validates:
         return None
     strata = [task.schema.stratum(row) for row in rows]
-    fold_of = folds(groups_by_meaning(rows, strata, embeddings[: len(rows)]), strata, FOLDS)
+    fold_of = folds(near_duplicate_groups(rows, strata, embeddings[: len(rows)]), strata, FOLDS)
     # Most rows need another of their label in another fold, from which it can be learnt.
     labels = strata if task.has_classes else [""] * len(strata)
     fold_counts = Counter(label for label, _ in set(zip(labels, fold_of, strict=True)))

@@ -87,7 +87,7 @@ def _train_stage(
         progress.bar(title, loop.total - loop.step) as advance,
     ):
         while loop.epoch_start < loop.total:
-            batches = loop.rest_of_epoch()
+            batches = loop.remaining_batches()
             for batch in batches:
                 loop.take_step(batch)
                 advance(1)

@@ -16,13 +16,13 @@ from cosy import progress
 from cosy.arrays import Floats, softmax
 from cosy.errors import listed
 from cosy.nn.head import FittableHead
-from cosy.tasks.classify.neighbours import smoothed
+from cosy.tasks.classify.neighbours import knn_smoothed
 from cosy.tasks.examples import outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.co_teacher import CoTeacher
 from cosy.training.pool import Pool
-from cosy.training.pool_report import changes_by_language, warn_of_lost_languages
+from cosy.training.pool_report import changes_by_language, warn_of_failing_languages
 from cosy.training.run import Run
 from cosy.training.stage import Stage
 from cosy.training.token_masking import with_mask_tokens
@@ -114,7 +114,7 @@ class Student:
         assert isinstance(head, FittableHead)
         logits = head.from_pooled(backend.hardware.tensor(embeddings)).cpu().numpy()
         mixed = self._co_teacher.mixed_with(logits) if self._co_teacher else logits
-        refined = smoothed(softmax(mixed), embeddings, self.pool.langs)
+        refined = knn_smoothed(softmax(mixed), embeddings, self.pool.langs)
         return list(logits), list(np.log(refined + 1e-12))
 
     def record(self) -> None:
@@ -124,7 +124,7 @@ class Student:
         languages = changes_by_language(model.task, pool.langs, run.notes["first_predictions"], now)
         counts = Counter(label for row in rows for label in model.task.schema.labels_of(row))
         shares = {label: 100 * count / len(rows) for label, count in counts.items()}
-        warn_of_lost_languages(languages, shares)
+        warn_of_failing_languages(languages, shares)
         sizes = {"rows": len(pool.examples), "left_out": dict(pool.left_out)}
         model.training["unlabelled"] = sizes | {"languages": languages}
 

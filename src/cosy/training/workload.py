@@ -1,4 +1,4 @@
-"""How much a student trains, and on how much of the pool.
+"""Decide how much a student trains, and on how much of the pool.
 
 Work is counted in tokens trained on, since other languages often take twice as many as English.
 """
@@ -46,23 +46,23 @@ def workload(
             first, fmean(labelled.lengths), available * windows, fmean(map(len, inputs))
         )
         return Workload(round(rows), max(1, round(read / windows)))
-    own = available * default_epochs(
+    pool_visits = available * default_epochs(
         task.settings, task.defaults, available, labelled.schedule.batch_size
     )
-    return Workload(2 * max(first, own) if labelled.items else own, available)
+    return Workload(2 * max(first, pool_visits) if labelled.items else pool_visits, available)
 
 
 def _after_a_first_stage(
-    first: int, length: float, available: float, abroad: float
+    first: int, length: float, available: float, pool_length: float
 ) -> tuple[float, float]:
-    """The inputs to train on, and those of the pool to read.
+    """Return the number of inputs to train on, and the number to read from the pool.
 
     To save time the pool shrinks, down to what one round takes. Then the rounds shrink too.
     """
-    mixed = (length + abroad) / 2
+    mixed = (length + pool_length) / 2
     rows = round(STUDENT_WORK * first * min(1, length / mixed))
     allowed, steps = _MOST_WORK * first * length + _FIXED_WORK, rows * mixed
-    affordable = (allowed - steps) / (_READING * abroad)
+    affordable = (allowed - steps) / (_READING * pool_length)
     read = min(available, rows // 2, max(rows / 2 / ROUNDS, affordable))
-    share = min(1, allowed / (steps + _READING * abroad * read))
+    share = min(1, allowed / (steps + _READING * pool_length * read))
     return share * rows, share * read

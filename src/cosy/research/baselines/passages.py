@@ -15,7 +15,7 @@ from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
 from cosy.text.tokens import Frame, Tokenizer
-from cosy.text.windows import covering
+from cosy.text.windows import overlapping_tokens
 
 if TYPE_CHECKING:
     from cosy.syntax.parse import Parse
@@ -106,7 +106,11 @@ def phrase_windows(
     capacity = max_length - tokenizer.special_count(1)
     tokenized = tokenizer.tokenize([passage.text for passage in passages])
     for passage, tokens in zip(passages, tokenized, strict=True):
-        spans = [span for phrase in passage.phrases or () if (span := covering(tokens, *phrase))]
+        spans = [
+            span
+            for phrase in passage.phrases or ()
+            if (span := overlapping_tokens(tokens, *phrase))
+        ]
         for first in range(0, len(tokens), capacity):
             frame = tokenizer.frame(tokens.ids[first : first + capacity])
             shift, end = frame.offsets[0] - first, first + capacity

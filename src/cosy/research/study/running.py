@@ -28,7 +28,7 @@ from cosy.training.splits import fingerprint
 from cosy.version import __version__
 
 
-def carry_out(study: Study, work: Sequence[Run], *, keep_models: bool) -> list[Run]:
+def execute_runs(study: Study, work: Sequence[Run], *, keep_models: bool) -> list[Run]:
     """Execute the runs, and return those that failed. One failure does not stop the others."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise CosyError("A study uses one process for each GPU. Start each with --shard I/N.")

@@ -18,12 +18,12 @@ def save_network(network: Network, folder: Path) -> None:
     network.encoder.save(folder / ENCODER)
     if network.second_encoder:
         network.second_encoder.save(folder / SECOND_ENCODER)
-    weights = {name: weight.cpu() for name, weight in network.own_weights().items()}
+    weights = {name: weight.cpu() for name, weight in network.non_encoder_weights().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
 
 
 def load_weights(network: Network, folder: Path, manifest: Manifest) -> None:
-    weights, needed = saved_weights(folder, manifest), network.own_weights()
+    weights, needed = saved_weights(folder, manifest), network.non_encoder_weights()
     if wrong := [n for n in needed if n not in weights or weights[n].shape != needed[n].shape]:
         raise CosyError(f"{folder / WEIGHTS} lacks {listed(wrong, 3)}. Copy the model again.")
     network.load_state_dict(weights, strict=False)

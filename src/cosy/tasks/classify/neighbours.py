@@ -11,7 +11,7 @@ _MIN_ROWS_TO_CENTRE = 30
 _ROWS_PER_BLOCK = 1024
 
 
-def smoothed(probabilities: Floats, embeddings: Floats, langs: Sequence[str]) -> Floats:
+def knn_smoothed(probabilities: Floats, embeddings: Floats, langs: Sequence[str]) -> Floats:
     """Average each row's probabilities with those of its nearest rows, in any language.
 
     A message that is hard in one language often has a neighbour that is easy in another.

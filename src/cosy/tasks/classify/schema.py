@@ -18,7 +18,7 @@ from cosy.tasks.labels import (
     distinct_labels,
     known_spelling,
     label_texts,
-    loosely,
+    normalise_label,
     split_labels,
 )
 from cosy.tasks.schema import TextOrPairSchema, TextOrPairState, are_pairs, text_columns
@@ -67,7 +67,7 @@ class ClassifySchema(TextOrPairSchema[str]):
         if name is None or not self.labels:
             return name
         name = known_spelling(name, self.labels)
-        return None if name not in self.labels and loosely(name) in NO_GOLD_MARKS else name
+        return None if name not in self.labels and normalise_label(name) in NO_GOLD_MARKS else name
 
     def fit_state(self, examples: Sequence[Example[str]]) -> TextOrPairState:
         if self.labels:  # an adapted model keeps its labels
@@ -77,7 +77,7 @@ class ClassifySchema(TextOrPairSchema[str]):
             raise CosyError(
                 f"Every training row has the label {quoted(labels[0])}. At least two are needed."
             )
-        has_fractions = any(not loosely(label).lstrip("-").isdecimal() for label in labels)
+        has_fractions = any(not normalise_label(label).lstrip("-").isdecimal() for label in labels)
         if all(map(_DECIMAL.fullmatch, labels)) and has_fractions and len(labels) > 4:
             problem = f"The labels {listed(labels, 4)} look like scores. Pass --task regress."
             if 2 * len(labels) > len(examples):

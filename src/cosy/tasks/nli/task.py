@@ -12,7 +12,7 @@ from cosy.tasks.classify.metrics import ClassifyMetrics, Pairs
 from cosy.tasks.classify.schema import NO_GOLD_MARKS, ClassifySchema, ClassifyState, label_name
 from cosy.tasks.classify.task import Classify
 from cosy.tasks.examples import Example
-from cosy.tasks.labels import known_spelling, loosely
+from cosy.tasks.labels import known_spelling, normalise_label
 from cosy.tasks.metrics import Scored
 from cosy.tasks.schema import TextOrPairState
 
@@ -45,7 +45,7 @@ class NliSchema(ClassifySchema):
         """Prefer a label's name to its number, since data sets number them in several orders."""
         numbers, resolved = set(), []
         for row in rows:
-            number = loosely(str(row.required("label"))).strip() if row.has("label") else ""
+            number = normalise_label(str(row.required("label"))).strip() if row.has("label") else ""
             if number in _NUMBERS and number not in row.label_map:
                 if name := row.optional("label_text"):
                     row = row.with_values(label=name)
@@ -63,10 +63,10 @@ class NliSchema(ClassifySchema):
 
     def gold(self, row: Row, *, training: bool) -> str | None:
         name = label_name(row)
-        if name is None or loosely(name) in NO_GOLD_MARKS:
+        if name is None or normalise_label(name) in NO_GOLD_MARKS:
             return None
         labels = self.scored_labels()
-        known = _SPELLINGS.get(loosely(name)) or known_spelling(name, labels)
+        known = _SPELLINGS.get(normalise_label(name)) or known_spelling(name, labels)
         if known not in labels:
             raise row.error(
                 f"unknown label {quoted(name)}. The labels are {listed(self.labels or THREE_WAY)}. "

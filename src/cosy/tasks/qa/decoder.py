@@ -47,7 +47,7 @@ class QaDecoder(Decoder[Answers]):
         if not prediction["answer"]:
             return float(probabilities[NO_ANSWER].prod())
         tokens = row.last_text
-        starts, ends = probabilities[row.last_text_places].T
+        starts, ends = probabilities[row.last_text_slice].T
         visible = tokens.ends > tokens.starts
         first = starts[visible & (tokens.starts == prediction["start"])].max(initial=0)
         return float(first * ends[visible & (tokens.ends == prediction["end"])].max(initial=0))
@@ -90,7 +90,7 @@ def best_spans(
         probabilities = np.exp(log_softmax(window_logits))
         null_score = min(null_score, float(probabilities[NO_ANSWER].prod()))
         passage = window.last_text
-        starts, ends = probabilities[window.last_text_places].T
+        starts, ends = probabilities[window.last_text_slice].T
         visible = passage.ends > passage.starts
         firsts, extents = np.nonzero(np.ones((len(passage), max_length), bool))
         lasts = firsts + extents

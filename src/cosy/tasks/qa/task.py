@@ -14,7 +14,7 @@ from cosy.tasks.qa.schema import Answers, QaSchema, QaState
 from cosy.tasks.qa.settings import QaSettings
 from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer, Segment, TruncatedText
-from cosy.text.windows import covering, windows
+from cosy.text.windows import overlapping_tokens, windows
 
 if TYPE_CHECKING:
     from cosy.nn.pooling import Pooling
@@ -60,7 +60,7 @@ class Qa(Task[Answers]):
             for part in parts:
                 row = featurizer.features(index, [question, passage[part]], truncated=truncated)
                 choices = np.zeros(len(row), bool)
-                choices[row.last_text_places] = choices[NO_ANSWER] = True
+                choices[row.last_text_slice] = choices[NO_ANSWER] = True
                 target = (NO_ANSWER, NO_ANSWER) if training else None
                 if span and part.start <= span[0] and span[1] < part.stop:
                     shift = row.frame.offsets[-1] - part.start
@@ -77,7 +77,7 @@ class Qa(Task[Answers]):
         labelled = []
         for row in rows:
             tokens, shift = row.last_text, row.frame.offsets[-1]
-            span = covering(tokens, label.start, label.end)
+            span = overlapping_tokens(tokens, label.start, label.end)
             if span and tokens.starts[0] <= label.start and label.end <= tokens.ends[-1]:
                 target = span[0] + shift, span[1] + shift
                 labelled.append(replace(row, target=target, weight=label.score**0.5))
@@ -87,4 +87,4 @@ class Qa(Task[Answers]):
 def _answer_tokens(passage: Segment, answers: Answers | None) -> tuple[int, int] | None:
     if not answers or (start := answers[0].start) is None:
         return None
-    return covering(passage.tokens, start, start + len(answers[0].text))
+    return overlapping_tokens(passage.tokens, start, start + len(answers[0].text))

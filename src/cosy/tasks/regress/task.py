@@ -66,7 +66,7 @@ class Regress(Task[float]):
     def featurize(
         self, examples: Sequence[Example[float]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
-        featurizer = replace(featurizer, frames_apart=bool(self.settings.model.pairs_apart))
+        featurizer = replace(featurizer, is_bi_encoder=bool(self.settings.model.pairs_apart))
         rows = []
         for row in super().featurize(examples, featurizer, training=training):
             target = (row.target - self.state.mean) / self.state.deviation if training else None

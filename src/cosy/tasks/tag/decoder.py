@@ -38,9 +38,9 @@ def _merge_windows(outcome: Outcome[Spans]) -> tuple[Ints, Ints, Floats, Ints | 
         visible = tokens.ends > tokens.starts
         starts.append(tokens.starts[visible])
         ends.append(tokens.ends[visible])
-        scores.append(logits[row.last_text_places][part][visible])
+        scores.append(logits[row.last_text_slice][part][visible])
         if row.syntax is not None:
-            words.append(row.syntax.words[row.last_text_places][part][visible])
+            words.append(row.syntax.words[row.last_text_slice][part][visible])
     parsed = np.concatenate(words) if words else None
     return np.concatenate(starts), np.concatenate(ends), softmax(np.concatenate(scores)), parsed
 
@@ -86,7 +86,7 @@ class TagDecoder(Decoder[Spans]):
 
     def probability(self, prediction: Prediction, row: Features, logits: Floats) -> float:
         tags = token_tags(row.last_text, spans_in(prediction), self.state.label_ids())
-        classes = class_probabilities(softmax(logits[row.last_text_places]))
+        classes = class_probabilities(softmax(logits[row.last_text_slice]))
         indices = np.flatnonzero(tags != NO_TARGET)
         return float(classes[indices, class_ids(tags[indices])].prod())
 

@@ -21,7 +21,7 @@ from cosy.tasks.schema import Schema, rarest
 from cosy.tasks.state import TaskState
 from cosy.tasks.tag.given_spans import RawSpan, clean_spans, locate_span, mismatches, read_spans
 from cosy.tasks.tag.priors import SpanPriors
-from cosy.tasks.tag.schemes import join_tokens, tagged_runs, token_offsets
+from cosy.tasks.tag.schemes import join_tokens, spans_from_tags, token_offsets
 from cosy.tasks.tag.spans import Span, Spans
 from cosy.tasks.tag.word_rows import are_word_rows, group_sentences
 
@@ -182,7 +182,7 @@ def _from_tags(row: Row, text: str) -> list[Span] | None:
             "--map-label 1=B-PER, or give the data set's Parquet file."
         )
     offsets = token_offsets(text, tokens) or []
-    named = [(first, last, label_text(label, row)) for first, last, label in tagged_runs(tags)]
+    named = [(first, last, label_text(label, row)) for first, last, label in spans_from_tags(tags)]
     return [Span(offsets[first][0], offsets[last][1], name) for first, last, name in named if name]
 
 

@@ -31,7 +31,7 @@ def token_offsets(text: str, tokens: Sequence[str]) -> list[tuple[int, int]] | N
     return None if text[end:].strip() else offsets
 
 
-def tagged_runs(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+def spans_from_tags(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Yield each span's first token, last token and label. A tag with no prefix acts as `I-`."""
     first, label = 0, None
     for index, tag in enumerate([*tags, "O"]):

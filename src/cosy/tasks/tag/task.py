@@ -81,7 +81,7 @@ class Tag(Task[Spans]):
             for part in tag_windows(len(segment), size):
                 row = featurizer.features(index, [segment[part]], truncated=False)
                 choices = np.zeros(len(row), bool)
-                choices[row.last_text_places] = True
+                choices[row.last_text_slice] = True
                 target = None if tags is None else _target(row, tags[part])
                 result.append(replace(row, choices=choices, target=target))
         return result
@@ -102,5 +102,5 @@ class Tag(Task[Spans]):
 
 def _target(row: Features, tags: Ints) -> Ints:
     target = np.full(len(row), NO_TARGET, np.int32)
-    target[row.last_text_places] = tags
+    target[row.last_text_slice] = tags
     return target
