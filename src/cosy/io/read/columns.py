@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Literal, Self
 
-from cosy.errors import CosyError, listed
+from cosy.errors import CosyError, listed, quoted
 
 _COMMON_ALIASES: dict[str, tuple[str, ...]] = {
     "id": ("index_id", "pairID", "idx"),
@@ -21,6 +21,26 @@ _COMMON_ALIASES: dict[str, tuple[str, ...]] = {
 def column_key(name: object) -> str:
     """Normalise a column's name, so that `Text pair ` and `text_pair` are the same."""
     return "_".join(str(name)[:200].lower().replace("-", " ").replace("\ufeff", "").split())
+
+
+def name_parts(name: str) -> list[str]:
+    """Return the names that `subject,body` joins. Any other name is its own only part."""
+    parts = [part.strip() for part in name.split(",")]
+    return parts if len(parts) > 1 and all(parts) else [name]
+
+
+def _one_name(column: str, given: object) -> str:
+    """Return a list of names as the command line gives it, which is how a model saves it."""
+    if not isinstance(given, list | tuple):
+        return str(given)
+    names = [str(name).strip() for name in given]
+    name = ",".join(names)
+    if len(names) != 1 and name_parts(name) != names:
+        raise CosyError(
+            f"The columns to join as {column!r} are {quoted(given)}. "
+            "Give one or more names, none of them empty or with a comma."
+        )
+    return name
 
 
 @dataclass(frozen=True)
@@ -51,7 +71,12 @@ class Columns:
                 f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not one of the "
                 f"columns that cosy reads: {listed(self.aliases)}."
             )
-        return replace(self, renames={column: str(name) for column, name in renames.items()})
+        names = {column: _one_name(column, name) for column, name in renames.items()}
+        return replace(self, renames=names)
+
+    def can_join(self, column: str) -> bool:
+        """Return whether the column holds running text, so that several may be joined as it."""
+        return column != "tokens" and any(column in names for names in self.texts)
 
     @property
     def of_task(self) -> "Columns":
@@ -75,4 +100,9 @@ class Columns:
         return self._keys(chain.from_iterable(self.texts))
 
     def _keys(self, columns: Iterable[str]) -> set[str]:
-        return {column_key(name) for column in columns for name in self.names(column)}
+        keys: set[str] = set()
+        for column in columns:
+            names = self.names(column)
+            parts = chain.from_iterable(map(name_parts, names)) if self.can_join(column) else ()
+            keys.update(map(column_key, (*names, *parts)))
+        return keys

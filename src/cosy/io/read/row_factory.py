@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from cosy import progress
-from cosy.errors import quoted
-from cosy.io.read.columns import Columns, column_key
+from cosy.errors import CosyError, quoted
+from cosy.io.read.columns import Columns, column_key, name_parts
 from cosy.io.read.languages import standard_code
 from cosy.io.read.rows import Broken, Record, Row, ToolRecord
 
@@ -51,7 +51,14 @@ class RowFactory:
         keys, optional = set(map(column_key, names)), self.current_columns().optional_renames
         renames, remembered = dict(self.columns.renames), dict(self.columns.remembered)
         for column, name in self.columns.renames.items():
-            if column_key(name) in keys:
+            is_whole = column_key(name) in keys
+            is_joined = not is_whole and keys.issuperset(map(column_key, name_parts(name)))
+            if is_joined and not self.columns.can_join(column):
+                raise CosyError(
+                    f"--column {quoted(f'{column}={name}')} names several columns, but only texts "
+                    f"can be joined. Choose one for {column!r}."
+                )
+            if is_whole or is_joined:
                 self._seen_renames.add(column)
             elif column in optional:
                 remembered[column] = renames.pop(column)

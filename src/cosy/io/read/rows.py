@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Integral
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from cosy.errors import RowError, listed, quoted
 from cosy.io.read import limits
-from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.columns import Columns, column_key, name_parts
 from cosy.io.read.languages import standard_code
 
 Record = tuple[str, object]  # a row's place, and its content
@@ -47,14 +47,31 @@ class MissingColumn(RowError):
 
 
 @lru_cache(maxsize=1024)
-def _field_for(names: tuple[str, ...], fields: tuple[object, ...]) -> object:
+def _fields_for(names: tuple[str, ...], fields: tuple[object, ...]) -> tuple[Any, ...]:
+    """Return the field of the first name that is present, or all the fields that it joins."""
     for name in names:
-        if name in fields:
-            return name
-        for key in fields:
-            if column_key(key) == column_key(name):
-                return key
-    return _ABSENT
+        for parts in ([name], name_parts(name)):
+            keys = tuple(_field_for(part, fields) for part in parts)
+            if _ABSENT not in keys:
+                return keys
+    return ()
+
+
+def _field_for(name: str, fields: tuple[object, ...]) -> object:
+    if name in fields:
+        return name
+    return next((key for key in fields if column_key(key) == column_key(name)), _ABSENT)
+
+
+def _joined(cells: Iterable[object]) -> object:
+    """Join the cells that are not empty. One that is no text is returned, to be reported."""
+    texts = []
+    for cell in cells:
+        if isinstance(cell, bool) or not isinstance(cell, str | int | float | None):
+            return cell
+        if cell is not None and cell == cell and str(cell).strip():
+            texts.append(str(cell))
+    return "\n\n".join(texts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +106,15 @@ class Row:
 
     def name_of(self, column: str) -> str | None:
         """Return the name that the column has in this row, if it is present."""
-        name = _field_for(self.columns.names(column), tuple(self.fields))
-        return None if name is _ABSENT else str(name)
+        return ",".join(map(str, keys)) if (keys := self._keys(column)) else None
+
+    def is_joined(self, column: str) -> bool:
+        """Return whether the column's text is made of several of this row's cells."""
+        return len(self._keys(column)) > 1
+
+    def _keys(self, column: str) -> tuple[Any, ...]:
+        keys = _fields_for(self.columns.names(column), tuple(self.fields))
+        return keys if len(keys) < 2 or self.columns.can_join(column) else ()
 
     def has(self, column: str) -> bool:
         return not self.fault and self._find(column) is not _ABSENT
@@ -98,8 +122,9 @@ class Row:
     def _find(self, column: str) -> object:
         if column in self.settled:
             return self.settled[column]
-        name: Any = _field_for(self.columns.names(column), tuple(self.fields))
-        return _ABSENT if name is _ABSENT else self.fields[name]
+        if len(keys := self._keys(column)) > 1:
+            return _joined(self.fields[key] for key in keys)
+        return self.fields[keys[0]] if keys else _ABSENT
 
     def required(self, column: str) -> object:
         """Return the column's value, which may be None. A missing column is an error."""
@@ -111,7 +136,15 @@ class Row:
 
     def _missing_message(self, column: str) -> str:
         name, names = self.columns.renames.get(column, column), list(map(str, self.fields))
-        message = f"no {quoted(name)} among {listed(names, 12) or 'no columns'}."
+        present, wanted = listed(names, 12) or "no columns", self.columns.names(column)[0]
+        if len(parts := name_parts(wanted)) > 1 and self.columns.can_join(column):
+            absent = [part for part in parts if _field_for(part, tuple(names)) is _ABSENT]
+            return (
+                f"no {listed(absent)} among {present}, and {column!r} is read from "
+                f"{quoted(wanted)}. Give each, even if it is empty. "
+                f"If it has another name, pass --column {column}=NAME,NAME."
+            )
+        message = f"no {quoted(name)} among {present}."
         lengths = [len(name) for name in names]
         if not any(len(name.split()) > 4 or len(name) > 50 for name in names):
             return f"{message} If it has another name, pass --column {column}=NAME."

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 from cosy import progress
 from cosy.io.read import in_memory
-from cosy.io.read.columns import Columns
+from cosy.io.read.columns import Columns, name_parts
 from cosy.io.read.file_lists import are_files
 from cosy.io.read.files import display_name, expand, opened
 from cosy.io.read.hub_data import HUB_PREFIX, hub_records
@@ -53,7 +53,11 @@ class Reader(RowFactory):
     def column_names(self) -> dict[str, str]:
         """Return the names that a model should remember. A position applies to one file only."""
         names = {**self.columns.remembered, **self.columns.renames}
-        return {column: name for column, name in names.items() if not name.isdecimal()}
+        return {
+            column: name
+            for column, name in names.items()
+            if not all(map(str.isdecimal, name_parts(name)))
+        }
 
     def sources(self, data: Data, role: str = "test", *, plain_text: bool = False) -> list[Source]:
         """Read a file, a glob, a Hub name or rows, or a list of those. `role` picks a split."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cosy.errors import CosyError, listed
 from cosy.io.formulas import ESCAPED_COLUMN, unescape
-from cosy.io.read.columns import Columns, column_key
+from cosy.io.read.columns import Columns, column_key, name_parts
 from cosy.io.read.origins import BlankRow, Origin, TableRow
 from cosy.io.read.rows import Broken, Record
 
@@ -82,7 +82,8 @@ def _are_positions(names: Iterable[str], first: Cells, width: int) -> bool:
     cells = [cell.strip() for cell in first if cell.strip()]
     if cells in ([str(index + start) for index in range(len(cells))] for start in (0, 1)):
         return False
-    return all(name.isdecimal() and 0 < int(name[:9]) <= width for name in names)
+    parts = (part for name in names for part in name_parts(name))
+    return all(part.isdecimal() and 0 < int(part[:9]) <= width for part in parts)
 
 
 def _is_heading(rows: Sequence[Cells], columns: Columns) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from cosy.errors import CosyError, quoted
 from cosy.io.read.columns import Columns, column_key
 from cosy.io.read.layouts.doccano import doccano
 from cosy.io.read.layouts.label_studio import TOOL, label_studio, missing_text
@@ -48,4 +49,19 @@ def recognise_tools(
 
 def resolve_annotations(rows: list[Row], columns: Columns, labels: Sequence[str]) -> list[Row]:
     """Put each row's gold answer in `columns.answer`. `labels` are the model's, if it has any."""
+    if columns.answer_kind == "spans":
+        _check_joined_offsets(rows, columns.texts[0][0])
     return with_verdicts(with_annotations(rows, columns), columns, labels)
+
+
+def _check_joined_offsets(rows: Sequence[Row], column: str) -> None:
+    """Say how offsets into joined columns are read. A tool's never index the joined text."""
+    for row in (row for row in rows if row.is_joined(column)):
+        name = quoted(row.name_of(column))
+        if row.tool:
+            raise CosyError(
+                f"{row.place}: {row.tool} counts offsets within one column, so its spans do not "
+                f"fit {name} joined. Pass --column {column}=NAME with the annotated column."
+            )
+        remark = f"offsets are read as indexing {name} joined by a blank line, not one column"
+        row.remarks[remark] = 0
