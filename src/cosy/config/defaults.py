@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cosy.config.encoders import LABSE, MPNET
@@ -81,20 +81,25 @@ def configure(choices: Settings, data: DataSummary, encoder: EncoderSummary) -> 
         choices.model.encoder in {LABSE, MPNET}
         and has_linear_start
         and data.rows < MANY_ROWS
-        and data.labels_single_texts
+        and (data.labels_single_texts or is_bi_encoder)
     )
     frozen_layers = (1 + trains_top_third) * encoder.depth // 3
+    # A bi-encoder starts close to its best, so it only needs a nudge.
+    top_third_factor = (0.4 if is_bi_encoder else 2.4) if trains_top_third else 1
     learning_rate = training.learning_rate or _learning_rate(
         encoder,
         data.rows,
         is_new_cross_encoder=data.texts_per_row == 2 and not (is_bi_encoder or training.init),
-        trains_top_third=trains_top_third and training.frozen_layers in {None, frozen_layers},
+        factor=top_third_factor if training.frozen_layers in {None, frozen_layers} else 1,
     )
     # Syntax reaches only the mean of the tokens, and the paper's training uses the mean too.
     embeds = (is_bi_encoder or data.pools_single_texts) and not choices.model.syntax
     batch_size = training.batch_size or (32 if data.rows >= MANY_ROWS else 16)
+    # Longer training fits LaBSE to English, and loses more than that in the target languages.
+    halves_epochs = trains_top_third and choices.model.encoder == LABSE
+    task = replace(data.task, epoch_factor=data.task.epoch_factor / (1 + halves_epochs))
     defaults = {
-        "epochs": default_epochs(choices, data.task, data.rows, batch_size),
+        "epochs": default_epochs(choices, task, data.rows, batch_size),
         "batch_size": batch_size,
         "learning_rate": learning_rate,
         "head_rate_factor": min(30, max(1, round(_HEAD_LEARNING_RATE / learning_rate))),
@@ -147,12 +152,12 @@ def _is_bi_encoder(choices: Settings, data: DataSummary, encoder: EncoderSummary
 
 
 def _learning_rate(
-    encoder: EncoderSummary, rows: int, *, is_new_cross_encoder: bool, trains_top_third: bool
+    encoder: EncoderSummary, rows: int, *, is_new_cross_encoder: bool, factor: float
 ) -> float:
     # A step's effects add up over the depth and the width, so a larger encoder needs less.
     rate = 5e-5 * (12 / encoder.depth) ** 1.5 * (768 / encoder.width) ** 0.5
     if is_new_cross_encoder and encoder.depth <= _DEEPEST_BOOSTED:
         rate *= min(3, max(1, MANY_ROWS / rows))  # a short run has few steps to learn to compare
-    rate *= 2.4 if trains_top_third else 1
+    rate *= factor
     rate *= 0.6 if rows >= MANY_ROWS else 1
     return float(f"{min(2e-4, max(1e-5, rate)):.2g}")
