@@ -29,7 +29,7 @@ PUBLISHED = RESULTS / "robustness.jsonl"
 PAGE = ROOT / "docs/results.md"
 SETS = {
     "massive": SCOREBOARD_SETS["massive"],
-    "sib200": replace(SCOREBOARD_SETS["sib200-701"], rows=200),
+    "sib200": replace(SCOREBOARD_SETS["sib200-70"], rows=200),
 }
 
 Accuracies = Iterator[tuple[str, dict[str, float]]]  # for each change, by language

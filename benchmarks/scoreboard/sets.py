@@ -97,12 +97,6 @@ SETS = {
         "xSID intents, 100", *files("xsid"), rows=100, entrants=_WITH_A_POOL, pool=("xsid/dev.*",)
     ),
     "sib200-70": Set("SIB-200 topics, 70", *files("sib200", "train.en.jsonl"), rows=70),
-    "sib200-701": Set(
-        "SIB-200 topics, 701",
-        *files("sib200", "train.en.jsonl"),
-        entrants=_WITH_A_POOL,
-        pool=("sib200/dev.*",),
-    ),
     "banking77": Set(
         "Banking77, 8 a label, in English",
         "banking77/train8.en.jsonl.gz",

@@ -10,9 +10,10 @@ import torch
 
 import cosy
 from cosy.config.defaults import DataSummary, EncoderSummary, configure
+from cosy.config.encoders import MPNET
 from cosy.config.methods import PAPERS_TRAINING
 from cosy.tasks.reading import read_source
-from cosy.tasks.registry import make_reader, make_task, resolve
+from cosy.tasks.registry import TASKS, make_reader, make_task, resolve
 from cosy.training.syntax_planners import start_fusion_at_identity
 from cosy.training.token_masking import TokenMasking
 from cosy.training.validation import OnDevRows
@@ -57,6 +58,14 @@ def test_a_short_first_run_on_pairs_gets_a_higher_rate(task):
     assert decided(task, 1000, init="earlier").learning_rate == 5e-5
     assert decided(task, 1000, depth=24, width=1024).learning_rate == 1.5e-5
     assert decided("classify", 1000).learning_rate == 5e-5
+
+
+def test_a_known_bi_encoder_trains_its_top_third_gently():
+    settings = make_task(resolve({"task": "regress", "encoder": MPNET})).settings
+    data = DataSummary(task=TASKS["regress"].defaults, rows=1500, labels=0, texts_per_row=2)
+    encoder = EncoderSummary(depth=12, width=768, max_tokens=512, explained_variance=lambda: 0.7)
+    training = configure(settings, data, encoder).training
+    assert (training.frozen_layers, training.learning_rate) == (8, 2e-5)
 
 
 def test_few_rows_means_few_for_their_labels():

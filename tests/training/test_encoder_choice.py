@@ -199,3 +199,15 @@ def test_the_automatic_method_is_the_papers_on_the_papers_tasks():
         **dict.fromkeys(["classify", "multilabel", "regress", "tag"], ("plain", False)),
     }
     assert resolve({"task": "tag", "method": "auto", "parser": "stanza"}).model.method == "cosy"
+
+
+def test_labse_trains_half_as_long_unless_it_self_trains(train):
+    options = {"train": toys.rows("classify", 256), "epochs": None, "out": None}
+    pool = {"unlabelled": [row["text"] for row in toys.rows("classify", 30, seed=3)]}
+    runs = [
+        {"encoder": "mpnet"},
+        {"encoder": "labse"},
+        {"encoder": "labse", "self_training": False, **pool},
+        {"encoder": "labse", "self_training": True, **pool},
+    ]
+    assert [train(**options | run).trained_with["epochs"] for run in runs] == [8, 4, 4, 8]

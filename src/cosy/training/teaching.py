@@ -14,6 +14,7 @@ import torch
 
 from cosy import progress
 from cosy.arrays import Floats, softmax
+from cosy.config.defaults import default_epochs
 from cosy.errors import listed
 from cosy.nn.head import FittableHead
 from cosy.tasks.classify.neighbours import knn_smoothed
@@ -41,10 +42,23 @@ _MAX_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labe
 
 def plan_pseudo_labelling(run: Run) -> None:
     if run.splits.pool and (run.teacher or _should_self_train(run, run.splits.pool)):
+        if not run.teacher and not run.choices.training.epochs:
+            _undo_halved_epochs(run)
         student = Student(run, run.splits.pool)
         progress.note(f"The model also learns from {len(student.pool.examples):,} unlabelled rows.")
         run.stages += [partial(student.stage, number) for number in range(student.rounds)]
         run.after_fitting.append(student.record)
+
+
+def _undo_halved_epochs(run: Run) -> None:
+    """Train the first stage in full, since self-training gains most from a closer fit."""
+    schedule, rows = run.supervised.schedule, len(run.splits.train)
+    epochs = (
+        default_epochs(run.choices, run.task.defaults, rows, schedule.batch_size) if rows else 0
+    )
+    if epochs > schedule.epochs:
+        run.supervised = replace(run.supervised, schedule=replace(schedule, epochs=epochs))
+        run.model.task = replace(run.task, settings=run.settings.changed(epochs=epochs))
 
 
 class Student:
