@@ -14,6 +14,7 @@ import tokenizers
 
 from cosy.arrays import Bools, Ints
 from cosy.errors import as_cosy_error
+from cosy.text.lexicon import Lexicon
 
 # These scripts use no spaces. Line-break class SA is Thai, Lao, Khmer and their neighbours.
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Tibetan}\p{Yi}\p{Line_Break=SA}]")
@@ -77,6 +78,8 @@ class Tokenizer:
         self._space_id = self._backend.token_to_id(_SPACE_PIECE)
         self._subword_prefix = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
         self._continuation_cache: dict[int, bool] = {}
+        word_prefix = "" if self._subword_prefix else _SPACE_PIECE
+        self.lexicon = Lexicon(self._backend, word_prefix, self._unknown_id)
         self._prefix = self._backend.encode(prefix.rstrip(), add_special_tokens=False).ids
         self._templates = {1: self._template(None), 2: self._template("a")}
 
