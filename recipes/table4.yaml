@@ -11,6 +11,7 @@ settings:
   epochs: 2
   batch_size: 32
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

@@ -10,6 +10,7 @@ settings:
   holdout: 0 # no dev languages: the last weights are scored
   batch_size: 32
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

@@ -16,6 +16,7 @@ settings:
   learning_rate: 5e-5
   batch_size: 32
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

@@ -15,6 +15,7 @@ settings:
   batch_size: 32
   learning_rate: 3e-5
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

@@ -14,6 +14,7 @@ settings:
   batch_size: 16
   learning_rate: 1e-4
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

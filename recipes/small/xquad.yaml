@@ -20,6 +20,7 @@ settings:
   learning_rate: 3e-5
   frozen_cache_mb: 4096
   # The paper's training, in place of our defaults.
+  clean: false
   head_start: random
   fusion_start: random
   head_rate_factor: 1

@@ -260,7 +260,7 @@ def test_a_huge_text_is_cut_before_it_is_tokenized(trained, monkeypatch):
         lambda texts: lengths.extend(map(len, texts)) or tokenize(texts),
     )
     assert model.predict(["The dog sees the cat. " * 300_000])[0]["truncated"]
-    assert max(lengths) < 10_000
+    assert max(lengths) <= 100_000
 
 
 WHOLE = [

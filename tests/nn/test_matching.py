@@ -11,6 +11,7 @@ from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder
 from cosy.nn.matching import Matching, Words, measures
 from cosy.research.probing import _shuffled_tree, probe_rows
+from cosy.text.cleaning.offsets import CleanText
 from cosy.text.features import NO_WORD, Featurizer, TruncatedText
 from cosy.text.pair_words import pair_words
 from tests import toys
@@ -81,7 +82,7 @@ def test_with_no_parse_a_word_is_a_run_of_letters_and_unspaced_tokens_stay_apart
     texts = ["Horses eat, 她住", "hay"]
     tokens = featurizer.tokenize(texts)
     parts = featurizer.segments(tokens, [TruncatedText(text, 99, "en") for text in texts])
-    row = featurizer.features(0, list(parts.values()), truncated=False)
+    row = featurizer.features(0, list(parts.values()), CleanText(texts[1]), truncated=False)
     found = pair_words([row], tokenizer)
     spelled = {}
     for number, (text, offset) in enumerate(zip(texts, row.frame.offsets, strict=True), start=1):

@@ -16,8 +16,8 @@ def test_each_task_is_learnt(trained, task):
 
 
 def test_a_label_comes_with_probabilities_and_the_id_of_its_row(trained):
-    rows = [{"id": "x", "text": "The dog sees the cat."}, "The bus sees the van.", "", "dog " * 99]
-    predictions = trained("classify").model.predict(rows)
+    rows = [{"id": "x", "text": "The dog sees the cat."}, "The bus sees the van.", ""]
+    predictions = trained("classify").model.predict([*rows, ["dog " * 99, "cat"]])
     assert [found["id"] for found in predictions] == ["x", 1, 2, 3]
     assert [found["label"] for found in predictions[:2]] == ["animal", "vehicle"]
     assert [found.get("truncated") for found in predictions] == [None, None, None, True]

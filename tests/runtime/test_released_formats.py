@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,10 +16,10 @@ def nearly(value):
     return pytest.approx(value, abs=1e-5)
 
 
-def assert_predicts_as_it_did(name, folder):
+def assert_predicts_as_it_did(name, model):
     lines = (FIXTURES / f"{name}.expected.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
-    predictions = cosy.load(folder, device="cpu").predict([case["row"] for case in cases])
+    predictions = model.predict([case["row"] for case in cases])
     for case, prediction in zip(cases, predictions, strict=True):
         for key, expected in case["prediction"].items():
             assert prediction[key] == nearly(expected), key
@@ -31,7 +32,10 @@ def assert_predicts_as_it_did(name, folder):
 def test_a_released_model_with_the_builtin_parser_predicts_as_it_did(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "model")
     shutil.copytree(FIXTURES / "format-1/parser", folder / "parser")
-    assert_predicts_as_it_did(name, folder)
+    model = cosy.load(folder, device="cpu")
+    if name == "format-1/qa":  # one answer was a letter inside a word, which cleaning corrects
+        model.task = replace(model.task, settings=model.task.settings.changed(clean=False))
+    assert_predicts_as_it_did(name, model)
 
 
 @pytest.mark.parametrize(
@@ -40,4 +44,5 @@ def test_a_released_model_with_the_builtin_parser_predicts_as_it_did(name, tmp_p
     + [f"format-3/{name}" for name in ("classify", "multilabel", "regress", "tag", "export")],
 )
 def test_a_released_model_that_needs_no_download_predicts_as_it_did(name, tmp_path):
-    assert_predicts_as_it_did(name, shutil.copytree(FIXTURES / name, tmp_path / "model"))
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "model")
+    assert_predicts_as_it_did(name, cosy.load(folder, device="cpu"))

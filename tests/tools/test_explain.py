@@ -71,7 +71,8 @@ def test_an_answer_in_a_later_window_gets_arcs_for_its_sentence_alone(trained):
 
 def test_the_command_writes_a_page_of_any_rows(trained, run, tmp_path):
     folder, page = trained("classify").folder, tmp_path / "why.html"
-    rows = toys.write_rows(tmp_path / "rows.jsonl", [{"text": t} for t in ("", "a" * 99, "b", "c")])
+    texts = "", "a" + " " * 200_000 + "a", "b", "c"
+    rows = toys.write_rows(tmp_path / "rows.jsonl", [{"text": t} for t in texts])
     assert "only the first 3 rows" in run("explain", folder, rows, "--out", page, "--limit", 3).err
     assert page.read_text("utf-8").count("<section>") == 3 and "only its start" in page.read_text(
         "utf-8"

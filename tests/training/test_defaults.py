@@ -209,7 +209,7 @@ def test_frozen_layers_run_once_and_change_no_result(train, task, method):
     models = []
     for name, options in enumerate([{"epochs": 2}, {"epochs": 6}, {"frozen_cache_mb": 0}]):
         tokens.append(0)
-        options = {"epochs": 6, "learning_rate": 1e-4, "dev": rows[:5], **options}
+        options = {"epochs": 6, "learning_rate": 1e-4, "dev": rows[:5], "clean": False, **options}
         with torch.nn.modules.module.register_module_forward_pre_hook(count):
             models.append(train(str(name), task=task, method=method, train=rows, **options))
     assert 0 < tokens[0] == tokens[1] <= tokens[2] / 6

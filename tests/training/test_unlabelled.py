@@ -204,7 +204,7 @@ def test_reading_a_large_pool_counts_against_the_time(
         row | {key: " ".join([row[key]] * times_as_long)} for row in toys.rows(task, 200, seed=4)
     ]
     settings = {"epochs": 6, "max_length": 64, "holdout": 0, "label_names": False}
-    settings["self_training"] = True
+    settings |= {"self_training": True, "clean": False}  # which has passes of its own
     train(task=task, train=toys.rows(task, 48), unlabelled=pool, **settings)
     first, *later = (sum(own.lengths) * own.schedule.epochs for own in stages.values())
     assert 1.5 < (sum(later) + 0.4 * sum(answered)) / first < 2.1

@@ -81,6 +81,7 @@ class ModelSettings(Group):
     encoder: Name = AUTO
     second_encoder: Name | None = None
     parser: Name = "builtin"
+    clean: bool | Literal["characters"] = True
     max_length: Annotated[int, Field(ge=8)] | None = None
     text_prefix: str | None = None
     pooling: Literal["mean", "first", "published"] | None = None

@@ -10,8 +10,9 @@ METHODS: dict[str, dict[str, object]] = {
 # `auto` is the paper's method on the paper's tasks. On the others, syntax showed no gain.
 METHOD_BY_TASK = {"nli": "cosy", "qa": "cosy-plus"}
 
-# The paper initialises new weights at random, and trains them at the encoder's learning rate.
+# The paper reads texts as they are, and trains random new weights at the encoder's learning rate.
 PAPERS_TRAINING: dict[str, object] = {
+    "clean": False,
     "head_start": "random",
     "fusion_start": "random",
     "head_rate_factor": 1,

@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from torch import Tensor, nn
 
+from cosy.nn.relevance import Relevance
+
 Target = TypeVar("Target")
 
 
@@ -32,6 +34,23 @@ class Head(nn.Module, ABC, Generic[Target]):
 
 class FittableHead(Head[Target]):
     """This is a linear model on pooled features, which can be fitted before fine-tuning."""
+
+    linear: nn.Linear
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.relevance: Relevance | None = None
+
+    def add_relevance(self) -> Relevance:
+        self.relevance = Relevance(self.linear.in_features).to(self.linear.weight.device)
+        return self.relevance
+
+    def outputs(self, features: Tensor, choices: Tensor) -> dict[str, Tensor]:
+        return self.pooled_outputs(self.pooled(features, choices))
+
+    def pooled_outputs(self, pooled: Tensor) -> dict[str, Tensor]:
+        relevance = {"relevance": self.relevance(pooled)} if self.relevance else {}
+        return {"logits": self.from_pooled(pooled), **relevance}
 
     @abstractmethod
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Define `cosy.probe`, which measures how much a model relies on syntax."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -31,7 +31,7 @@ def probe(
     limit: int | None = None,
     seed: int = 0,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
     parser: str | None = None,
     device: str = "auto",

@@ -3,7 +3,7 @@
 import os
 import shutil
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -43,7 +43,7 @@ class Model(Predictor):
         overwrite: bool = False,
         cache: bool = False,
         lang: str | None = None,
-        column: Mapping[str, str] | None = None,
+        column: Mapping[str, str | Sequence[str]] | None = None,
         encoding: str | None = None,
     ) -> list[Prediction]:
         """Return one prediction for each row, in order.
@@ -71,12 +71,12 @@ class Model(Predictor):
         rows: Data,
         *,
         lang: str | None = None,
-        column: Mapping[str, str] | None = None,
+        column: Mapping[str, str | Sequence[str]] | None = None,
         encoding: str | None = None,
     ) -> Floats:
         """Return the model's embeddings of the rows, as a `[rows, width]` NumPy array.
 
-        Rows are read as in `predict`. A long text is truncated to `max_length` tokens.
+        Rows are read and cleaned as in `predict`. A long text gets the mean of its passages.
         An export has no embeddings, so use the original model.
         """
         from cosy.runtime.embeddings import encode_examples
@@ -94,7 +94,7 @@ class Model(Predictor):
         errors: Location | None = None,
         overwrite: bool = False,
         lang: str | None = None,
-        column: Mapping[str, str] | None = None,
+        column: Mapping[str, str | Sequence[str]] | None = None,
         map_label: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> Report:

@@ -1,6 +1,6 @@
 """Predict for a stream of rows in order, giving each invalid row an error in its place."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class PredictOptions:
 def reader_for(
     model: Predictor,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     map_label: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> Reader:

@@ -1,10 +1,12 @@
 """Join a task, a network and any syntax to turn examples into predictions."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
 
 from cosy import progress
 from cosy.arrays import Floats
@@ -12,7 +14,8 @@ from cosy.batching import in_chunks, map_within_budget
 from cosy.nn.outputs import MAIN_HEAD
 from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
-from cosy.tasks.examples import Example, Outputs, Prediction, outcomes
+from cosy.runtime.selection import Selector, passages
+from cosy.tasks.examples import Example, Examples, Outputs, Prediction, outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
 from cosy.text.tokens import Tokenizer
@@ -62,8 +65,46 @@ class Predictor:
         syntax = self.syntax if current_group().size == 1 else None
         limit = syntax.characters_per_chunk if syntax else None
         for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=limit):
-            features = self.featurize(chunk, store=store)
-            yield from self.predictions(chunk, features, self.outputs(features), top_k)
+            yield from self.predictions(chunk, *self._read(chunk, store=store), top_k)
+
+    def _read(self, examples: Examples, *, store: bool) -> tuple[list[Features], Outputs]:
+        """Return the examples' inputs and outputs. A long text's passages count as one input."""
+        if not self.selects_sentences:
+            return (features := self.featurize(examples, store=store)), self.outputs(features)
+        by_example, are_cut = self.passages(examples, store=store)
+        features = self.featurize([row for rows in by_example for row in rows], store=store)
+        outputs, firsts, start = self.outputs(features), [], 0
+        pooled: dict[str, list[Floats]] = {name: [] for name in outputs}
+        for index, (rows, is_cut) in enumerate(zip(by_example, are_cut, strict=True)):
+            part = slice(start, start := start + len(rows))
+            is_cut = is_cut or (len(rows) == 1 and features[part.start].truncated)
+            firsts.append(replace(features[part.start], example=index, truncated=is_cut))
+            for name, values in outputs.items():
+                pool = partial(self.task.decoder.pool_passages, lengths=[*map(len, features[part])])
+                pooled[name].append(
+                    pool(np.stack(values[part])) if rows[1:] else values[part.start]
+                )
+        return firsts, pooled
+
+    @property
+    def selects_sentences(self) -> bool:
+        return bool(self.task.state.usual_sentences) and self.featurizer().cleaner.level is True
+
+    def selector(self, *, store: bool = True) -> Selector:
+        def score(sentences: Examples) -> list[tuple[float, int]]:
+            features = self.featurize(sentences, store=store)
+            relevance = map(float, self.outputs(features).get("relevance", ()))
+            return list(zip(relevance, (len(row.source_tokens) for row in features), strict=True))
+
+        return Selector(score, self.task.state.usual_sentences)
+
+    def passages(self, examples: Examples, *, store: bool) -> tuple[list[Examples], list[bool]]:
+        """Return the passages to read of each example, and whether its end was left unread."""
+        if not self.selects_sentences:
+            return [[example] for example in examples], [False] * len(examples)
+        selected, tokenizer = self.selector(store=store).select(examples), self.backend.tokenizer
+        by_example = [passages(row.example, tokenizer, self.task.max_length) for row in selected]
+        return by_example, [row.truncated for row in selected]
 
     def score(self, examples: Sequence[Example[Any]], *, per_label: bool = False) -> Report:
         predictions = self.predict_examples(examples)
@@ -82,7 +123,12 @@ class Predictor:
         """Return a featurizer, which with `store` writes new parses to the cache."""
         backend, syntax = self.backend, self.syntax
         syntax = syntax.without_cache_writes() if syntax and not store else syntax
-        return Featurizer(backend.tokenizer, syntax, second_tokenizer=backend.second_tokenizer)
+        return Featurizer(
+            backend.tokenizer,
+            syntax,
+            second_tokenizer=backend.second_tokenizer,
+            clean=self.task.settings.model.clean,
+        )
 
     def featurize(self, examples: Sequence[Example[Any]], *, store: bool = True) -> list[Features]:
         return self.task.featurize(examples, self.featurizer(store=store), training=False)

@@ -15,6 +15,7 @@ from cosy.errors import CosyError
 from cosy.nn.edits import Edit
 from cosy.nn.encoder import Encoder, LowerStates
 from cosy.nn.hardware import Hardware
+from cosy.nn.head import FittableHead
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network, pooling_for
 from cosy.nn.outputs import MAIN_HEAD
@@ -44,7 +45,9 @@ class TorchBackend:
         settings, syntax = task.settings.model, None
         pooling = pooling_for(settings, encoder, second)
         # The head is initialised first, so that all methods with one seed start from the same one.
-        heads = {MAIN_HEAD: task.make_head(pooling)}
+        heads = {MAIN_HEAD: (head := task.make_head(pooling))}
+        if task.state.usual_sentences and isinstance(head, FittableHead):
+            head.add_relevance()
         if settings.syntax:
             from cosy.syntax.layers import SyntaxLayers
 

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic
 
+import numpy as np
+
 from cosy.arrays import Floats
 from cosy.errors import CosyError
 from cosy.tasks.examples import Gold, Outcome, Prediction
@@ -18,6 +20,10 @@ class Decoder(TaskPart, ABC, Generic[Gold]):
 
     @abstractmethod
     def decode(self, outcome: Outcome[Gold], top_k: int | None = None) -> Prediction: ...
+
+    def pool_passages(self, logits: Floats, lengths: Sequence[int]) -> Floats:
+        """Combine the `[passages, ...]` logits of a text that is too long for one input."""
+        return np.asarray(np.average(logits, axis=0, weights=lengths))
 
     def calibrate(self, outcomes: Sequence[Outcome[Gold]]) -> TaskState:
         """Return the state with its calibration fitted to these held-out examples."""

@@ -1,6 +1,6 @@
 """List the tasks by name, and build what depends on all of them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from cosy.config.settings import Settings, with_method
@@ -66,7 +66,7 @@ def unused_settings(settings: Settings, data: Collection[str]) -> dict[str, str]
 
 def make_reader(
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     map_label: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> Reader:

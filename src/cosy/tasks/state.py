@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from cosy.config.settings import Settings
 
@@ -14,6 +14,8 @@ class TaskState(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     labels: tuple[str, ...] = ()
+    # Few training texts have more sentences than this. It is 0 if the head has no relevance.
+    usual_sentences: NonNegativeInt = 0
 
     def label_ids(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self.labels)}

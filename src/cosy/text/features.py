@@ -3,15 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from math import inf
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
 from cosy.arrays import Bools, Ints
+from cosy.text.cleaning.cleaner import Cleaner
+from cosy.text.cleaning.offsets import CleanText
 from cosy.text.tokens import Frame, Tokenizer, Tokens
 
 if TYPE_CHECKING:
     from cosy.syntax.alignment import TokenSyntax
 
 NO_HEAD, NO_WORD = -1, -2  # distinct, so that a root never matches a token with no word
+
+MAX_CHARACTERS = 1_000_000  # of a row's text that is read, with its markup
 
 _MAX_CHARACTERS_PER_TOKEN = 100
 
@@ -45,7 +50,8 @@ class Features:
     example: int
     frame: Frame
     syntax: "TokenSyntax | None"
-    last_text: Tokens
+    source: CleanText  # the last text, which a span may point into
+    source_tokens: Tokens  # with offsets into `source.text`
     truncated: bool = False
     target: Any = None  # in training; its type is the task's own
     weight: float = 1.0
@@ -56,8 +62,13 @@ class Features:
         return len(self.frame.ids)
 
     @property
+    def last_text(self) -> Tokens:
+        """Return the last text's tokens, with offsets into the caller's own string."""
+        return self.source.original_tokens(self.source_tokens)
+
+    @property
     def last_text_slice(self) -> slice:
-        return slice(first := self.frame.offsets[-1], first + len(self.last_text))
+        return slice(first := self.frame.offsets[-1], first + len(self.source_tokens))
 
 
 class Annotator(Protocol):
@@ -80,6 +91,13 @@ class Featurizer:
     truncation_counts: Counter[str] = field(default_factory=Counter)
     is_bi_encoder: bool = False
     second_tokenizer: Tokenizer | None = None
+    clean: bool | Literal["characters"] = False
+
+    @property
+    def cleaner(self) -> Cleaner:
+        # A file of parses is looked up by the texts as they were given.
+        needs_originals = self.syntax and self.syntax.needs_whole_texts
+        return Cleaner(False if needs_originals else self.clean, self.tokenizer.lexicon)
 
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
         distinct = list(dict.fromkeys(texts))
@@ -102,7 +120,10 @@ class Featurizer:
         # A generous limit on characters saves tokenizing the whole of a huge text.
         needs_whole = self.syntax and self.syntax.needs_whole_texts
         limit = None if needs_whole else max_length * _MAX_CHARACTERS_PER_TOKEN
-        full_rows, rows = rows, [[text[:limit] for text in texts] for texts in rows]
+        cleaner, distinct = self.cleaner, dict.fromkeys(text for texts in rows for text in texts)
+        visible = {text: cleaner.visible(text[: limit and MAX_CHARACTERS]) for text in distinct}
+        sources = {text: cleaner.respelled(clean.head(limit)) for text, clean in visible.items()}
+        originals, rows = rows, [[sources[text].text for text in texts] for texts in rows]
         tokens = self.tokenize(text for texts in rows for text in texts)
         count, kept = self.tokenizer.special_count, []
         for texts, lang in zip(rows, langs, strict=True):
@@ -113,25 +134,26 @@ class Featurizer:
         inputs = []
         for index, keys in enumerate(kept):
             truncated = any(key.size < len(tokens[key.text]) for key in keys)
-            truncated |= list(full_rows[index]) != rows[index]
+            truncated |= any(len(visible[t].text) > (limit or inf) for t in originals[index])
             self.truncation_counts[f"Rows cut to max_length={max_length}"] += truncated
-            inputs.append(self.features(index, [segments[k] for k in keys], truncated=truncated))
+            parts, source = [segments[key] for key in keys], sources[originals[index][-1]]
+            inputs.append(self.features(index, parts, source, truncated=truncated))
         if self.second_tokenizer is None:
             return inputs
-        second_inputs = Featurizer(self.second_tokenizer).featurize_texts(
-            full_rows, langs, max_length
-        )
+        second_inputs = Featurizer(self.second_tokenizer).featurize_texts(rows, langs, max_length)
         return [
             replace(row, second_ids=second.frame.ids)
             for row, second in zip(inputs, second_inputs, strict=True)
         ]
 
-    def features(self, example: int, parts: Sequence[Segment], *, truncated: bool) -> Features:
+    def features(
+        self, example: int, parts: Sequence[Segment], source: CleanText, *, truncated: bool
+    ) -> Features:
         make_frame = self.tokenizer.frame_separately if self.is_bi_encoder else self.tokenizer.frame
         frame = make_frame(*(part.tokens.ids for part in parts))
         syntaxes = [part.syntax for part in parts if part.syntax is not None]
         syntax = syntaxes[0].framed(frame, syntaxes) if syntaxes else None
-        return Features(example, frame, syntax, parts[-1].tokens, truncated)
+        return Features(example, frame, syntax, source, parts[-1].tokens, truncated)
 
 
 def _truncated_lengths(lengths: list[int], budget: int) -> list[int]:

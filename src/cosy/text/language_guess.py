@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from cosy.io.read.languages import UNDETERMINED
+from cosy.text.cleaning.cleaner import visible_text
 
 _MAX_CHARACTERS = 400
 _MIN_FRACTION = 0.02
@@ -25,7 +26,13 @@ def guess_languages(texts: Sequence[str], among: Sequence[str] | None = None) ->
         return []
     identifier = copy.copy(_identifier())
     identifier.set_languages(among)
-    return [identifier.classify(text[:_MAX_CHARACTERS])[0] for text in texts]
+    return [identifier.classify(_sample(text))[0] for text in texts]
+
+
+def _sample(text: str) -> str:
+    """Return the start of the visible text. The identifier does not know words in capitals."""
+    sample = visible_text(text[: 100 * _MAX_CHARACTERS]).text[:_MAX_CHARACTERS]
+    return sample.lower() if sample.isupper() else sample
 
 
 def fill_missing_languages(langs: Sequence[str], texts: Sequence[str]) -> list[str]:
@@ -36,7 +43,7 @@ def fill_missing_languages(langs: Sequence[str], texts: Sequence[str]) -> list[s
     """
     unknown = [text for text, lang in zip(texts, langs, strict=True) if lang == UNDETERMINED]
     counts = Counter(guess_languages(unknown))
-    cutoff = min(_MIN_FRACTION * len(unknown), max(counts.values(), default=0))
+    cutoff = min(_MIN_FRACTION * len(unknown), max(counts.values(), default=0) / 4)
     guesses = iter(
         guess_languages(unknown, [lang for lang, count in counts.items() if count >= cutoff])
     )

@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -41,7 +41,7 @@ def suggest(
     out: Location | None = None,
     overwrite: bool = False,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
 ) -> list[dict[str, object]]:
     """Return the `count` rows of `data` most worth labelling, and write them to any `out` sheet.

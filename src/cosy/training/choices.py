@@ -77,9 +77,9 @@ def settings_for_adapting(choices: Mapping[str, Any], folder: Path, *, has_pool:
     """Apply the choices to the saved model's settings, and refuse to change its architecture."""
     manifest = Manifest.read(folder)
     kept = [name for group in GROUPS for name in group.kept_by_adapt]
-    inherited = _saved_values(manifest, [*_FIXED_BY_ADAPT, "max_length", *kept])
+    inherited = _saved_values(manifest, [*_FIXED_BY_ADAPT, "max_length", "clean", *kept])
     inherited |= manifest.head.options
-    inherited |= _WITH_A_POOL if has_pool else PAPERS_TRAINING | _FEW_SHOT
+    inherited = (_WITH_A_POOL if has_pool else PAPERS_TRAINING | _FEW_SHOT) | inherited
     settings = resolve(choices, inherited)
     for key in _FIXED_BY_ADAPT:
         if getattr(settings.model, key) != inherited[key]:

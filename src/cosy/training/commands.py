@@ -1,6 +1,6 @@
 """Define `cosy.train`, `cosy.adapt` and `cosy.distil`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -29,7 +29,7 @@ def train(
     unlabelled: Data | None = None,
     phrases: Data | None = None,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     map_label: Mapping[str, str] | None = None,
     encoding: str | None = None,
     config: Location | None = None,
@@ -73,7 +73,7 @@ def adapt(
     test: Data | None = None,
     unlabelled: Data | None = None,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     map_label: Mapping[str, str] | None = None,
     encoding: str | None = None,
     config: Location | None = None,
@@ -107,7 +107,7 @@ def distil(
     test: Data | None = None,
     unlabelled: Data | None = None,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     map_label: Mapping[str, str] | None = None,
     encoding: str | None = None,
     config: Location | None = None,

@@ -19,6 +19,7 @@ from cosy.training.encoder_choice import with_chosen_encoder
 from cosy.training.familiarity import plan_familiarity
 from cosy.training.labelled import plan_frozen_state_cache, plan_supervised
 from cosy.training.loop import Log
+from cosy.training.relevance import plan_sentence_selection
 from cosy.training.run import Run
 from cosy.training.safeguard import plan_linear_start_and_validation
 from cosy.training.splits import Splits
@@ -32,6 +33,7 @@ Planner: TypeAlias = Callable[[Run], None]
 # Each feature of training is one planner. They run in this order, before the first step.
 PLANNERS: list[Planner] = [
     plan_counterfactual_loss,
+    plan_sentence_selection,
     plan_supervised,
     plan_frozen_state_cache,
     plan_identity_fusion,

@@ -42,7 +42,8 @@ def plan_linear_start_and_validation(run: Run) -> None:
         where = "in cross-validation" if splits.cross_validates else "on the dev rows"
         progress.note(f"A linear model has {task.dev_metric} {start[0]:.1f} {where}.")
     if validation:
-        run.after_fitting.append(partial(_validate, run, validation, start))
+        # It may restore the starting weights, so it precedes every step that reads them.
+        run.after_fitting.insert(0, partial(_validate, run, validation, start))
 
 
 def _fit_head(

@@ -19,6 +19,8 @@ from cosy.version import __version__
 
 FORMAT_VERSION = 4
 
+_CLEANING: dict[str, Any] = {"none": False, "characters": "characters", "full": True}
+
 
 class EncoderRecord(BaseModel):
     name: str
@@ -28,6 +30,7 @@ class EncoderRecord(BaseModel):
     pooling: Literal["mean", "first", "published"]
     is_bi_encoder: bool
     matching: bool
+    cleaning: Literal["none", "characters", "full"]
 
 
 class SyntaxRecord(BaseModel):
@@ -90,6 +93,7 @@ class Manifest(BaseModel):
             "pooling": model.pooling,
             "is_bi_encoder": model.pairs_apart,
             "matching": model.matching,
+            "cleaning": next(name for name in _CLEANING if _CLEANING[name] == model.clean),
         }
         layers = {"width": model.syntax_width, "gate": model.gate, "parser": model.parser}
         syntax = layers | parser if model.syntax else None
@@ -112,6 +116,7 @@ class Manifest(BaseModel):
             pooling=encoder.pooling,
             pairs_apart=encoder.is_bi_encoder,
             matching=encoder.matching,
+            clean=_CLEANING[encoder.cleaning],
             syntax=syntax is not None,
             **layers,
         )

@@ -61,6 +61,7 @@ def _to_format_4(manifest: dict[str, Any]) -> dict[str, Any]:
             "pooling": model.get("pooling") or "mean",
             "is_bi_encoder": bool(model.get("pairs_apart")),
             "matching": model.get("matching", False),
+            "cleaning": "characters",  # the other steps could change a result that was right
         },
         "syntax": syntax if model["syntax"] else None,
         "heads": {"main": head},

@@ -68,10 +68,9 @@ class LabelHead(FittableHead[LabelTarget]):
         self.distance = Distance(**sizes).to(self.centre.device)
         return self.distance
 
-    def outputs(self, features: Tensor, choices: Tensor) -> dict[str, Tensor]:
-        pooled = self.pooled(features, choices)
+    def pooled_outputs(self, pooled: Tensor) -> dict[str, Tensor]:
         distance = {"distance": self.distance(pooled - self.centre)} if self.distance else {}
-        return {"logits": self.from_pooled(pooled), **distance}
+        return super().pooled_outputs(pooled) | distance
 
     def pooled(self, features: Tensor, choices: Tensor) -> Tensor:
         pooled: Tensor = self.pooling(features, choices)

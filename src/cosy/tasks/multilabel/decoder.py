@@ -32,6 +32,10 @@ class MultilabelDecoder(Decoder[Labels]):
         slopes, shifts = np.array(self.state.calibration).T
         return sigmoid(slopes * logits + shifts)
 
+    def pool_passages(self, logits: Floats, lengths: Sequence[int]) -> Floats:
+        """Give a label to the text if any of its passages has it."""
+        return np.asarray(logits.max(axis=0))
+
     def calibrate(self, outcomes: Sequence[Outcome[Labels]]) -> MultilabelState:
         are_true = np.stack([multi_hot(row.example.gold, self.labels) for row in outcomes]) > 0
         logits = np.stack([row.logits[0] for row in outcomes])

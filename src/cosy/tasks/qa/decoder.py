@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosy.arrays import Floats, log_softmax
+from cosy.arrays import Bools, Floats, Ints, log_softmax
 from cosy.tasks.decoder import Decoder
 from cosy.tasks.examples import Outcome, Prediction
+from cosy.tasks.offsets import is_inside_a_word
 from cosy.tasks.qa.schema import Answer, Answers, QaState
 from cosy.tasks.qa.settings import QaSettings
 from cosy.text.features import Features
@@ -34,6 +35,7 @@ class QaDecoder(Decoder[Answers]):
             count=top_k or 1,
             max_length=self.settings.group(QaSettings).max_answer_length,
             allow_null=self.state.unanswerable,
+            whole_words=bool(self.settings.model.clean),
         )
         context = outcome.example.texts[0]
         answers = [{"answer": context[span.start : span.end], **span._asdict()} for span in spans]
@@ -79,6 +81,7 @@ def best_spans(
     count: int,
     max_length: int,
     allow_null: bool,
+    whole_words: bool,
 ) -> list[Span]:
     """Return the best distinct spans, scored by their highest P(start) · P(end) in any window.
 
@@ -91,10 +94,14 @@ def best_spans(
         null_score = min(null_score, float(probabilities[NO_ANSWER].prod()))
         passage = window.last_text
         starts, ends = probabilities[window.last_text_slice].T
-        visible = passage.ends > passage.starts
+        may_start = may_end = passage.ends > passage.starts
+        if whole_words:
+            text, tokens = window.source.text, window.source_tokens
+            may_start = may_start & ~_inside_words(text, tokens.starts)
+            may_end = may_end & ~_inside_words(text, tokens.ends)
         firsts, extents = np.nonzero(np.ones((len(passage), max_length), bool))
         lasts = firsts + extents
-        allowed = (lasts < len(passage)) & visible[firsts] & visible.take(lasts, mode="clip")
+        allowed = (lasts < len(passage)) & may_start[firsts] & may_end.take(lasts, mode="clip")
         firsts, lasts = firsts[allowed], lasts[allowed]
         products = starts[firsts] * ends[lasts]
         # Several tokens can share one character, so different token spans may be one answer.
@@ -109,3 +116,7 @@ def best_spans(
         scores[0, 0] = null_score
     ranked = sorted(scores.items(), key=lambda entry: -entry[1])[:count]
     return [Span(start, end, score) for (start, end), score in ranked]
+
+
+def _inside_words(text: str, offsets: Ints) -> Bools:
+    return np.array([is_inside_a_word(text, offset) for offset in offsets.tolist()], bool)

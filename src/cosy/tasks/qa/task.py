@@ -13,7 +13,8 @@ from cosy.tasks.qa.metrics import QaMetrics
 from cosy.tasks.qa.schema import Answers, QaSchema, QaState
 from cosy.tasks.qa.settings import QaSettings
 from cosy.tasks.task import Task
-from cosy.text.features import Features, Featurizer, Segment, TruncatedText
+from cosy.text.features import Features, Featurizer, TruncatedText
+from cosy.text.tokens import Tokens
 from cosy.text.windows import overlapping_tokens, windows
 
 if TYPE_CHECKING:
@@ -41,24 +42,33 @@ class Qa(Task[Answers]):
         options = self.settings.group(QaSettings)
         budget = self.max_length - featurizer.tokenizer.special_count(2)
         cap = min(options.max_question_length, budget // 2)
-        tokens = featurizer.tokenize(text for example in examples for text in example.texts)
+        cleaner, distinct = featurizer.cleaner, {text for e in examples for text in e.texts}
+        sources = {text: cleaner.truecased(cleaner.visible(text)) for text in distinct}
+        tokens = featurizer.tokenize(source.text for source in sources.values())
+        cleaned = (([sources[text].text for text in e.texts], e.lang) for e in examples)
         kept = [
             (TruncatedText(context, len(tokens[context]), lang), TruncatedText(question, cap, lang))
-            for (context, question), lang in ((example.texts, example.lang) for example in examples)
+            for (context, question), lang in cleaned
         ]
         segments = featurizer.segments(tokens, (key for keys in kept for key in keys))
 
         result = []
         for index, (example, keys) in enumerate(zip(examples, kept, strict=True)):
             passage, question = (segments[key] for key in keys)
-            truncated = len(tokens[example.texts[1]]) > cap
+            source, truncated = sources[example.texts[0]], len(tokens[keys[1].text]) > cap
             featurizer.truncation_counts[f"Questions cut to {cap} tokens"] += truncated
             size = budget - len(question)
             parts = windows(len(passage), size, options.stride, options.max_answer_length)
-            span = _answer_tokens(passage, example.gold) if training else None
+            span = (
+                _answer_tokens(source.original_tokens(passage.tokens), example.gold)
+                if training
+                else None
+            )
             is_reachable = False
             for part in parts:
-                row = featurizer.features(index, [question, passage[part]], truncated=truncated)
+                row = featurizer.features(
+                    index, [question, passage[part]], source, truncated=truncated
+                )
                 choices = np.zeros(len(row), bool)
                 choices[row.last_text_slice] = choices[NO_ANSWER] = True
                 target = (NO_ANSWER, NO_ANSWER) if training else None
@@ -84,7 +94,7 @@ class Qa(Task[Answers]):
         return labelled
 
 
-def _answer_tokens(passage: Segment, answers: Answers | None) -> tuple[int, int] | None:
+def _answer_tokens(passage: Tokens, answers: Answers | None) -> tuple[int, int] | None:
     if not answers or (start := answers[0].start) is None:
         return None
-    return overlapping_tokens(passage.tokens, start, start + len(answers[0].text))
+    return overlapping_tokens(passage, start, start + len(answers[0].text))

@@ -1,6 +1,7 @@
 """Turn the tags' logits into labelled spans with calibrated scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -22,19 +23,20 @@ def tag_windows(tokens: int, size: int) -> list[slice]:
     return windows(tokens, size, size, size // 4)
 
 
-def _merge_windows(outcome: Outcome[Spans]) -> tuple[Ints, Ints, Floats, Ints | None]:
+def _merge_windows(
+    rows: Sequence[Features], by_window: Sequence[Floats]
+) -> tuple[Ints, Ints, Floats, Ints | None]:
     """Return the visible tokens' starts, ends, `[tokens, tags]` probabilities and parser words.
 
     A token in an overlap is taken from the window in which it lies further from the edge.
     """
-    rows = outcome.features
-    size = len(rows[0].last_text)
+    size = len(rows[0].source_tokens)
     overlap = size - tag_windows(size + 1, size)[1].start if len(rows) > 1 else 0
     starts, ends, scores, words = [], [], [], []
-    for row, logits in zip(rows, outcome.logits, strict=True):
+    for row, logits in zip(rows, by_window, strict=True):
         first = 0 if row is rows[0] else overlap // 2
         part = slice(first, None if row is rows[-1] else size - overlap + overlap // 2)
-        tokens = row.last_text[part]
+        tokens = row.source_tokens[part]
         visible = tokens.ends > tokens.starts
         starts.append(tokens.starts[visible])
         ends.append(tokens.ends[visible])
@@ -58,17 +60,30 @@ class TagDecoder(Decoder[Spans]):
 
     def _span_logits(self, outcome: Outcome[Spans]) -> dict[Span, float]:
         """Return the likeliest spans in order, each with the logit that it is exactly right."""
-        starts, ends, probabilities, parsed = _merge_windows(outcome)
+        windows = zip(outcome.features, outcome.logits, strict=True)
+        spans: dict[Span, float] = {}
+        last_end = 0
+        for _, sentence in groupby(windows, key=lambda window: window[0].source):
+            for span, logit in self._sentence_spans(*zip(*sentence, strict=True)):
+                if span.start >= last_end:  # two spans may come from one character, as `½`
+                    spans[span], last_end = logit, span.end
+        return spans
+
+    def _sentence_spans(
+        self, rows: Sequence[Features], logits: Sequence[Floats]
+    ) -> Iterator[tuple[Span, float]]:
+        starts, ends, probabilities, parsed = _merge_windows(rows, logits)
         if not len(starts):
-            return {}
-        priors, text = self.state.span_priors, outcome.example.texts[0]
-        words = find_words(text, starts, ends, parsed)
-        spans = best_spans(probabilities, words, priors.repeat_costs(self.labels))
-        starts, ends = starts.tolist(), ends.tolist()
-        return {
-            priors.trimmed(text, Span(starts[first], ends[last], self.labels[label])): logit
-            for first, last, label, logit in spans
-        }
+            return
+        priors, source = self.state.span_priors, rows[0].source
+        words = find_words(source.text, starts, ends, parsed)
+        for first, last, label, logit in best_spans(
+            probabilities, words, priors.repeat_costs(self.labels)
+        ):
+            span = priors.trimmed(
+                source.text, Span(int(starts[first]), int(ends[last]), self.labels[label])
+            )
+            yield Span(*source.original_span(span.start, span.end), span.label), logit
 
     def calibrate(self, outcomes: Sequence[Outcome[Spans]]) -> TagState:
         scored = [

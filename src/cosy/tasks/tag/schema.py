@@ -211,6 +211,11 @@ def _raw_spans(row: Row) -> list[RawSpan] | None:
 def _from_offsets(row: Row, text: str) -> list[Span] | None:
     if not (spans := _raw_spans(row)):
         return None if spans is None else []
+    if row.is_joined("text") and not all(span.text for span in spans):
+        raise row.error(
+            "its text joins several columns, so offsets alone are ambiguous. "
+            'Give each span its "text" too.'
+        )
     units, votes = offset_converters(text), row.settled.get(_UNIT_VOTES)
     source_votes = votes if isinstance(votes, Counter) else Counter()
     unit = min(units, key=lambda name: (mismatches(spans, text, units[name]), -source_votes[name]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +13,15 @@ from cosy.tasks.examples import Example, Outcome, Prediction
 from cosy.tasks.metrics import Metrics, Scored, f1_score, match_counts, prf_scores, scores_by_label
 from cosy.tasks.platt import Platt
 from cosy.tasks.tag.decoder import TagDecoder, spans_in, tag_windows
+from cosy.tasks.tag.priors import starts_outside_spans
 from cosy.tasks.tag.pseudo_labels import confident_tags
 from cosy.tasks.tag.schema import TagSchema, TagState
 from cosy.tasks.tag.spans import Span, Spans
 from cosy.tasks.tag.tags import NO_TARGET, tag_names, token_tags
 from cosy.tasks.task import Task
+from cosy.text.cleaning.cleaner import Cleaner
+from cosy.text.cleaning.offsets import CleanText
+from cosy.text.cleaning.sentences import ends_list_item, paragraph_spans, sentence_spans
 from cosy.text.features import Features, Featurizer, TruncatedText
 
 if TYPE_CHECKING:
@@ -51,6 +56,7 @@ def _span_sets(rows: Scored[Spans]) -> list[tuple[set[Span], set[Span]]]:
 
 
 class Tag(Task[Spans]):
+    state: TagState
     schema_type, decoder_type, metrics_type = TagSchema, TagDecoder, TagMetrics
     initial_state = TagState(calibration=Platt())
     unused_settings = (*Task.unused_settings, "label_names", "pooling", "matching")
@@ -71,20 +77,47 @@ class Tag(Task[Spans]):
         self, examples: Sequence[Example[Spans]], featurizer: Featurizer, *, training: bool
     ) -> list[Features]:
         size = self.max_length - featurizer.tokenizer.special_count(1)
-        tokens = featurizer.tokenize(example.texts[0] for example in examples)
-        keys = [TruncatedText(e.texts[0], len(tokens[e.texts[0]]), e.lang) for e in examples]
-        segments = featurizer.segments(tokens, keys)
-        ids, result = self.state.label_ids(), []
-        for index, (example, key) in enumerate(zip(examples, keys, strict=True)):
-            segment = segments[key]
-            tags = token_tags(segment.tokens, example.gold or (), ids) if training else None
+        sentences = [
+            (index, sentence)
+            for index, example in enumerate(examples)
+            for sentence in self._sentences(example, featurizer.cleaner, training=training)
+        ]
+        tokens = featurizer.tokenize(sentence.text for _, sentence in sentences)
+        keys = [TruncatedText(s.text, len(tokens[s.text]), examples[i].lang) for i, s in sentences]
+        segments, ids, result = featurizer.segments(tokens, keys), self.state.label_ids(), []
+        for (index, sentence), key in zip(sentences, keys, strict=True):
+            segment, gold = segments[key], examples[index].gold or ()
+            tags = (
+                token_tags(sentence.original_tokens(segment.tokens), gold, ids)
+                if training
+                else None
+            )
             for part in tag_windows(len(segment), size):
-                row = featurizer.features(index, [segment[part]], truncated=False)
+                row = featurizer.features(index, [segment[part]], sentence, truncated=False)
                 choices = np.zeros(len(row), bool)
                 choices[row.last_text_slice] = True
                 target = None if tags is None else _target(row, tags[part])
                 result.append(replace(row, choices=choices, target=target))
         return result
+
+    def _sentences(
+        self, example: Example[Spans], cleaner: Cleaner, *, training: bool
+    ) -> list[CleanText]:
+        """Return the parts to tag one by one. In training, none ends inside a gold span."""
+        clean = cleaner.visible(example.texts[0])
+        if not cleaner.level:
+            return [clean]
+        is_by_sentence = cleaner.level is True and not self.state.span_priors.crosses_sentences
+        parts = (
+            sentence_spans(clean.text, ends_list_item)
+            if is_by_sentence
+            else paragraph_spans(clean.text)
+        )
+        starts = [start for start, _ in parts[1:]]
+        if training:
+            starts = starts_outside_spans(clean, starts, example.gold or ())
+        bounds = pairwise([0, *starts, len(clean.text)])
+        return [cleaner.truecased(clean.part(start, end)) for start, end in bounds]
 
     def with_pseudo_label(self, rows: Sequence[Features], label: Spans) -> list[Features]:
         ids = self.state.label_ids()

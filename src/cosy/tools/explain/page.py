@@ -41,7 +41,7 @@ def explain(
     *,
     limit: int = 20,
     lang: str | None = None,
-    column: Mapping[str, str] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
 ) -> Explanation:
     """Return an HTML page that explains the predictions for the first `limit` rows.
