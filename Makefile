@@ -7,7 +7,7 @@ PEERS := .venv-peers
 OLDEST := .venv-oldest
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: setup demo test test-oldest lint bench scoreboard tables reference
+.PHONY: setup demo test test-oldest lint bench scoreboard robustness tables reference
 
 setup: $(READY)
 
@@ -39,6 +39,9 @@ bench: $(READY)
 scoreboard: $(READY) $(PEERS)/.ready
 	PYTHONPATH=benchmarks $(BIN)/python -m scoreboard '$(DATA)' \
 		--peer-python $(PEERS)/bin/python $(SCOREBOARD)
+
+robustness: $(READY) $(PEERS)/.ready
+	PYTHONPATH=benchmarks $(BIN)/python -m robustness '$(DATA)' --peer-python $(PEERS)/bin/python
 
 # These two write the generated parts of the manual.
 tables: $(READY)
