@@ -139,7 +139,8 @@ def trained(quick, tmp_path_factory):
     def train(task):
         folder = tmp_path_factory.mktemp(task)
         options = quick | {"epochs": 8, "max_length": 32}
-        model = cosy.train(task=task, train=toys.rows(task, 120), out=folder, lang="en", **options)
+        options |= {"target": toys.TARGETS, "epochs": 12} if task == "joint" else {"task": task}
+        model = cosy.train(train=toys.rows(task, 120), out=folder, lang="en", **options)
         return Trained(model, folder)
 
     return train

@@ -19,6 +19,7 @@ from cosy.tasks.examples import Outcome
 from cosy.text.features import NO_HEAD
 
 TASKS = ["classify", "multilabel", "regress", "tag", "nli", "qa"]
+TARGETS = {"kind": "classify", "topics": "multilabel", "size": "regress", "slots": "tag"}
 
 ANIMALS = ["dog", "cat", "fox", "owl"]
 VEHICLES = ["bus", "tram", "ship", "van"]
@@ -139,14 +140,17 @@ def _classify_row(draw, index):
 
 
 def _tag_row(draw, index):
-    text = sentence(draw).text
+    return {"text": (text := sentence(draw).text), "spans": _spans_of(text)}
+
+
+def _spans_of(text):
     kinds = {"animal": ANIMALS, "vehicle": VEHICLES, "deed": [f"{verb} the" for verb in VERBS]}
     spans = [
         {"start": found.start(), "end": found.end(), "label": label}
         for label, phrases in kinds.items()
         for found in re.finditer("|".join(phrases), text)
     ]
-    return {"text": text, "spans": sorted(spans, key=lambda span: span["start"])}
+    return sorted(spans, key=lambda span: span["start"])
 
 
 def _multilabel_row(draw, index):
@@ -158,6 +162,15 @@ def _multilabel_row(draw, index):
 def _regress_row(draw, index):
     noun = [*ANIMALS, *VEHICLES][index % 8]
     return {"text": sentence(draw, [noun]).text, "score": 100 + index % 8}
+
+
+def _joint_row(draw, index):
+    """A row for `TARGETS`."""
+    row = _classify_row(draw, index)
+    spans = _spans_of(text := row["text"])
+    topics = ["colour"] * any(word in text for word in COLOURS) + ["sight"] * ("sees" in text)
+    size = 10 + 5 * (index % 2)
+    return {"text": text, "kind": row["label"], "topics": topics, "size": size, "slots": spans}
 
 
 def _nli_row(draw, index):

@@ -14,7 +14,8 @@ from cosy.terminal import printable
 def check(
     data: options.LabelledData,
     *,
-    task: Annotated[str, Option(metavar="NAME", help=options.TASKS)],
+    task: Annotated[str | None, Option(metavar="NAME", help=options.TASKS)] = None,
+    target: options.Targets = None,
     as_json: options.AsJson = False,
     reading: LabelledReading,
 ) -> None:
@@ -23,16 +24,20 @@ def check(
     
     cosy check train.csv test.*.csv --task classify
     """
+    from cosy.tasks.joint.implied import implied_targets
     from cosy.tasks.registry import make_reader, make_task, resolve
     from cosy.tools.check import check_data
 
-    data_task = make_task(resolve({"task": task}))
+    targets = options.pairs(target, "--target") or None
+    if not (task or targets):
+        targets = implied_targets(make_reader(encoding=reading["encoding"]), data)
+    data_task = make_task(resolve({"target": targets} | ({"task": task} if task else {})))
     reader = make_reader(**reading).for_columns(data_task.schema.columns)
     report = check_data(data_task, reader.sources(data, "train"))
     if as_json:
         print_json(report, indent=2)
     else:
-        _print_findings(report, "spans" if task == "tag" else "rows")
+        _print_findings(report, "spans" if task == "tag" else "rows" if task else "count")
 
 
 def _print_findings(report: dict[str, Any], label_unit: str) -> None:

@@ -18,6 +18,8 @@ ModelFolder = Annotated[
 InputFile = Annotated[
     str, Argument(metavar="[FILE]", help="Rows, or one text per line. `-` is standard input.")
 ]
+_TARGET = "In place of --task: a column to predict, and its task. Repeat it for each column."
+Targets = Annotated[list[str] | None, Option("--target", metavar="COLUMN=TASK", help=_TARGET)]
 Lang = Annotated[str | None, Option(metavar="CODE", help="The language of rows that give none.")]
 Columns = Annotated[
     list[str] | None,

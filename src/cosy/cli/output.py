@@ -38,6 +38,9 @@ def print_report(report: dict[str, Any]) -> None:
     if "labels" in report:
         print()
         print_table(label_table(report))
+    for column, own in report.get("targets", {}).items():
+        print(f"\nThe target {printable(column)}:")
+        print_report(own)
 
 
 def print_teaching(training: dict[str, Any]) -> None:

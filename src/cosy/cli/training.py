@@ -65,6 +65,7 @@ def _with_flags(keywords: Keywords, **flags: object) -> Keywords:
 def train(
     *,
     task: Annotated[str | None, Option(metavar="NAME", help=options.TASKS)] = None,
+    target: options.Targets = None,
     train: _Train,
     encoder: Annotated[str | None, Option(metavar="NAME", help=_ENCODER)] = None,
     languages: Annotated[str | None, Option(metavar="CODES", help=_LANGUAGES)] = None,
@@ -80,7 +81,9 @@ def train(
     cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
     """
     run = _with_flags(run, task=task, encoder=encoder, languages=languages, method=method)
-    run = _with_flags(run, parser=parser, init=init)
+    run = _with_flags(
+        run, parser=parser, init=init, target=options.pairs(target, "--target") or None
+    )
     _print_scores(cosy.train(train=train, phrases=options.files(phrases), **run), run)
 
 

@@ -26,6 +26,7 @@ class TaskDefaults:
     max_length: int = 256
     label_smoothing: float = 0.0
     epoch_factor: float = 1.0
+    has_spans: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,7 @@ def configure(choices: Settings, data: DataSummary, encoder: EncoderSummary) -> 
     for key, most in {"max_length": encoder.max_tokens, "frozen_layers": encoder.depth}.items():
         if (given[key] or 0) > most:
             raise CosyError(f"{key}={given[key]}, but this encoder allows at most {most}.")
-    if choices.model.second_encoder and not data.pools_single_texts:
+    if choices.model.second_encoder and (data.task.has_spans or not data.pools_single_texts):
         raise CosyError(
             "Two encoders are for the labels or score of a single text. Give --encoder one name."
         )
@@ -82,6 +83,7 @@ def configure(choices: Settings, data: DataSummary, encoder: EncoderSummary) -> 
         and has_linear_start
         and data.rows < MANY_ROWS
         and (data.labels_single_texts or is_bi_encoder)
+        and not data.task.has_spans
     )
     frozen_layers = (1 + trains_top_third) * encoder.depth // 3
     # A bi-encoder starts close to its best, so it only needs a nudge.
@@ -124,7 +126,8 @@ def holdout_share(choices: Settings, data: DataSummary) -> float | None:
     """Return the share to hold out when there is no dev set, or None to cross-validate."""
     if choices.data.holdout is not None:
         return choices.data.holdout
-    return None if choices.training.head_start == "linear" and data.is_few_shot else _HELD_OUT_SHARE
+    is_linear = choices.training.head_start == "linear" and not data.task.has_spans
+    return None if is_linear and data.is_few_shot else _HELD_OUT_SHARE
 
 
 def default_epochs(choices: Settings, task: TaskDefaults, rows: int, batch_size: int) -> int:

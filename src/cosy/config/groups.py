@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from cosy.config.encoders import AUTO, XLM_R
+from cosy.config.sources import split_pairs
 
 
 def as_list(value: object) -> object:
@@ -42,12 +43,26 @@ def _as_weights(value: object) -> object:
     return value
 
 
+def _as_targets(value: object) -> object:
+    """Read targets from a mapping, or from `COLUMN=TASK` pairs."""
+    if isinstance(pairs := as_list(value), list | tuple):
+        return split_pairs(map(str, pairs), "--target")
+    return value
+
+
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 ClassWeights = Annotated[dict[str, PositiveFloat], BeforeValidator(_as_weights)]
 
+Targets = Annotated[
+    dict[str, Literal["classify", "multilabel", "regress", "tag"]],
+    BeforeValidator(_as_targets),
+    Field(min_length=1),
+]
+
+JOINT = "joint"  # the task of a model with targets
 NO_SYNTAX = "the model has no syntax (--method cosy adds it)"
 
 
@@ -77,6 +92,7 @@ class ModelSettings(Group):
     imply_syntax = ("parser", "syntax", "syntax_width", "gate")
 
     task: str
+    target: Targets | None = None
     method: str = AUTO
     encoder: Name = AUTO
     second_encoder: Name | None = None

@@ -9,6 +9,7 @@ Location = str | os.PathLike[str]
 
 class SettingKeywords(TypedDict, total=False):
     task: str | None
+    target: Mapping[str, str] | Sequence[str] | None
     method: str | None
     encoder: Location | None
     languages: Sequence[str] | str | None

@@ -15,6 +15,8 @@ Target = TypeVar("Target")
 class Head(nn.Module, ABC, Generic[Target]):
     """A head maps token features to logits, and logits and the task's targets to a loss."""
 
+    reads_choices = False  # and not every token of the input
+
     @abstractmethod
     def forward(self, features: Tensor, choices: Tensor) -> Tensor:
         """Map `[batch, tokens, width]` features and a `[batch, tokens]` mask to logits."""

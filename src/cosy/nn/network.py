@@ -50,22 +50,28 @@ class Network(nn.Module):
 
     @property
     def head(self) -> Head[Any]:
-        return cast("Head[Any]", self.heads[MAIN_HEAD])
+        return self.head_named(MAIN_HEAD)
+
+    def head_named(self, name: str) -> Head[Any]:
+        return cast("Head[Any]", self.heads[name])
 
     def forward(self, inputs: Inputs) -> dict[str, dict[str, Tensor]]:
         """Return each head's named outputs, from one pass through the encoder."""
         features = self.features(self.hidden_states(inputs), inputs)[0].float()
         heads = cast("Mapping[str, Head[Any]]", self.heads)
         with torch.autocast(features.device.type, enabled=False):
-            return {name: head.outputs(features, inputs.choices) for name, head in heads.items()}
+            return {
+                name: head.outputs(features, tokens_read(head, inputs))
+                for name, head in heads.items()
+            }
 
-    def encode(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
-        """Return one embedding for each row: the one that the main head reads, if it pools."""
+    def encode(self, inputs: Inputs, edits: Sequence[Edit] = (), name: str = MAIN_HEAD) -> Tensor:
+        """Return one embedding for each row: the one that the named head reads, if it pools."""
         features = self.features(self.hidden_states(inputs, edits), inputs)[0].float()
-        head = self.head if MAIN_HEAD in self.heads else None
+        head = self.head_named(name) if name in self.heads else None
         pool = head.pooled if isinstance(head, FittableHead) else self.pooling
         with torch.autocast(features.device.type, enabled=False):
-            return pool(features, inputs.choices)
+            return pool(features, tokens_read(head, inputs) if head else inputs.mask)
 
     def hidden_states(self, inputs: Inputs, edits: Sequence[Edit] = ()) -> Tensor:
         """Return H, `[batch, tokens, width]`. A second encoder's embedding joins every token."""
@@ -87,16 +93,20 @@ class Network(nn.Module):
         parts = self.syntax.parts(hidden, inputs.graph, inputs.tags)
         return self.syntax.fused(parts), parts
 
-    def logits(self, features: Tensor, choices: Tensor) -> Tensor:
+    def logits(self, features: Tensor, choices: Tensor, name: str = MAIN_HEAD) -> Tensor:
         # The head is tiny, and in half precision its logits would often tie.
         with torch.autocast(features.device.type, enabled=False):
-            logits: Tensor = self.head(features.float(), choices)
+            logits: Tensor = self.head_named(name)(features.float(), choices)
         return logits
 
     def non_encoder_weights(self) -> dict[str, Tensor]:
         """Return every weight that is not in an encoder."""
         weights, others = self.state_dict().items(), ("encoder.", "second_encoder.")
         return {name: weight for name, weight in weights if not name.startswith(others)}
+
+
+def tokens_read(head: Head[Any], inputs: Inputs) -> Tensor:
+    return inputs.choices if head.reads_choices else inputs.mask
 
 
 def pooling_for(settings: ModelSettings, encoder: Encoder, second: Encoder | None) -> Pooling:

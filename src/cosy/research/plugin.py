@@ -26,6 +26,8 @@ def plan_ablations(run: Run) -> None:
 def check_baselines(run: Run) -> None:
     """Refuse what a baseline cannot be combined with, before any time is spent on parsing."""
     is_meta, has_phrases = run.settings.group(XmamlSettings).meta, "phrases" in run.splits.extra
+    if run.targets and (is_meta or has_phrases or run.objective.has_custom_loss):
+        raise CosyError("--meta, --phrases and extra_loss need one --task, and not targets.")
     if run.splits.pool and (is_meta or has_phrases):
         raise CosyError("--unlabelled cannot join --meta or --phrases. Leave out one.")
     conflicts = {

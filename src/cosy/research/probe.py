@@ -52,6 +52,8 @@ def probe(
     loaded = load(model, parser=parser, device=device, precision=precision)
     if not loaded.task.settings.model.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
+    if loaded.task.targets:
+        raise CosyError(f"The model in {model} has several targets. Probe one with a single task.")
     sources = make_reader(lang, column, encoding=encoding).sources(data)
     examples = read_labelled(loaded.task, sources, limit)
     return probe_examples(loaded, examples, seed)[0]

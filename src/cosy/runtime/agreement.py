@@ -21,12 +21,16 @@ class ModelOutputs:
         if model.syntax:  # Bypass the cache, which could give both models the same parses.
             parse = partial(self._parse, model.syntax.parser)
             model = replace(model, syntax=replace(model.syntax, parse=parse))
-        self.features = model.featurize(examples)
-        outputs = model.outputs(self.features)
-        self.logits = outputs["logits"]
-        self.predictions = model.predictions(examples, self.features, outputs)
+        self.features = [part.featurize(examples) for part in model.parts]
+        by_part = zip(model.parts, self.features, strict=True)
+        outputs = [part.outputs(features) for part, features in by_part]
+        self.logits = [part["logits"] for part in outputs]
+        if model.task.targets:
+            self.predictions = list(model.stream(examples, None, store=False))
+        else:
+            self.predictions = model.predictions(examples, self.features[0], outputs[0])
 
-    def _parse(self, parser: Any, texts: Sequence[str], langs: Sequence[str]) -> Any:
+    def _parse(self, parser: Any, texts: Sequence[str], langs: Sequence[str], **_: bool) -> Any:
         parses = parser.parse(texts)
         for parse in parses:
             starts = parse.table["start"].tolist()
@@ -38,8 +42,11 @@ class ModelOutputs:
     def agreement(self, other: Predictor, predictions: Sequence[Prediction]) -> dict[str, float]:
         """Compare probabilities given the same parses, and count the unchanged `predictions`."""
         actual, decoder = ModelOutputs(other, self.examples), other.task.decoder
-        pairs = zip(self.logits, other.logits(self.features), strict=True)
-        gaps = [np.abs(decoder.activate(a) - decoder.activate(b)).max() for a, b in pairs]
+        gaps = [
+            np.abs(part.task.decoder.activate(a) - part.task.decoder.activate(b)).max()
+            for part, features, logits in zip(other.parts, self.features, self.logits, strict=True)
+            for a, b in zip(logits, part.logits(features), strict=True)
+        ]
         return {
             "rows": len(self.examples),
             "unchanged": 100 * fmean(map(decoder.agree, predictions, actual.predictions)),

@@ -29,6 +29,10 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Unlabelled rows": model.training.get("unlabelled", {}).get("rows"),
         "Distilled from": model.training.get("teacher", {}).get("name"),
         "Labels": ", ".join(model.labels),
+        **{
+            f"Target {number}": f"{column}, for {task.name}. {', '.join(task.labels)}"
+            for number, (column, task) in enumerate(model.task.targets.items(), start=1)
+        },
         "Settings": ", ".join(f"{key}={model.trained_with.get(key)}" for key in _SETTINGS_SHOWN),
     }
     lines = ["# A cosy model", ""]

@@ -20,6 +20,7 @@ _MAX_TOKENS = 128
 
 def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Floats:
     """Return `[examples, width]` embeddings, each the mean over the example's inputs."""
+    model = min(model.parts, key=lambda part: part.task.defaults.has_spans)
     backend = torch_backend(model)
     width = backend.network.pooling.width  # a regression head also reads a cosine
     parts: list[Floats] = [np.zeros((0, width), np.float32)]
@@ -29,7 +30,8 @@ def encode_examples(model: Predictor, examples: Iterable[Example[Any]]) -> Float
         # The inputs are in order, so each example's windows and passages lie together.
         owners = np.repeat(np.arange(len(chunk)), list(map(len, by_example)))
         counts = np.bincount(owners[[row.example for row in features]])
-        sums = np.add.reduceat(backend.encode(features)[:, :width], counts.cumsum() - counts)
+        embeddings = backend.encode(features, model.head)[:, :width]
+        sums = np.add.reduceat(embeddings, counts.cumsum() - counts)
         parts.append((sums / counts[:, None]).astype(np.float32))
     return np.concatenate(parts)
 

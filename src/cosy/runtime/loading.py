@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import Settings, validated
 from cosy.errors import CosyError, as_cosy_error
+from cosy.nn.outputs import head_name
 from cosy.runtime.card_edits import read_card
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Backend, Predictor
@@ -15,6 +16,7 @@ from cosy.runtime.storage.checksums import verify
 from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, TOKENIZER
 from cosy.runtime.storage.manifest import Manifest
 from cosy.tasks.registry import make_task, task_type
+from cosy.tasks.state import TaskState
 from cosy.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -62,8 +64,15 @@ def open_model(
 
 def with_saved_state(task: Task[Any], folder: Path, manifest: Manifest) -> Task[Any]:
     problem = f"{folder / MANIFEST} has a damaged task state"
-    with as_cosy_error(ValueError, problem=problem, fix="Copy it again."):
-        state = task.state.model_validate(manifest.head.state | {"labels": manifest.head.labels})
+
+    def saved_state(part: Task[Any], target: str | None) -> TaskState:
+        with as_cosy_error(ValueError, KeyError, problem=problem, fix="Copy it again."):
+            head = manifest.heads[head_name(target)]
+            return part.state.model_validate(head.state | {"labels": head.labels})
+
+    state = saved_state(task, None)
+    if targets := {column: saved_state(part, column) for column, part in task.targets.items()}:
+        state = state.changed(targets=targets)
     return replace(task, state=state)
 
 

@@ -30,7 +30,7 @@ class PredictOptions:
         for name in ("min_score", "min_familiarity"):
             if not 0 <= (value := getattr(self, name)) <= 1:
                 raise CosyError(f"{name} is {value}, but must be a probability, from 0 to 1.")
-        if self.min_familiarity and "familiarity" not in task.decoder.empty_prediction():
+        if self.min_familiarity and not task.decoder.has_familiarity:
             fix = "Train it again, or leave" if task.has_classes else "Leave"
             raise CosyError(f"This model has no familiarity. {fix} out min_familiarity.")
 
@@ -41,10 +41,7 @@ class PredictOptions:
         if isinstance(item, RowError):
             name = row.id if row.has("id") else row.position
             return {"id": name, **task.decoder.empty_prediction(), "error": str(item)}
-        prediction = next(stream)
-        if prediction.get("familiarity", 1) < self.min_familiarity:
-            return task.decoder.abstain(prediction)
-        return task.decoder.apply_min_score(prediction, self.min_score)
+        return task.decoder.thresholded(next(stream), self.min_score, self.min_familiarity)
 
 
 def reader_for(
@@ -93,10 +90,11 @@ def write_predictions(
     path: Path, task: Task[Any], rows: Iterable[RowPrediction], options: PredictOptions
 ) -> None:
     """Write rows with their predictions. A table has the `scores` only if `top_k` is given."""
-    omitted = {"id"} if options.top_k or path.suffix.lower() == ".jsonl" else {"id", "scores"}
-    columns = [key for key in task.decoder.empty_prediction() if key not in omitted]
-    cells = (
-        (row.original_cells, {key: value for key, value in result.items() if key not in omitted})
-        for row, result in rows
-    )
-    write_sheet(path, cells, columns)
+    is_table, with_scores = path.suffix.lower() != ".jsonl", bool(options.top_k)
+
+    def added(result: Prediction) -> dict[str, Any]:
+        cells = task.decoder.cells(result, with_scores=with_scores) if is_table else result
+        return {key: value for key, value in cells.items() if key != "id"}
+
+    columns = list(added(task.decoder.empty_prediction()))
+    write_sheet(path, ((row.original_cells, added(result)) for row, result in rows), columns)

@@ -4,24 +4,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
 from cosy import progress
 from cosy.arrays import Floats
 from cosy.batching import in_chunks, map_within_budget
-from cosy.nn.outputs import MAIN_HEAD
+from cosy.nn.outputs import head_name
 from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.selection import Selector, passages
-from cosy.tasks.examples import Example, Examples, Outputs, Prediction, outcomes
+from cosy.runtime.shared_passes import SharedPasses
+from cosy.tasks.examples import Example, Examples, Outcome, Outputs, Prediction, outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
 from cosy.text.tokens import Tokenizer
 
 if TYPE_CHECKING:
     from cosy.syntax.component import Syntax
+
+HeadOutputs = dict[str, dict[str, Floats]]  # by head, and then by name
 
 
 class Backend(Protocol):
@@ -36,7 +39,7 @@ class Backend(Protocol):
     @property
     def tokens_per_pass(self) -> int: ...
 
-    def predict(self, rows: Sequence[Features]) -> dict[str, dict[str, Floats]]:
+    def predict(self, rows: Sequence[Features]) -> HeadOutputs:
         """Return each head's named `[batch, ...]` outputs. Padding gets constant values."""
 
 
@@ -49,6 +52,8 @@ class Predictor:
     syntax: "Syntax | None"
     train_language: str
     columns: dict[str, str] = field(default_factory=dict)  # the column names of the training data
+    target: str | None = None  # if this is one target of a larger model
+    shared: SharedPasses[HeadOutputs] | None = None  # with that model's other targets
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)
@@ -59,13 +64,45 @@ class Predictor:
     def labels(self) -> list[str]:
         return list(self.task.labels)
 
+    @property
+    def head(self) -> str:
+        return head_name(self.target)
+
+    def for_target(self, column: str) -> Self:
+        """Return the model of one target alone, which shares this one's network."""
+        return replace(self, task=self.task.targets[column], target=column, training={}, scores={})
+
+    @property
+    def parts(self) -> list[Self]:
+        """Return the model of each target, or else this one."""
+        return list(map(self.for_target, self.task.targets)) or [self]
+
     def stream(
         self, examples: Iterable[Example[Any]], top_k: int | None, *, store: bool
     ) -> Iterator[Prediction]:
         syntax = self.syntax if current_group().size == 1 else None
         limit = syntax.characters_per_chunk if syntax else None
         for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=limit):
-            yield from self.predictions(chunk, *self._read(chunk, store=store), top_k)
+            yield from (self._decoded(row, top_k) for row in self.outcomes(chunk, store=store))
+
+    def outcomes(self, examples: Examples, *, store: bool) -> list[Outcome[Any]]:
+        """Run the network. Each target reads as it would alone, and equal inputs share a pass."""
+        if not self.task.targets:
+            return outcomes(examples, *self._read(examples, store=store))
+        shared = SharedPasses[HeadOutputs](self.backend.tokenizer)
+        model = replace(self, shared=shared)
+        if self.syntax:
+            model.syntax = replace(self.syntax, parse=partial(shared.parses, self.syntax.parse))
+        by_target = [part.outcomes(examples, store=store) for part in model.parts]
+        return [
+            Outcome(
+                example,
+                [row for part in parts for row in part.features],
+                outputs={},
+                targets=dict(zip(self.task.targets, parts, strict=True)),
+            )
+            for example, *parts in zip(examples, *by_target, strict=True)
+        ]
 
     def _read(self, examples: Examples, *, store: bool) -> tuple[list[Features], Outputs]:
         """Return the examples' inputs and outputs. A long text's passages count as one input."""
@@ -136,12 +173,17 @@ class Predictor:
     def outputs(self, features: Sequence[Features]) -> Outputs:
         budget = self.backend.tokens_per_pass
         work = partial(map_within_budget, self._forward, budget=budget, title="Predicting")
-        rows = current_group().split_work(work, features)
+        run = partial(current_group().split_work, work)
+        by_row = self.shared.results(features, run) if self.shared else run(features)
+        rows = [heads[self.head] for heads in by_row]
         return {name: [row[name] for row in rows] for name in (rows[0] if rows else ["logits"])}
 
-    def _forward(self, batch: Sequence[Features]) -> list[dict[str, Floats]]:
-        outputs = self.backend.predict(batch)[MAIN_HEAD]
-        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+    def _forward(self, batch: Sequence[Features]) -> list[HeadOutputs]:
+        heads = self.backend.predict(batch).items()
+        return [
+            {head: {name: rows[index] for name, rows in outputs.items()} for head, outputs in heads}
+            for index in range(len(batch))
+        ]
 
     def logits(self, features: Sequence[Features]) -> Sequence[Floats]:
         return self.outputs(features)["logits"]
@@ -153,8 +195,9 @@ class Predictor:
         outputs: Outputs,
         top_k: int | None = None,
     ) -> list[Prediction]:
-        return [
-            {"id": outcome.example.id, **self.task.decoder.decode(outcome, top_k)}
-            | ({"truncated": True} if any(row.truncated for row in outcome.features) else {})
-            for outcome in outcomes(examples, features, outputs)
-        ]
+        return [self._decoded(row, top_k) for row in outcomes(examples, features, outputs)]
+
+    def _decoded(self, outcome: Outcome[Any], top_k: int | None) -> Prediction:
+        prediction = {"id": outcome.example.id, **self.task.decoder.decode(outcome, top_k)}
+        is_cut = any(row.truncated for row in outcome.features)
+        return prediction | {"truncated": True} if is_cut else prediction

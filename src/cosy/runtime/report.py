@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 from cosy.io.read.languages import UNDETERMINED
 from cosy.tasks.classify.calibration import THRESHOLDS
 from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.joint.task import rows_of_target
+from cosy.tasks.metrics import Scored
 from cosy.tasks.task import Task
 
 Report: TypeAlias = dict[str, Any]
@@ -66,7 +68,21 @@ def build_report(
         report["transfer"] = transfer = average(others)
         source = languages[train_language]
         report["gap"] = {metric: transfer[metric] - source[metric] for metric in task.metrics.names}
+    if task.targets:
+        report |= _by_target(task, scored, report, per_label)
     return report | task.metrics.details(scored, per_label)
+
+
+def _by_target(task: Task[Any], rows: Scored[Any], report: Report, per_label: bool) -> Report:
+    targets = {}
+    for column, own_task in task.targets.items():
+        if own := rows_of_target(column, rows):
+            examples, predictions = zip(*own, strict=True)
+            source = report["train_language"]
+            targets[column] = build_report(own_task, examples, predictions, source, per_label)
+    by_language = {**report["languages"], "average": report["average"]}
+    exact_match = {lang: scores["exact_match"] for lang, scores in by_language.items()}
+    return {"targets": targets, "exact_match": exact_match}
 
 
 def scores_title(split: str, report: Report) -> str:
@@ -90,6 +106,12 @@ def language_table(report: Report) -> list[list[str]]:
         columns[f"{metric_title(main)} gap to {source}"] = [
             "" if name in {source, "average"} else f"{scores[main] - languages[source][main]:+.1f}"
             for name, scores in rows
+        ]
+    for column, own in report.get("targets", {}).items():
+        metric, lines = own["main_metric"], {**own["languages"], "average": own["average"]}
+        lines[f"without {source}"] = own.get("transfer")
+        columns[f"{column}: {metric_title(metric)}"] = [
+            f"{scores[metric]:.1f}" if (scores := lines.get(name)) else "" for name, _ in rows
         ]
     if any(scores["truncated"] for scores in languages.values()):
         columns["cut"] = [f"{s['truncated']:.1f}%" if "n" in s else "" for _, s in rows]

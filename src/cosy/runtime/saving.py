@@ -1,10 +1,11 @@
 """Save a model. Its folder holds no pickle and no code."""
 
 from pathlib import Path
+from typing import Any
 
 from cosy.io.write.json_text import json_text
 from cosy.io.write.local_paths import without_paths
-from cosy.nn.outputs import MAIN_HEAD
+from cosy.nn.outputs import head_name
 from cosy.runtime.card import model_card
 from cosy.runtime.card_edits import is_edited, read_card, strip_legacy_text, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
@@ -13,6 +14,7 @@ from cosy.runtime.storage.checksums import checksums_of
 from cosy.runtime.storage.claims import claimed_for_model
 from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, files_in, transaction
 from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest
+from cosy.tasks.task import Task
 
 
 def save(model: Predictor, folder: Path) -> None:
@@ -46,17 +48,11 @@ def describe(model: Predictor, folder: Path, target: Path, export: Export | None
     if model.syntax:
         identity, (tags, relations) = model.syntax.parser.saved_identity, model.syntax.inventory
         parser = {"parser_identity": identity, "tags": tags, "relations": relations}
-    group = task.settings.group(task.settings_group) if task.settings_group else None
-    head = HeadRecord(
-        task=task.name,
-        labels=model.labels,
-        state=task.state.model_dump(mode="json", exclude={"labels"}),
-        options=group.model_dump(mode="json") if group else {},
-    )
+    heads = {head_name(k): _head_record(part, k) for k, part in {None: task, **task.parts}.items()}
     manifest = Manifest.from_settings(
         task.settings.changed(**without_paths(task.settings.model.model_dump())).model,
         parser,
-        heads={MAIN_HEAD: head},
+        heads=heads,
         train_language=model.train_language,
         columns=model.columns,
         export=export,
@@ -66,6 +62,17 @@ def describe(model: Predictor, folder: Path, target: Path, export: Export | None
         training=without_paths(model.training),
     )
     _write_json(manifest.model_dump(mode="json"), folder / MANIFEST)
+
+
+def _head_record(task: Task[Any], target: str | None) -> HeadRecord:
+    group = task.settings.group(task.settings_group) if task.settings_group else None
+    return HeadRecord(
+        task=task.name,
+        target=target,
+        labels=list(task.labels),
+        state=task.state.model_dump(mode="json", exclude={"labels"}),
+        options=group.model_dump(mode="json") if group else {},
+    )
 
 
 def save_scores(model: Predictor, folder: Path) -> None:

@@ -18,7 +18,7 @@ from cosy.nn.hardware import Hardware
 from cosy.nn.head import FittableHead
 from cosy.nn.inputs import Inputs
 from cosy.nn.network import Network, pooling_for
-from cosy.nn.outputs import MAIN_HEAD
+from cosy.nn.outputs import MAIN_HEAD, head_name
 from cosy.nn.packing import Packing
 from cosy.nn.state_cache import StateCache, cache_key
 from cosy.processes import current_group
@@ -45,9 +45,11 @@ class TorchBackend:
         settings, syntax = task.settings.model, None
         pooling = pooling_for(settings, encoder, second)
         # The head is initialised first, so that all methods with one seed start from the same one.
-        heads = {MAIN_HEAD: (head := task.make_head(pooling))}
-        if task.state.usual_sentences and isinstance(head, FittableHead):
-            head.add_relevance()
+        heads = {}
+        for target, part in task.parts.items():
+            heads[head_name(target)] = head = part.make_head(pooling)
+            if part.state.usual_sentences and isinstance(head, FittableHead):
+                head.add_relevance()
         if settings.syntax:
             from cosy.syntax.layers import SyntaxLayers
 
@@ -131,19 +133,21 @@ class TorchBackend:
             heads = self.network(self.inputs(rows))
         return {head: {k: v.cpu().numpy() for k, v in heads[head].items()} for head in heads}
 
-    def encode(self, rows: Sequence[Features]) -> Floats:
+    def encode(self, rows: Sequence[Features], head: str = MAIN_HEAD) -> Floats:
         """Return the `[rows, width]` embeddings of any number of rows."""
 
         def embed(batch: Sequence[Features]) -> list[Floats]:
-            return list(self.encode_batch(batch).cpu().numpy())
+            return list(self.encode_batch(batch, head=head).cpu().numpy())
 
         work = partial(map_within_budget, embed, budget=self.tokens_per_pass, title="Encoding")
         return np.stack(current_group().split_work(work, rows))
 
     @torch.no_grad()
-    def encode_batch(self, batch: Sequence[Features], edits: Sequence[Edit] = ()) -> Tensor:
+    def encode_batch(
+        self, batch: Sequence[Features], edits: Sequence[Edit] = (), head: str = MAIN_HEAD
+    ) -> Tensor:
         with self.hardware.autocast():
-            return self.network.encode(self.inputs(batch), edits)
+            return self.network.encode(self.inputs(batch), edits, head)
 
 
 def torch_backend(predictor: Predictor) -> TorchBackend:

@@ -40,8 +40,8 @@ def write_checkpoint(model: Predictor, folder: Path) -> None:
         raise CosyError("`transformers` has no second encoder, nor this pooling. Use ONNX.")
     if config["model_type"] not in _PREFIXES or not isinstance(task, Classify | Multilabel | Tag):
         raise CosyError(
-            "Only classifiers and taggers on a BERT, MiniLM or XLM-R encoder can be exported for "
-            "`transformers`. Use ONNX."
+            "Only single classifiers and taggers on a BERT, MiniLM or XLM-R encoder can be "
+            "exported for `transformers`. Use ONNX."
         )
     class_prefix, body = _PREFIXES[config["model_type"]]
     dense_name, _, output_name = CLASSIFIER_LAYERS[config["model_type"]]
@@ -114,7 +114,7 @@ def checkpoint_agreement(
     """Compare the model's scores with those that `transformers` computes from the checkpoint."""
     task, gaps, same = model.task, [], []
     logits_of = load_classifier(folder, by_token=isinstance(task, Tag))
-    for row, logits in zip(expected.features, expected.logits, strict=True):
+    for row, logits in zip(*expected.features, *expected.logits, strict=True):
         actual = logits_of(row.frame.ids.tolist(), row.frame.type_ids.tolist())
         if isinstance(task, Tag):
             logits, actual = logits[row.last_text_slice], actual[row.last_text_slice]

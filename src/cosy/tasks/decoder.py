@@ -48,6 +48,21 @@ class Decoder(TaskPart, ABC, Generic[Gold]):
     def abstain(self, prediction: Prediction) -> Prediction:
         return prediction | dict.fromkeys(self.answer_keys)
 
+    @property
+    def has_familiarity(self) -> bool:
+        return "familiarity" in self.empty_prediction()
+
+    def thresholded(
+        self, prediction: Prediction, min_score: float, min_familiarity: float
+    ) -> Prediction:
+        if prediction.get("familiarity", 1) < min_familiarity:
+            return self.abstain(prediction)
+        return self.apply_min_score(prediction, min_score)
+
+    def cells(self, prediction: Prediction, *, with_scores: bool = True) -> dict[str, Any]:
+        """Return the prediction as the cells of a table's row."""
+        return {key: value for key, value in prediction.items() if with_scores or key != "scores"}
+
     def apply_min_score(self, prediction: Prediction, min_score: float) -> Prediction:
         return self.abstain(prediction) if prediction.get("score", 1) < min_score else prediction
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from cosy.arrays import Floats
@@ -37,6 +38,7 @@ class Outcome(NamedTuple, Generic[Gold]):
     example: Example[Gold]
     features: Sequence[Features]
     outputs: Outputs
+    targets: "Mapping[str, Outcome[Any]]" = MappingProxyType({})  # in place of `outputs`
 
     @property
     def logits(self) -> Sequence[Floats]:

@@ -14,12 +14,14 @@ from cosy.io.read.rows import Row
 from cosy.io.read.sources import Source
 from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Example, Examples
+from cosy.tasks.joint.schema import JointSchema
 from cosy.tasks.schema import Schema
 from cosy.tasks.task import Task
 
 _MAX_BAD_FRACTION = 0.1
 _MIN_ROWS_TO_SKIP_ONE = 5
 _MAX_ERRORS_SHOWN = 3
+_UNLABELLED = "rows skipped for having no label"
 _TOTALS_TITLE = re.compile(r"(grand |sub)?(total|sum|gesamt)\w{0,5}:?", re.IGNORECASE)
 
 
@@ -48,8 +50,56 @@ def read_labelled(task: Task[Any], sources: Sequence[Source], limit: int | None 
 
 def read_source(task: Task[Any], source: Source, *, training: bool) -> Examples:
     """Return the labelled rows, and count the skipped and repaired ones in `source.remarks`."""
-    schema, bad, examples = task.schema, _BadRows(source), []
-    rows = resolve_annotations(list(source.rows), schema.columns, schema.labels)
+    rows = list(source.rows)
+    if isinstance(schema := task.schema, JointSchema):
+        examples = _read_targets(schema, source, rows, training=training)
+    else:
+        examples = _read_rows(schema, source, rows, training=training)
+    if not examples:
+        problem = "has no labelled rows" if rows else "has no rows"
+        raise CosyError(f"{source.name} {problem}. Check the data, or leave it out.")
+    if len(splits := {str(row.optional("split")) for row in rows if row.has("split")}) > 1:
+        names = listed(sorted(splits), 5)
+        source.remarks[f"its column 'split' has {names}, and all are read as one set"] = 0
+    return examples
+
+
+def _read_targets(
+    schema: JointSchema, source: Source, rows: list[Row], *, training: bool
+) -> Examples:
+    """Read each target as its own task would, and join the answers of each row."""
+    bad, whole = _BadRows(source), [row for row in rows if not row.fault]
+    for row in rows:
+        if row.fault:
+            bad.add(row.error(row.fault))
+    bad.report(len(rows))
+    joined: dict[tuple[str, str], Example[Any]] = {}
+    for column, task in schema.targets.items():
+        own = replace(source, remarks=Counter())
+        found = _read_rows(
+            task.schema, own, schema.rows_of_target(column, whole), training=training
+        )
+        own.remarks.pop(_UNLABELLED, None)
+        for example in found:
+            earlier = joined.get(key := (example.place, repr(example.id)))
+            kept = earlier if earlier and task.name != "tag" else example  # spans index its text
+            golds = earlier.gold if earlier and earlier.gold else {}
+            joined[key] = replace(kept, gold=golds | {column: example.gold})
+        source.remarks.update({f"for {column!r}, {text}": n for text, n in own.remarks.items()})
+        if missing := len(whole) - len(found):
+            source.remarks[f"rows without {column!r}"] = missing
+    if whole and not joined:
+        raise CosyError(
+            f"{source.name} has no value for {listed(schema.targets)} among its columns "
+            f"{listed(map(str, whole[0].fields), 12)}. Name its columns with --target COLUMN=TASK."
+        )
+    positions = {row.place: row.position for row in reversed(whole)}
+    return sorted(joined.values(), key=lambda example: positions.get(example.place, 0))
+
+
+def _read_rows(schema: Schema[Any], source: Source, rows: list[Row], *, training: bool) -> Examples:
+    bad, examples = _BadRows(source), []
+    rows = resolve_annotations(rows, schema.columns, schema.labels)
     source.remarks.update(f"rows skipped as {row.withdrawn}" for row in rows if row.withdrawn)
     usable = [row for row in rows if not row.withdrawn]
     if _ends_with_totals(usable):
@@ -63,17 +113,11 @@ def read_source(task: Task[Any], source: Source, *, training: bool) -> Examples:
             bad.add(error)
             continue
         if example.gold is None:
-            source.remarks["rows skipped for having no label"] += 1
+            source.remarks[_UNLABELLED] += 1
         else:
             examples.append(example)
             source.remarks.update(schema.remarks(example))
     bad.report(len(usable))
-    if not examples:
-        problem = "has no labelled rows" if rows else "has no rows"
-        raise CosyError(f"{source.name} {problem}. Check the data, or leave it out.")
-    if len(splits := {str(row.optional("split")) for row in rows if row.has("split")}) > 1:
-        names = listed(sorted(splits), 5)
-        source.remarks[f"its column 'split' has {names}, and all are read as one set"] = 0
     _check_labels(schema, source, examples, training=training)
     return examples
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, Generic
+from typing import Any, Generic
 
 from cosy.io.read.columns import Columns
 from cosy.io.read.rows import Row
@@ -13,7 +13,7 @@ _TEXT_ALIASES = {"text": ("sentence1", "sentence", "text_a"), "text_pair": ("sen
 
 
 class Schema(TaskPart, ABC, Generic[Gold]):
-    columns: ClassVar[Columns]
+    columns: Columns
 
     @abstractmethod
     def texts(self, row: Row) -> tuple[str, ...]: ...

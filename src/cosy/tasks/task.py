@@ -1,7 +1,6 @@
 """Define a task: a row schema, a head with its decoder, metrics, and a fitted state."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Task(ABC, Generic[Gold]):
+class Task(Generic[Gold]):
     """A task never changes. Training replaces it with one that has other settings or state."""
 
     settings: Settings
@@ -67,9 +66,19 @@ class Task(ABC, Generic[Gold]):
     def max_length(self) -> int:
         return self.settings.model.max_length or self.defaults.max_length
 
-    @abstractmethod
+    @cached_property
+    def targets(self) -> Mapping[str, "Task[Any]"]:
+        """Return the task of each column, if this task has several targets."""
+        return {}
+
+    @property
+    def parts(self) -> Mapping[str | None, "Task[Any]"]:
+        """Return each task that has a head, by its target. A single task has no target."""
+        return {**self.targets} or {None: self}  # type: ignore[dict-item]
+
     def make_head(self, pooling: "Pooling") -> "Head[Any]":
         """Build the head. Import its module only here, since an export runs without torch."""
+        raise NotImplementedError
 
     def logit_names(self, labels: Sequence[str]) -> list[str]:
         """Name the rows of `head.linear`, so that a model with other labels can keep some."""

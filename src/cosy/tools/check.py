@@ -47,7 +47,10 @@ def check_data(task: Task[Any], sources: Sequence[Source]) -> dict[str, Any]:
 
 def _counts(task: Task[Any], examples: Sequence[Example[Any]]) -> dict[str, Any]:
     schema = task.schema  # a task with no labels may still have strata, as QA does
-    labels = (schema.labels_of(e) or filter(None, [schema.stratum(e)]) for e in examples)
+    labels = (
+        schema.labels_of(e) or filter(None, [not task.targets and schema.stratum(e)])
+        for e in examples
+    )
     return {
         "rows": len(examples),
         "languages": dict(Counter(example.lang for example in examples).most_common()),

@@ -25,7 +25,16 @@ PLUGINS = ("cosy.research.plugin",)
 
 _FEW_SHOT = {"epochs": 3, "learning_rate": 1e-5, "batch_size": 32, "warmup": 0, "holdout": 0}
 _WITH_A_POOL = {"head_start": "random", "label_names": False, "holdout": 0}
-_FIXED_BY_ADAPT = ("task", "method", "pooling", "syntax", "syntax_width", "gate", "matching")
+_FIXED_BY_ADAPT = (
+    "task",
+    "target",
+    "method",
+    "pooling",
+    "syntax",
+    "syntax_width",
+    "gate",
+    "matching",
+)
 
 
 def user_choices(

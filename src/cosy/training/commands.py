@@ -15,6 +15,7 @@ from cosy.runtime.predictions import reader_for
 from cosy.runtime.storage.claims import require_different_folder
 from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder
+from cosy.tasks.joint.implied import implied_targets
 from cosy.tasks.registry import make_reader, make_task
 from cosy.training.choices import settings_for_adapting, settings_for_training, user_choices
 from cosy.training.saved_run import Job
@@ -56,12 +57,15 @@ def train(
         overwrite: Whether to replace the model in `out`.
         quiet: Whether to hide the progress.
         settings: Any of the settings, such as `task`, `languages`, `encoder` or `epochs`.
-            `task` is required: `classify`, `multilabel`, `regress`, `tag`, `nli` or `qa`.
+            Give either a `task` (`classify`, `multilabel`, `regress`, `tag`, `nli` or `qa`), or
+            a `target` that maps columns to tasks, such as `{"intent": "classify", "slots": "tag"}`.
     """
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled, "phrases": phrases}
-    job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
-    task = make_task(settings_for_training(job.choices))
-    return job.run(task, make_reader(lang, column, map_label, encoding))
+    choices, reader = user_choices(config, settings), make_reader(lang, column, map_label, encoding)
+    if not choices.keys() & {"task", "target"}:
+        choices["target"] = implied_targets(make_reader(encoding=encoding), train)
+    task = make_task(settings_for_training(choices))
+    return Job(choices, data, out, resume, overwrite, quiet).run(task, reader)
 
 
 def adapt(
@@ -129,7 +133,8 @@ def distil(
     group = model.task.settings_group
     options = model.task.settings.group(group).model_dump() if group else {}
     choices = {"method": "plain", "encoder": MINILM, **options, **job.choices}
-    task = make_task(settings_for_training(choices | {"task": model.task.name}))
+    choices |= model.task.settings.model.model_dump(include={"task", "target"})
+    task = make_task(settings_for_training(choices))
     task = replace(task, state=model.task.state.uncalibrated())
     reader = reader_for(model, lang, column, map_label, encoding)
     return job.run(task, reader, model.train_language, teacher=model)

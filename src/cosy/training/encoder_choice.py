@@ -82,6 +82,8 @@ def with_chosen_encoder(task: Task[Any], splits: Splits, resumed: str | None) ->
 
 def _choose(task: Task[Any], splits: Splits, served: ServedLanguages) -> Choice:
     """Return the best encoder among those that know every language that is served."""
+    if task.targets:
+        return _choose_for_targets(task, splits, served)
     rows = splits.train
     if "phrases" in splits.extra:
         return XLM_R, "--phrases needs its masked-language head"
@@ -99,6 +101,15 @@ def _choose(task: Task[Any], splits: Splits, served: ServedLanguages) -> Choice:
     if (reason or has_embeddings) and (missing := unknown_languages(rival, served.named)):
         return LABSE, f"{short_name(rival)} does not know {listed(missing, 5)}"
     return LABSE, "it transfers this task best to these languages"
+
+
+def _choose_for_targets(task: Task[Any], splits: Splits, served: ServedLanguages) -> Choice:
+    """Keep LaBSE, which is never far behind, unless every target prefers the same other one."""
+    choices = (_choose(own, splits.for_target(k), served) for k, own in task.targets.items())
+    first = next(choices)
+    if first[0] == LABSE or all(choice[0] == first[0] for choice in choices):
+        return first
+    return LABSE, "the targets prefer different encoders, and it is never far behind"
 
 
 def _covers(encoder: str, served: ServedLanguages) -> bool:

@@ -17,7 +17,7 @@ from cosy.tasks.classify.head import LabelHead
 from cosy.tasks.classify.task import Classify
 from cosy.text.features import Features
 from cosy.training.linear_start import FOLDS
-from cosy.training.run import Run
+from cosy.training.run import Run, for_each_target
 from cosy.training.token_masking import TokenMasking
 
 _ROWS, _ROWS_PER_LABEL, _MAX_HELD_OUT = 4000, 20, 1000
@@ -34,9 +34,10 @@ def _share_to_mask(rows: Sequence[Features], labels: int) -> float:
     return min(_MAX_MASKING, 1 - (1 - min(share, _MAX_SHORT_ROW_MASKING)) * math.sqrt(shortness))
 
 
+@for_each_target
 def plan_familiarity(run: Run) -> None:
     """Fit the distance after training. An adapted model keeps its own, fitted on more rows."""
-    head, is_classifier = run.backend.network.head, isinstance(run.task, Classify)
+    head, is_classifier = run.head, isinstance(run.task, Classify)
     if run.features and is_classifier and isinstance(head, LabelHead) and not head.distance:
         run.after_fitting.append(partial(_fit_familiarity, run, head))
 
@@ -54,7 +55,7 @@ def _fit_familiarity(run: Run, head: LabelHead) -> None:
 
         def encode(batch: Sequence[Features]) -> list[Tensor]:
             edits = [masking.draw(batch)] if masking else []
-            return list(backend.encode_batch(batch, edits) - head.centre)
+            return list(backend.encode_batch(batch, edits, run.model.head) - head.centre)
 
         with backend.hardware.seeded(settings.seed):
             states = map_within_budget(encode, rows, backend.tokens_per_pass, "Measuring")

@@ -8,7 +8,6 @@ from torch import nn
 
 from cosy import progress
 from cosy.errors import listed
-from cosy.nn.network import Network
 from cosy.nn.pretrained import FineTunedHead, load_fine_tuned_head
 from cosy.tasks.labels import normalise_label
 from cosy.tasks.regress.task import Regress
@@ -20,7 +19,13 @@ class KeptHead(NamedTuple):
     rows: dict[int, int]  # from the task's logit index to the checkpoint's
 
 
-def matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
+def matching_heads(task: Task[Any], folder: Path) -> dict[str | None, KeptHead]:
+    """Return the checkpoint's head for each of the task's parts that it matches."""
+    heads = {target: _matching_head(part, folder) for target, part in task.parts.items()}
+    return {target: head for target, head in heads.items() if head}
+
+
+def _matching_head(task: Task[Any], folder: Path) -> KeptHead | None:
     """Return the checkpoint's head if it does this task, with the outputs that match by name."""
     head = None if task.settings.training.new_head else load_fine_tuned_head(folder)
     # A sequence classifier reads the first token, which syntax never reaches.
@@ -53,9 +58,9 @@ def _rows_by_name(outputs: list[str], labels: list[str]) -> dict[int, int]:
 
 
 @torch.no_grad()
-def copy_head(kept: KeptHead, network: Network, task: Task[Any]) -> list[int]:
-    """Copy the matching rows into the network's head, and return their logit indices."""
-    linear = network.head.linear
+def copy_head(kept: KeptHead, head: nn.Module, task: Task[Any]) -> list[int]:
+    """Copy the matching rows into the new head, and return their logit indices."""
+    linear = head.linear
     assert isinstance(linear, nn.Linear)
     targets, sources = list(kept.rows), list(kept.rows.values())
     weight, bias = (part[sources].to(linear.weight) for part in (kept.head.weight, kept.head.bias))

@@ -93,6 +93,7 @@ def fit(
     }
     for step in run.after_fitting:
         step()
+        run.collect_targets()
     run.backend.state_cache = None
     return model
 

@@ -3,12 +3,39 @@
 from cosy import progress
 from cosy.processes import current_group
 from cosy.tasks.classify.names import label_name_examples
+from cosy.training.merging import merge_inputs
 from cosy.training.run import Run
 from cosy.training.schedule import Schedule
 from cosy.training.stage import Stage
 
 
 def plan_supervised(run: Run) -> None:
+    strata = {part.model.head: _featurize(part) for part in run.parts}
+    if run.targets:
+        by_head = {part.model.head: part.features for part in run.targets}
+        run.features = merge_inputs(by_head, run.backend.tokenizer)
+        run.dev_features = [row for part in run.targets for row in part.dev_features]
+        run.model.training["truncation_counts"] = run.targets[0].model.training["truncation_counts"]
+        labels = [
+            next(strata[k][own.example] for k, own in row.target.items()) for row in run.features
+        ]
+    else:
+        labels = [strata[run.model.head][row.example] for row in run.features]
+    run.supervised = Stage(
+        objective=run.objective,
+        items=run.features,
+        lengths=[len(row) for row in run.features],
+        schedule=Schedule.of(run.settings.training),
+        head=run.backend.network.heads,
+        labels=labels,
+        dev_metric=run.task.dev_metric,
+    )
+    if run.features and not run.teacher:
+        run.stages.append(lambda: run.supervised)  # later planners may replace it
+
+
+def _featurize(run: Run) -> list[str]:
+    """Give the run of one task its examples and features, and return each example's stratum."""
     task, splits, featurizer = run.task, run.splits, run.model.featurizer()
     run.examples = list(splits.train)
     needs_parse_file = run.model.syntax and run.model.syntax.needs_whole_texts
@@ -19,17 +46,7 @@ def plan_supervised(run: Run) -> None:
     for kind, count in (+featurizer.truncation_counts).items():
         progress.note(f"{kind}: {count:,} of {len(splits.train):,}.")
     run.dev_features = run.model.featurize(splits.dev)
-    run.supervised = Stage(
-        objective=run.objective,
-        items=run.features,
-        lengths=[len(row) for row in run.features],
-        schedule=Schedule.of(run.settings.training),
-        head=run.backend.network.head,
-        labels=[task.schema.stratum(run.examples[row.example]) for row in run.features],
-        dev_metric=task.dev_metric,
-    )
-    if run.features and not run.teacher:
-        run.stages.append(lambda: run.supervised)  # later planners may replace it
+    return list(map(task.schema.stratum, run.examples))
 
 
 def plan_frozen_state_cache(run: Run) -> None:

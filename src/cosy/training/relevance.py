@@ -13,18 +13,19 @@ from cosy.nn.relevance import Relevance
 from cosy.runtime.selection import Selector, sentences_by_level
 from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Example, Examples
-from cosy.training.run import Run
+from cosy.training.run import Run, for_each_target
 
 _ROWS, _SENTENCES = 1000, 400
 _USUAL_PERCENTILE = 95
 
 
+@for_each_target
 def plan_sentence_selection(run: Run) -> None:
     """Train on each message's relevant sentences, and fit the relevance again afterwards.
 
     An adapted model keeps the relevance that it has, which was fitted on more rows.
     """
-    head, splits = run.backend.network.head, run.splits
+    head, splits = run.head, run.splits
     reads_single_texts = isinstance(head, FittableHead) and len(run.task.schema.text_names()) == 1
     if not reads_single_texts or run.model.featurizer().cleaner.level is not True:
         return
@@ -73,5 +74,5 @@ def _fit_relevance(run: Run, relevance: Relevance) -> None:
         Example(0, run.model.train_language, "", (text,)) for text in texts + boilerplate
     ]
     run.backend.network.eval()
-    embeddings = torch.from_numpy(run.backend.encode(run.model.featurize(examples)))
+    embeddings = torch.from_numpy(run.backend.encode(run.model.featurize(examples), run.model.head))
     relevance.fit(embeddings[: len(texts)], embeddings[len(texts) :])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,8 @@ from cosy.config.settings import Settings
 from cosy.hub import encoder_folder, published_licence
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
+from cosy.nn.head import Head
+from cosy.nn.outputs import head_name
 from cosy.runtime.embeddings import encode_frozen
 from cosy.runtime.model import Model
 from cosy.runtime.predictor import Predictor
@@ -24,7 +26,7 @@ from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Examples
 from cosy.tasks.task import Task
 from cosy.text.features import Features
-from cosy.training.fine_tuned import copy_head, matching_head
+from cosy.training.fine_tuned import copy_head, matching_heads
 from cosy.training.origin import SavedModel, pretrained_encoders
 from cosy.training.splits import Splits, summarise
 from cosy.training.stage import Epoch, Stage
@@ -53,6 +55,9 @@ class Run:
     notes: dict[str, Any] = field(default_factory=dict)  # the stages' data, saved in checkpoints
     history: list[Epoch] = field(default_factory=list)  # of the last stage, once it has run
 
+    # A joint run has a run for each target, with its own model and rows. The lists are shared.
+    targets: list["Run"] = field(default_factory=list)
+
     # `plan_supervised` sets these. The examples include any label names.
     examples: Examples = field(init=False)
     features: list[Features] = field(init=False)
@@ -67,6 +72,20 @@ class Run:
     def settings(self) -> Settings:
         return self.model.task.settings
 
+    @property
+    def head(self) -> Head[Any]:
+        return self.backend.network.head_named(self.model.head)
+
+    @property
+    def parts(self) -> list["Run"]:
+        """Return the run of each target, or else this one."""
+        return self.targets or [self]
+
+    def collect_targets(self) -> None:
+        """Give the joint model what has been fitted for each of its targets."""
+        if states := {run.model.target: run.task.state for run in self.targets}:
+            self.model.task = replace(self.task, state=self.task.state.changed(targets=states))
+
     @classmethod
     def start(
         cls, splits: Splits, task: Task[Any], teacher: Predictor | None, *, cache_parses: bool
@@ -80,8 +99,8 @@ class Run:
             syntax = Syntax.open(choices.model, machine, cached=cache_parses)
         saved, init = SavedModel.of(choices), choices.training.init
         encoder, second = saved.encoders() if saved else pretrained_encoders(choices)
-        fine_tuned = matching_head(task, Path(init)) if init and not saved else None
-        if head_pooling := fine_tuned and fine_tuned.head.pooling:
+        fine_tuned = matching_heads(task, Path(init)) if init and not saved else {}
+        if head_pooling := next((kept.head.pooling for kept in fine_tuned.values()), None):
             encoder.pooling = head_pooling
         rows = splits.train or (splits.pool.examples if splits.pool else [])
         measure = partial(_explained_variance, encoder, rows, hardware)
@@ -92,7 +111,7 @@ class Run:
             text_prefix=encoder.text_prefix,
             has_own_pooling=not encoder.pooling.is_mean,
             has_pooled_head=bool(head_pooling),
-            explained_variance=measure if encoder.profile.packs else None,
+            explained_variance=measure if encoder.profile.packs and not task.targets else None,
         )
         task = replace(task, settings=configure(choices, summarise(task, rows), summary))
         if task.settings.model.pairs_apart and choices.model.pairs_apart is None:
@@ -108,22 +127,49 @@ class Run:
             kept = saved.load_into(backend.network, task)
             licence = saved.manifest.training.get("encoder_licence")
         else:
-            kept = copy_head(fine_tuned, backend.network, task) if fine_tuned else None
+            kept = {
+                target: copy_head(
+                    head, backend.network.head_named(head_name(target)), task.parts[target]
+                )
+                for target, head in fine_tuned.items()
+            }
             licence = published_licence(encoder_folder(init or choices.model.encoder))
         language = splits.train_language or most_common_language(splits.train)
         model = Model(task=task, backend=backend, syntax=syntax, train_language=language)
         model.training["encoder_licence"] = licence
-        return cls(
+        run = cls(
             model=model,
             backend=backend,
             splits=splits,
             choices=choices,
             objective=Supervised(backend, task.settings),
             saved=saved,
-            kept_logits=kept,
+            kept_logits=kept.get(None),
             teacher=teacher,
             cache_parses=cache_parses,
         )
+        run.targets = [
+            replace(
+                run,
+                model=model.for_target(column),
+                splits=splits.for_target(column),
+                kept_logits=kept.get(column),
+                teacher=teacher and teacher.for_target(column),
+            )
+            for column in task.targets
+        ]
+        return run
+
+
+def for_each_target(planner: Callable[[Run], None]) -> Callable[[Run], None]:
+    """Make a planner of one task plan each target of a joint run in turn."""
+
+    @wraps(planner)
+    def plan(run: Run) -> None:
+        for part in run.parts:
+            planner(part)
+
+    return plan
 
 
 def _explained_variance(encoder: Encoder, pairs: Examples, hardware: Hardware) -> float:

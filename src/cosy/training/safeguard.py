@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 from torch import Tensor
 
@@ -11,6 +12,7 @@ from cosy.config.defaults import MOST_FITTED_ROWS
 from cosy.nn.head import FittableHead
 from cosy.sampling import fixed_sample, folds
 from cosy.training.duplicates import near_duplicate_groups
+from cosy.training.joint_validation import JointValidation
 from cosy.training.linear_start import FOLDS, cross_fit, head_logits
 from cosy.training.run import Run
 from cosy.training.stage import best_epoch
@@ -21,29 +23,41 @@ _ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL = 4000, 50
 
 
 def plan_linear_start_and_validation(run: Run) -> None:
-    task, splits, head, scores = run.task, run.splits, run.backend.network.head, None
+    validations, scores = zip(*map(_start_head, run.parts), strict=True)
+    validation: Validation | JointValidation | None = validations[0]
+    if run.targets:
+        starts = {part.model.target: part.model.training["start_scores"] for part in run.targets}
+        run.model.training["start_scores"] = starts
+        validation = JointValidation(run, validations) if any(validations) else None
+    if run.splits.dev:
+        run.supervised = replace(run.supervised, dev_score=validation)
+    start = None
+    if None not in scores:
+        start = fmean(scores), trained_weights(run.backend.network)
+        where = "in cross-validation" if run.splits.cross_validates else "on the dev rows"
+        progress.note(f"A linear model has {run.task.dev_metric} {start[0]:.1f} {where}.")
+    if validation:
+        # It may restore the starting weights, so it precedes every step that reads them.
+        run.after_fitting.insert(0, partial(_validate, run, validation, start))
+
+
+def _start_head(run: Run) -> tuple[Validation | None, float | None]:
+    """Fit one head if it is linear. Return its validation, and its score before training."""
+    task, splits, head, scores = run.task, run.splits, run.head, None
     validation: Validation | None = None
     if splits.dev:
         validation = OnDevRows(run.model, splits.dev, run.dev_features)
-        run.supervised = replace(run.supervised, dev_score=validation)
     has_new_labels = run.kept_logits is None or len(run.kept_logits) < len(task.labels)
     needs_fit = run.settings.training.head_start == "linear" and has_new_labels
-    if isinstance(head, FittableHead) and (needs_fit or splits.cross_validates):
+    if isinstance(head, FittableHead) and splits.train and (needs_fit or splits.cross_validates):
         validation = _fit_head(run, head, has_new_labels=has_new_labels) or validation
         # A run with another objective may rightly score less than its start.
         has_weights = isinstance(run.settings.loss.class_weights, dict)
         if validation and not (run.objective.has_custom_loss or has_weights):
             scores = validation.start_scores()
-    inherited_scores = run.saved.held_out_scores(task.name) if run.saved and not scores else None
-    run.model.training["start_scores"] = scores or inherited_scores
-    start = None
-    if scores:
-        start = scores[task.dev_metric], trained_weights(run.backend.network)
-        where = "in cross-validation" if splits.cross_validates else "on the dev rows"
-        progress.note(f"A linear model has {task.dev_metric} {start[0]:.1f} {where}.")
-    if validation:
-        # It may restore the starting weights, so it precedes every step that reads them.
-        run.after_fitting.insert(0, partial(_validate, run, validation, start))
+    inherited = run.saved and not scores and run.saved.held_out_scores(task.name, run.model.target)
+    run.model.training["start_scores"] = scores or inherited or None
+    return validation, scores[task.dev_metric] if scores else None
 
 
 def _fit_head(
@@ -54,7 +68,8 @@ def _fit_head(
     max_rows = min(MOST_FITTED_ROWS, max(_ROWS_TO_FIT, _ROWS_TO_FIT_PER_LABEL * len(task.labels)))
     sample = fixed_sample(run.features, None if run.splits.cross_validates else max_rows)
     run.backend.network.eval()
-    embeddings, targets = run.backend.encode(sample), [row.target for row in sample]
+    embeddings = run.backend.encode(sample, run.model.head)
+    targets = [row.target for row in sample]
     pooled = run.backend.hardware.tensor(embeddings)
     if has_new_labels:
         head.fit(pooled, targets, run.kept_logits or ())
@@ -73,7 +88,9 @@ def _fit_head(
 
 
 def _validate(
-    run: Run, validation: Validation, start: tuple[float, dict[str, Tensor]] | None
+    run: Run,
+    validation: Validation | JointValidation,
+    start: tuple[float, dict[str, Tensor]] | None,
 ) -> None:
     """Score and calibrate the model, after restoring its linear start if that was clearly better.
 

@@ -14,6 +14,7 @@ from cosy.errors import CosyError, listed
 from cosy.io.read.sources import Data, Reader, Source
 from cosy.sampling import fixed_sample, held_out
 from cosy.tasks.examples import Examples
+from cosy.tasks.joint.state import examples_of_target
 from cosy.tasks.reading import read_labelled, read_training
 from cosy.tasks.task import Task
 from cosy.training.duplicates import groups_by_position
@@ -45,6 +46,10 @@ class Splits:
         unseen, pool = self.pool.subset(slice(count)), self.pool.subset(slice(count, None))
         return replace(self, pool=pool, unseen=unseen if unseen.examples else pool)
 
+    def for_target(self, column: str) -> Self:
+        train, dev = (examples_of_target(column, rows) for rows in (self.train, self.dev))
+        return replace(self, train=train, dev=dev, test=[])
+
     def fingerprints(self) -> dict[str, str]:
         """Return a hash of each kind of data that training depends on."""
         hashes = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
@@ -68,6 +73,8 @@ def read_splits(
     for source in labelled:
         progress.report_remarks(source.name, source.remarks)
     train = [example for rows in by_source for example in fixed_sample(rows, settings.limit)]
+    if settings.shots and task.targets:
+        raise CosyError("--shots counts the rows of one task's labels. With targets, use --limit.")
     if settings.shots and train:
         train = _few_shots(task, train, settings.shots)
     dev, test = (read_labelled(task, sources(k, k), settings.eval_limit) for k in ("dev", "test"))

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from cosy.config.settings import Settings
+from cosy.nn.inputs import Inputs
+from cosy.nn.network import tokens_read
+from cosy.nn.outputs import MAIN_HEAD
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.text.features import Features
 from cosy.training.token_masking import TokenMasking
@@ -29,16 +33,39 @@ class Supervised(nn.Module):
             self._masking = TokenMasking(backend, share=share, layer=layer)
 
     def forward(self, rows: Sequence[Features]) -> Tensor:
-        network, regulariser, tensor = self.network, self.regulariser, self.backend.hardware.tensor
+        network, regulariser = self.network, self.regulariser
         inputs = self.backend.inputs(rows)
         edits = [self._masking.draw(rows)] if self._masking and self.training else []
         factual, parts = network.features(network.hidden_states(inputs, edits), inputs)
         branches = []
         if regulariser and network.syntax and parts:
             branches = regulariser.branches(network.syntax, parts, inputs)
-        logits = network.logits(factual, inputs.choices)
-        targets = tensor(network.head.collate([row.target for row in rows]))
-        weights = tensor(np.array([row.weight for row in rows], np.float32))
-        loss = (network.head.losses(logits, targets) * weights).mean()
+        if MAIN_HEAD in network.heads:
+            logits = network.logits(factual, inputs.choices)
+            loss = self._losses(MAIN_HEAD, logits, rows).mean()
+        else:
+            loss, logits = self._joint_loss(factual, inputs, rows)
         terms = regulariser.terms(factual, branches, inputs.mask, logits) if regulariser else ()
         return sum(terms, loss)
+
+    def _losses(self, name: str, logits: Tensor, rows: Sequence[Features]) -> Tensor:
+        head, tensor = self.network.head_named(name), self.backend.hardware.tensor
+        targets = tensor(head.collate([row.target for row in rows]))
+        return head.losses(logits, targets) * tensor(np.array([r.weight for r in rows], np.float32))
+
+    def _joint_loss(
+        self, features: Tensor, inputs: Inputs, rows: Sequence[Features]
+    ) -> tuple[Tensor, Tensor]:
+        """Add up each head's loss on the rows that have its target. Also return the last logits."""
+        losses = []
+        for name in self.network.heads:
+            tokens = tokens_read(self.network.head_named(name), inputs)
+            logits = self.network.logits(features, tokens, name)
+            losses.append(0 * logits.sum())  # so that every process has a gradient for every head
+            if indices := [index for index, row in enumerate(rows) if name in row.target]:
+                own = [rows[index].target[name] for index in indices]
+                chosen = (
+                    logits[indices, : max(map(len, own))] if logits.ndim > 2 else logits[indices]
+                )
+                losses.append(self._losses(name, chosen, own).sum() / len(rows))
+        return torch.stack(losses).sum(), logits

@@ -10,20 +10,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from cosy import progress
-from cosy.arrays import Floats, softmax
 from cosy.config.defaults import default_epochs
 from cosy.errors import listed
-from cosy.nn.head import FittableHead
-from cosy.tasks.classify.neighbours import knn_smoothed
-from cosy.tasks.examples import outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features
-from cosy.training.co_teacher import CoTeacher
+from cosy.training.merging import merge_inputs
 from cosy.training.pool import Pool
-from cosy.training.pool_report import changes_by_language, warn_of_failing_languages
+from cosy.training.pseudo_labels import PseudoLabeller
 from cosy.training.run import Run
 from cosy.training.stage import Stage
 from cosy.training.token_masking import with_mask_tokens
@@ -34,17 +29,19 @@ _MIN_SKILL = 0.6
 _MAX_MISSING_SHARE = 0.25  # of the training rows, whose labels the pool may lack
 _RARE_RATIO = 1 / 4  # a label is lacking below this fraction of its share in the training rows
 _POOL_ROWS_TO_SURVEY = 600
-TEMPERATURE = 0.5
 MASKED_SHARE = 0.15
 _CLASSIFIER_LR_FACTOR = 0.4  # at the full learning rate, a classifier grows overconfident
 _MAX_VISITS = 4  # to one unlabelled row, so that a few do not outweigh the labelled rows
 
 
 def plan_pseudo_labelling(run: Run) -> None:
-    if run.splits.pool and (run.teacher or _should_self_train(run, run.splits.pool)):
+    pools = [(part, part.splits.pool) for part in run.parts if part.splits.pool]
+    if taught := [
+        (part, pool) for part, pool in pools if run.teacher or _should_self_train(part, pool)
+    ]:
         if not run.teacher and not run.choices.training.epochs:
             _undo_halved_epochs(run)
-        student = Student(run, run.splits.pool)
+        student = Student(run, taught)
         progress.note(f"The model also learns from {len(student.pool.examples):,} unlabelled rows.")
         run.stages += [partial(student.stage, number) for number in range(student.rounds)]
         run.after_fitting.append(student.record)
@@ -62,19 +59,18 @@ def _undo_halved_epochs(run: Run) -> None:
 
 
 class Student:
-    def __init__(self, run: Run, pool: Pool) -> None:
-        self._run, self._model = run, run.model
-        task, backend = run.task, run.backend
+    def __init__(self, run: Run, taught: Sequence[tuple[Run, Pool]]) -> None:
+        """Take the run or the targets that learn from unlabelled rows, each with its pool."""
+        self._run, (first, pool), tokenizer = run, taught[0], run.backend.tokenizer
         is_new = bool(run.stages) and not run.settings.training.init
-        work = workload(task, run.supervised, pool, backend.tokenizer, has_first_stage=is_new)
+        work = workload(first.task, run.supervised, pool, tokenizer, has_first_stage=is_new)
         # Another model's answers do not improve as the student does, so it is asked once.
         self.rounds = 1 if run.teacher else ROUNDS
         self._rows_per_round = max(2, work.rows // self.rounds)
-        self.pool = pool.subset(slice(work.pool_rows))
-        self._features = run.model.featurize(self.pool.examples)
-        self._co_teacher = None
-        if not run.teacher:
-            self._co_teacher = CoTeacher.of(task, run.splits.train, self.pool, backend.hardware)
+        used = slice(work.pool_rows)
+        self._labellers = [PseudoLabeller(part, own.subset(used)) for part, own in taught]
+        self.pool = self._labellers[0].pool
+        self._only_classifies = all(part.task.has_classes for part, _ in taught)
 
     def stage(self, number: int) -> Stage[Features]:
         run, total, pseudo_labelled = self._run, self._rows_per_round, self._pseudo_labelled()
@@ -85,7 +81,7 @@ class Student:
         unlabelled = _draw_evenly(pseudo_labelled, count, random)
         labelled = _draw_evenly(stage.items, total - quota, random)
         masked = [with_mask_tokens(row, tokenizer, MASKED_SHARE, random) for row in unlabelled]
-        factor = _CLASSIFIER_LR_FACTOR if run.task.has_classes and not run.teacher else 1
+        factor = _CLASSIFIER_LR_FACTOR if self._only_classifies and not run.teacher else 1
         learning_rate = factor * stage.schedule.learning_rate
         return replace(
             stage,
@@ -97,50 +93,16 @@ class Student:
         )
 
     def _pseudo_labelled(self) -> list[Features]:
-        teacher, task = self._run.teacher or self._model, self._model.task
-        examples, is_self_training = self.pool.examples, teacher is self._model
-        self._run.backend.network.eval()
-        features = self._features if is_self_training else teacher.featurize(examples)
-        if is_self_training and task.has_classes:
-            raw, logits = self._raw_and_refined_logits()
-        else:
-            raw = logits = teacher.logits(features)
-        if "first_predictions" not in self._run.notes:
-            predictions = teacher.predictions(examples, features, {"logits": raw}, top_k=1)
-            self._run.notes["first_predictions"] = predictions
-        answers = outcomes(examples, features, {"logits": logits})
-        labels = [teacher.task.decoder.pseudo_label(answer, TEMPERATURE) for answer in answers]
-        student_logits = logits if is_self_training else [np.zeros(0)] * len(self._features)
-        student_outcomes = outcomes(examples, self._features, {"logits": student_logits})
-        labelled = [
-            outcome._replace(features=task.with_pseudo_label(outcome.features, label))
-            for outcome, label in zip(student_outcomes, labels, strict=True)
-        ]
-        if is_self_training:
-            return task.confident(labelled, self.pool.langs)
-        return [row for outcome in labelled for row in outcome.features]
-
-    @torch.no_grad()
-    def _raw_and_refined_logits(self) -> tuple[Sequence[Floats], Sequence[Floats]]:
-        """Return the logits before and after refining them by the co-teacher and neighbours."""
-        backend = self._run.backend
-        head, embeddings = backend.network.head, backend.encode(self._features)
-        assert isinstance(head, FittableHead)
-        logits = head.from_pooled(backend.hardware.tensor(embeddings)).cpu().numpy()
-        mixed = self._co_teacher.mixed_with(logits) if self._co_teacher else logits
-        refined = knn_smoothed(softmax(mixed), embeddings, self.pool.langs)
-        return list(logits), list(np.log(refined + 1e-12))
+        by_head = {labeller.head: labeller.labelled() for labeller in self._labellers}
+        if self._run.targets:
+            return merge_inputs(by_head, self._run.backend.tokenizer)
+        return by_head[self._run.model.head]
 
     def record(self) -> None:
-        """Record how the predictions for each language changed, and warn of a collapse."""
-        run, model, pool, rows = self._run, self._model, self.pool, self._run.splits.train
-        now = model.predictions(pool.examples, self._features, model.outputs(self._features), 1)
-        languages = changes_by_language(model.task, pool.langs, run.notes["first_predictions"], now)
-        counts = Counter(label for row in rows for label in model.task.schema.labels_of(row))
-        shares = {label: 100 * count / len(rows) for label, count in counts.items()}
-        warn_of_failing_languages(languages, shares)
-        sizes = {"rows": len(pool.examples), "left_out": dict(pool.left_out)}
-        model.training["unlabelled"] = sizes | {"languages": languages}
+        """Record how the predictions changed. Of several targets, the first stands for all."""
+        languages, *_ = [labeller.changes() for labeller in self._labellers]
+        sizes = {"rows": len(self.pool.examples), "left_out": dict(self.pool.left_out)}
+        self._run.model.training["unlabelled"] = sizes | {"languages": languages}
 
 
 def _draw_evenly(
@@ -162,8 +124,9 @@ def _should_self_train(run: Run, pool: Pool) -> bool:
         missing = _missing_labels(trained, Counter(row["label"] for row in predictions))
         reason = f"they hold too few rows of {listed(missing, 4)}" if missing else None
     if reason:
+        subject = f"The target {run.model.target!r}" if run.model.target else "The model"
         progress.note(
-            f"The model does not learn from the unlabelled rows: {reason}. "
+            f"{subject} does not learn from the unlabelled rows: {reason}. "
             "To try it anyway, pass --set self_training=true."
         )
     return not reason

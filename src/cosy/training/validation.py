@@ -30,6 +30,7 @@ class Validation(ABC):
     def __init__(self, model: Predictor, examples: Examples, features: Sequence[Features]) -> None:
         self._model, self._examples, self.features = model, examples, features
         self._logits_by_score: dict[float, Sequence[Floats]] = {}
+        self.predictions: list[Prediction] = []  # those of the last report
 
     @property
     def noise(self) -> float:
@@ -77,7 +78,9 @@ class Validation(ABC):
     def _calibrate_and_report(self, logits: Sequence[Floats], subject: str) -> Report:
         self._model.task = self._calibrated(logits)
         metrics, (report, predictions) = self._model.task.metrics, self._scored(self._model, logits)
-        baseline = metrics.baseline_score(self._examples)
+        self.predictions, baseline = predictions, metrics.baseline_score(self._examples)
+        if self._model.target:
+            subject = f"For {self._model.target!r}, {subject.lower()}"
         if baseline is None or baseline == 100:
             return report
         score = metrics.score(list(zip(self._examples, predictions, strict=True)))[metrics.main]

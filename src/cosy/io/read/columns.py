@@ -91,7 +91,7 @@ class Columns:
         return (*given, *remembered, column, *task.aliases[column])
 
     def known_keys(self) -> set[str]:
-        return self._keys(self.aliases)
+        return self._keys([*self.aliases, *self.of_task.aliases])
 
     def needed_keys(self) -> set[str]:
         return self._keys([*self.of_task.aliases, "id", "lang"])

@@ -13,6 +13,7 @@ from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import build_report, label_table, language_table
 from cosy.runtime.review.sheets import find_mistakes
 from cosy.tasks.examples import Example, Prediction
+from cosy.tasks.joint.task import rows_of_target
 from cosy.tasks.task import Task
 
 _MAX_CONFUSIONS, _MAX_EXAMPLES, _MAX_MISTAKES = 100, 5, 100
@@ -38,6 +39,19 @@ class Point(NamedTuple):
 def report_page(
     model: Predictor, examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
 ) -> str:
+    sections = [_section(model, examples, predictions)]
+    for column in model.task.targets:
+        if own := rows_of_target(column, list(zip(examples, predictions, strict=True))):
+            sections.append(_section(model.for_target(column), *zip(*own, strict=True)))
+    settings = without_paths(model.task.settings.model.model_dump())
+    return render(
+        __package__, "page.html", settings=settings, sections=sections, direction=direction
+    )
+
+
+def _section(
+    model: Predictor, examples: Sequence[Example[Any]], predictions: Sequence[Prediction]
+) -> dict[str, Any]:
     task = model.task
     report = build_report(task, examples, predictions, model.train_language, per_label=True)
     mistakes = find_mistakes(model, examples, predictions)
@@ -47,23 +61,22 @@ def report_page(
     commonest = sorted(confusions.items(), key=lambda item: -len(item[1]))[:_MAX_CONFUSIONS]
     if labels := report.get("labels"):
         report["labels"] = dict(sorted(labels.items(), key=lambda item: item[1]["f1"]))
-    return render(
-        __package__,
-        "page.html",
-        settings=without_paths(task.settings.model.model_dump()),
-        rows=len(examples),
-        wrong=len(mistakes),
-        languages=language_table(report),
-        labels=label_table(report) if labels else None,
-        curve=[] if task.metrics.errors else _curve(task, examples, predictions),
-        kinds=len(confusions),
-        confusions=[
+    shown = [] if confusions or task.targets else mistakes[:_MAX_MISTAKES]
+    return {
+        "target": model.target,
+        "task": task.name,
+        "rows": len(examples),
+        "wrong": len(mistakes),
+        "languages": language_table(report),
+        "labels": label_table(report) if labels else None,
+        "curve": [] if task.metrics.errors else _curve(task, examples, predictions),
+        "kinds": len(confusions),
+        "confusions": [
             (*pair, len(rows), [_view(task, *row) for row in rows[:_MAX_EXAMPLES]])
             for pair, rows in commonest
         ],
-        mistakes=[] if confusions else [_view(task, *row) for row in mistakes[:_MAX_MISTAKES]],
-        direction=direction,
-    )
+        "mistakes": [_view(task, *row) for row in shown],
+    }
 
 
 def _view(task: Task[Any], example: Example[Any], prediction: Prediction) -> MistakeView:

@@ -106,7 +106,13 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     def page() -> HTMLResponse:
         nonce = secrets.token_urlsafe()
         html = render(
-            __package__, "page.html", task=task.name, texts=texts, needs_key=bool(key), nonce=nonce
+            __package__,
+            "page.html",
+            task=task.name,
+            targets=list(task.targets),
+            texts=texts,
+            needs_key=bool(key),
+            nonce=nonce,
         )
         policy = f"default-src 'nonce-{nonce}'; connect-src 'self'; base-uri 'none'"
         return HTMLResponse(html, headers={"Content-Security-Policy": policy})
@@ -121,10 +127,12 @@ def _json(value: object, status: int = 200, headers: Any = None) -> Response:
 
 def _model_info(model: Predictor) -> dict[str, object]:
     settings = model.task.settings.model
+    targets = {k: {"task": t.name, "labels": t.labels} for k, t in model.task.targets.items()}
     return {
         "task": settings.task,
         "method": settings.method,
         "labels": model.labels,
+        **({"targets": targets} if targets else {}),
         "columns": model.task.schema.text_names(),
         "train_language": model.train_language,
         "export": isinstance(model.backend, OnnxBackend),

@@ -44,6 +44,7 @@ class SyntaxRecord(BaseModel):
 
 class HeadRecord(BaseModel):
     task: str
+    target: str | None = None  # its column, in a joint model
     labels: list[str]
     state: dict[str, Any]
     options: dict[str, Any]  # the task's own settings
@@ -103,11 +104,13 @@ class Manifest(BaseModel):
 
     def to_settings(self) -> ModelSettings:
         encoder, syntax = self.encoder, self.syntax
+        targets: Any = {head.target: head.task for head in self.heads.values() if head.target}
         layers: dict[str, Any] = {}
         if syntax:
             layers = {"syntax_width": syntax.width, "gate": syntax.gate, "parser": syntax.parser}
         return ModelSettings(
             task=self.head.task,
+            target=targets or None,
             method=self.method,
             encoder=encoder.name,
             second_encoder=encoder.second_name,

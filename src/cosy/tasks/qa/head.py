@@ -15,6 +15,8 @@ SpanTarget = tuple[int, int]  # an answer's first and last token
 class SpanHead(Head[SpanTarget]):
     """This head computes `[batch, tokens, 2]` start and end logits for the tokens in `choices`."""
 
+    reads_choices = True
+
     def __init__(self, *, width: int, smoothing: float) -> None:
         super().__init__()
         self.linear = output_layer(width, 2)

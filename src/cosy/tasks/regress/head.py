@@ -20,6 +20,8 @@ class RegressionHead(FittableHead[float]):
     It reads the pooled tokens, and for a pair also the cosine of its two texts.
     """
 
+    reads_choices = True
+
     def __init__(self, *, pooling: Pooling, settings: Settings) -> None:
         super().__init__()
         self.linear = output_layer(pooling.width + 1, 1)

@@ -14,7 +14,7 @@ TagTarget = Ints | Floats  # `[tokens]` tags, or `[tokens, tags]` probabilities
 
 
 class TagHead(Head[TagTarget]):
-    """This head computes `[batch, tokens, tags]` logits, which are 0 outside `choices`."""
+    """This head computes `[batch, tokens, tags]` logits, which are 0 for padding."""
 
     def __init__(self, *, width: int, tags: int, settings: Settings) -> None:
         super().__init__()

@@ -60,7 +60,7 @@ class Tag(Task[Spans]):
     schema_type, decoder_type, metrics_type = TagSchema, TagDecoder, TagMetrics
     initial_state = TagState(calibration=Platt())
     unused_settings = (*Task.unused_settings, "label_names", "pooling", "matching")
-    defaults = TaskDefaults(epoch_factor=2.0)
+    defaults = TaskDefaults(epoch_factor=2.0, has_spans=True)
     hub_tag = "token-classification"
     gains_from_self_training = True
 
@@ -94,10 +94,8 @@ class Tag(Task[Spans]):
             )
             for part in tag_windows(len(segment), size):
                 row = featurizer.features(index, [segment[part]], sentence, truncated=False)
-                choices = np.zeros(len(row), bool)
-                choices[row.last_text_slice] = True
                 target = None if tags is None else _target(row, tags[part])
-                result.append(replace(row, choices=choices, target=target))
+                result.append(replace(row, target=target))
         return result
 
     def _sentences(

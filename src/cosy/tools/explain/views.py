@@ -31,6 +31,7 @@ class RowView:
 
 
 def view_row(model: Model, example: Example[Any]) -> RowView:
+    model = model.parts[0]
     task, backend = model.task, torch_backend(model)
     (prediction,) = model.stream([example], top_k=5, store=False)
     ((read, *_),), _ = model.passages([example], store=False)

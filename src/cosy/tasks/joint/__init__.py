@@ -1,0 +1,1 @@
+"""Predict several targets of one text with one encoder."""
