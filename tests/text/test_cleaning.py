@@ -10,10 +10,11 @@ import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosy.runtime.selection import sentences_by_level
+from cosy.runtime.selection import split_message
 from cosy.text.cleaning.cleaner import Cleaner, visible_text
 from cosy.text.cleaning.offsets import CleanText
 from cosy.text.cleaning.sentences import ends_list_item, sentence_spans
+from cosy.text.cleaning.spelling import restore_accents
 from cosy.text.language_guess import fill_missing_languages, guess_languages
 from cosy.text.tokens import Tokenizer
 
@@ -156,12 +157,12 @@ def test_sentences_and_the_items_of_a_list_are_split(parts):
     ],
 )
 def test_quoted_text_is_set_apart_in_any_language(mail):
-    (own, quoted), _ = sentences_by_level(mail)
+    own, quoted = split_message(mail).levels
     assert own == ["New"] and quoted[0].endswith("Old")
 
 
 def test_the_details_of_an_order_are_no_header():
-    (own,), _ = sentences_by_level("It broke.\nOrder: 12\nDate: 4 May 2025\nItem: lamp\nIt smokes.")
+    (own,) = split_message("It broke.\nOrder: 12\nDate: 4 May 2025\nItem: lamp\nIt smokes.").levels
     assert len(own) == 5
 
 
@@ -171,7 +172,7 @@ def test_a_raw_mail_is_decoded(transfer):
     message["Subject"] = "Grüße"
     message.set_content("<p>Die Tür klemmt.</p>", subtype="html", cte=transfer)
     message.add_attachment(b"\0" * 99, maintype="image", subtype="png")
-    levels, _ = sentences_by_level(message.as_bytes().decode())
+    levels = split_message(message.as_bytes().decode()).levels
     assert " ".join(levels[0]) == "Grüße Die Tür klemmt."
 
 
@@ -188,3 +189,15 @@ def test_many_evenly_spread_languages_are_all_kept(monkeypatch):
     monkeypatch.setattr("cosy.text.language_guess.guess_languages", guess)
     texts = [str(number) for number in range(80)] * 3 + ["0"]
     assert fill_missing_languages(["und"] * len(texts), texts) == texts
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Don hang cua toi bi hong", "Đơn hàng của tôi bị hỏng"),
+        ("do it to me", "do it to me"),
+        ("la casa de mi tia", "la casa de mi tia"),
+    ],
+)
+def test_vietnamese_gets_its_accents_from_whole_words(tokenizer, typed, meant):
+    assert restore_accents(CleanText(typed), tokenizer.lexicon).text == meant

@@ -37,15 +37,20 @@ class Selected(NamedTuple):
     truncated: bool
 
 
-def sentences_by_level(text: str) -> tuple[list[list[str]], bool]:
-    """Return the sentences of each level of quotation, and whether the text was too long."""
+class Message(NamedTuple):
+    levels: list[list[str]]  # the sentences of each level of quotation
+    is_cut: bool
+    has_lines: bool
+
+
+def split_message(text: str) -> Message:
     visible = visible_text(decoded_mail(text[:MAX_CHARACTERS]), marks_quotes=True).text
     levels = [
         [" ".join(level[start:end].split()) for start, end in sentence_spans(level, ends_mail_line)]
         for level in quotation_levels(visible[:MAX_VISIBLE_CHARACTERS])
     ]
     is_cut = len(text) > MAX_CHARACTERS or len(visible) > MAX_VISIBLE_CHARACTERS
-    return list(filter(None, levels)), is_cut
+    return Message(list(filter(None, levels)), is_cut, "\n" in visible.strip())
 
 
 @dataclass(frozen=True)
@@ -78,11 +83,12 @@ class Selector:
         """Return no sentences for a text that is shaped like the training texts, to keep it."""
         if len(example.texts) > 1:
             return [], False
-        levels, is_cut = sentences_by_level(text := example.texts[0])
+        levels, is_cut, has_lines = split_message(text := example.texts[0])
         count = sum(map(len, levels))
-        has_lines = count > 1 and ("\n" in text.strip() or "<" in text or len(levels) > 1)
         is_long = is_cut or count > self.usual_sentences or (count > 1 and len(text) > 4 * budget)
-        return levels if has_lines or is_long or decoded_mail(text) != text else [], is_cut
+        return levels if (count > 1 and has_lines) or is_long or decoded_mail(
+            text
+        ) != text else [], is_cut
 
     def _point(
         self, levels: list[list[str]], scores: dict[str, tuple[float, int]], budget: float

@@ -25,6 +25,7 @@ _ALPHABETS = (
     "çğıöşüâ", "áéíóúñü", "áâãàçéêíóôõú", "àâçèéêëîïôùû", "äöüß", "ąćęłńóśźż", "ăâîșțşţ",
     "áäčďéěíľňóôřšťúůýž", "áéíóöőúüű", "åäöø", "čćđšž", "āčēģīķļņšūžąęėįų",
 )  # fmt: skip
+VIETNAMESE = 0  # its index among those
 _PLAIN_LETTERS = str.maketrans(dict(zip("đĐıłŁøØ", "dDilLoO", strict=True)) | {"ß": "ss"})
 _MARKS = regex.compile(r"\p{M}+")
 
@@ -93,15 +94,18 @@ class Lexicon:
         listing = "\n".join(filter(None, map(self._tokenizer.id_to_token, range(size))))
         word = rf"(?mi)^{self._word_prefix}([a-z]*+[{letters}][a-z{letters}]*)$"
         words, alphabets = regex.findall(word, listing), list(map(set, _ALPHABETS))
-        plain = _MARKS.sub("", unicodedata.normalize("NFD", "\n".join(words)))
         index: dict[str, Accented] = defaultdict(dict)
-        for accented, key in zip(words, plain.translate(_PLAIN_LETTERS).split(), strict=True):
+        for accented, key in zip(words, without_accents("\n".join(words)).split(), strict=True):
             cost = self._piece_cost(self._tokenizer.token_to_id(self._word_prefix + accented) or 0)
             needed = set(accented.lower()).difference(key.lower())
             for number, alphabet in enumerate(alphabets):
                 if needed <= alphabet:
                     index[key].setdefault(number, (cost, accented))
         return dict(index)
+
+
+def without_accents(text: str) -> str:
+    return _MARKS.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
 
 
 def _one_slip_away(word: str) -> Iterator[tuple[str, int]]:

@@ -10,7 +10,7 @@ import torch
 
 from cosy.nn.head import FittableHead
 from cosy.nn.relevance import Relevance
-from cosy.runtime.selection import Selector, sentences_by_level
+from cosy.runtime.selection import Selector, split_message
 from cosy.sampling import fixed_sample
 from cosy.tasks.examples import Example, Examples
 from cosy.training.run import Run, for_each_target
@@ -59,7 +59,7 @@ def plan_sentence_selection(run: Run) -> None:
 
 
 def _sample_levels(examples: Examples) -> list[list[list[str]]]:
-    return [sentences_by_level(row.texts[0])[0] for row in fixed_sample(examples, _ROWS)]
+    return [split_message(row.texts[0]).levels for row in fixed_sample(examples, _ROWS)]
 
 
 def _fit_relevance(run: Run, relevance: Relevance) -> None:

@@ -5,7 +5,8 @@ from collections import defaultdict
 import regex
 
 from cosy.text.cleaning.offsets import CleanText
-from cosy.text.lexicon import Lexicon
+from cosy.text.cleaning.vietnamese import listed_spellings
+from cosy.text.lexicon import VIETNAMESE, Lexicon
 from cosy.text.tokens import WORD_LETTER
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
@@ -29,22 +30,27 @@ def restore_case(clean: CleanText, lexicon: Lexicon) -> CleanText:
 
 def restore_accents(clean: CleanText, lexicon: Lexicon) -> CleanText:
     """If no word has an accent, add those of the alphabet that makes the words likeliest."""
-    words = _WORD.findall(clean.text)
+    matches = list(_WORD.finditer(clean.text))
+    words = [match[0] for match in matches]
     if not all(map(str.isascii, words)):
         return clean
     savings: defaultdict[int, float] = defaultdict(float)
     for word in words:
         for alphabet, (cost, _) in lexicon.accented(word).items():
             savings[alphabet] += max(0, lexicon.cost(word) - cost)
-    best = max(savings, key=savings.__getitem__, default=None)
-    if best is None or savings[best] < _SAVING_PER_WORD * len(words):
+    best = max(savings, key=savings.__getitem__, default=-1)
+    is_clear = savings[best] >= _SAVING_PER_WORD * len(words)
+    if listed := listed_spellings(words, is_vietnamese=is_clear and best == VIETNAMESE):
+        best = VIETNAMESE
+    elif not is_clear:
         return clean
 
     def accented(word: str) -> str:
         cost, spelling = lexicon.accented(word).get(best, (0, word))
         return spelling if cost < lexicon.cost(word) + _BIAS_TO_ACCENTS else word
 
-    return clean.sub(_WORD, accented)
+    spellings = (listed.get(index) or accented(word) for index, word in enumerate(words))
+    return clean.edited((*m.span(), new) for m, new in zip(matches, spellings, strict=True))
 
 
 def correct_typos(clean: CleanText, lexicon: Lexicon) -> CleanText:
