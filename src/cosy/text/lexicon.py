@@ -16,7 +16,6 @@ import tokenizers
 
 _PIECE_COST, _LETTER_COST, _UNKNOWN_COST = 3, 11, 60  # in nats
 _TYPO_COST = 12  # what a correction must save, since most rare words are spelled right
-_UNLIKELY_TYPO_COST = 3  # added for a wrong or an extra letter, of which there are many
 _SHORTEST_TYPO, _LONGEST_WORD = 4, 24
 _CACHED_WORDS = 1 << 16
 # The accented letters of languages that are often typed without them.
@@ -79,9 +78,9 @@ class Lexicon:
         best = self.cost(word) - _TYPO_COST, word
         if best[0] > _LETTER_COST:  # or else hardly any word is cheap enough
             find, prefix = self._tokenizer.token_to_id, self._word_prefix
-            for spelling, slip_cost in _one_slip_away(word):
+            for spelling in _one_slip_away(word):
                 if (piece := find(prefix + spelling)) is not None:
-                    best = min(best, (self._piece_cost(piece) + slip_cost, spelling))
+                    best = min(best, (self._piece_cost(piece), spelling))
         return best[1]
 
     def accented(self, word: str) -> Accented:
@@ -108,15 +107,20 @@ def without_accents(text: str) -> str:
     return _MARKS.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
 
 
-def _one_slip_away(word: str) -> Iterator[tuple[str, int]]:
+def _one_slip_away(word: str) -> Iterator[str]:
+    """Undo a swapped, a doubled or a missing inner letter.
+
+    Any other change too often turns a rare word, or an inflected one, into a different word.
+    """
     letters = _block_letters(ord(word[-1]) >> 7) if ord(word[-1]) >= 0x370 else _block_letters(0)
-    for index in range(len(word) + 1):
+    for index in range(1, len(word)):
         before, rest = word[:index], word[index:]
-        yield from ((before + letter + rest, 0) for letter in letters)
-        if rest:
-            yield before + rest[1:], 0 if before[-1:] == rest[0] else _UNLIKELY_TYPO_COST
-            yield before + rest[1:2] + rest[0] + rest[2:], 0
-            yield from ((before + letter + rest[1:], _UNLIKELY_TYPO_COST) for letter in letters)
+        yield from (before + letter + rest for letter in letters)
+        yield (
+            before + rest[1:]
+            if before[-1] == rest[0]
+            else before[:-1] + rest[0] + before[-1] + rest[1:]
+        )
 
 
 @cache
