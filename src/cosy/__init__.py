@@ -1,7 +1,7 @@
 """Train on English labels, predict in any language.
 
-Only the names in `__all__` are stable. They load on first use, so that `import cosy` and
-`cosy --help` do not wait for torch.
+Only the names in `__all__`, and those in `cosy.sklearn`, are stable. They load on first use, so
+that `import cosy` and `cosy --help` do not wait for torch.
 """
 
 from importlib import import_module
@@ -11,6 +11,7 @@ from cosy.errors import CosyError as CosyError
 from cosy.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from cosy import sklearn as sklearn
     from cosy.research.probe import probe as probe
     from cosy.runtime.export import export as export
     from cosy.runtime.model import Model as Model
@@ -41,9 +42,14 @@ else:
     __all__ = ["CosyError", *sorted(_MODULE_OF)]
 
     def __getattr__(name: str) -> object:
+        if name == "sklearn":  # it is not in `__all__`, since scikit-learn is optional
+            return import_module("cosy.sklearn")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'cosy' has no attribute {name!r}")
-        return getattr(import_module(_MODULE_OF[name]), name)
+        value = getattr(import_module(_MODULE_OF[name]), name)
+        if isinstance(value, type):
+            return value
+        return import_module("cosy.arguments").published(value)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -6,11 +6,15 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
+import numpy as np
+
+from cosy.arguments import checked
 from cosy.arrays import Floats
 from cosy.config.groups import Precision
 from cosy.config.keywords import Location
-from cosy.errors import check_positive
+from cosy.errors import CosyError, check_positive
 from cosy.io.read.sources import Data, file_names
 from cosy.io.write.files import write_atomically
 from cosy.io.write.pages import check_page_name
@@ -25,13 +29,42 @@ from cosy.runtime.review.sheets import find_mistakes, write_mistakes
 from cosy.runtime.saving import save
 from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.remote import model_folder, upload
+from cosy.runtime.summary import summary_html
 from cosy.tasks.examples import Prediction
 from cosy.tasks.reading import read_labelled
+
+
+class _PredictKeywords(TypedDict, total=False):
+    top_k: int | None
+    min_score: float
+    min_familiarity: float
+    out: Location | None
+    overwrite: bool
+    cache: bool
+    lang: str | None
+    column: Mapping[str, str | Sequence[str]] | None
+    encoding: str | None
 
 
 class Model(Predictor):
     """A model comes from `cosy.train` or `cosy.load`. Several threads may use one at once."""
 
+    def __new__(cls, *args: object, **fields: object) -> Self:
+        if args or "backend" not in fields:
+            raise CosyError("A Model is not made directly. Call cosy.load(folder) or cosy.train().")
+        return super().__new__(cls)
+
+    @overload
+    def predict(
+        self, rows: Data, *, as_frame: Literal[False] = False, **options: Unpack[_PredictKeywords]
+    ) -> list[Prediction]: ...
+
+    @overload
+    def predict(
+        self, rows: Data, *, as_frame: bool, **options: Unpack[_PredictKeywords]
+    ) -> Any: ...
+
+    @checked
     def predict(
         self,
         rows: Data,
@@ -39,13 +72,14 @@ class Model(Predictor):
         top_k: int | None = None,
         min_score: float = 0.0,
         min_familiarity: float = 0.0,
+        as_frame: bool = False,
         out: Location | None = None,
         overwrite: bool = False,
         cache: bool = False,
         lang: str | None = None,
         column: Mapping[str, str | Sequence[str]] | None = None,
         encoding: str | None = None,
-    ) -> list[Prediction]:
+    ) -> list[Prediction] | Any:
         """Return one prediction for each row, in order.
 
         `rows` is a file, a table, or a list of texts, pairs or dicts. An empty or invalid row gets
@@ -56,16 +90,51 @@ class Model(Predictor):
         or `min_familiarity`, the label is None or the answer is empty. `cache` stores new parses on
         disk. `out` also writes the rows and their predictions as xlsx, CSV, Parquet or JSON Lines,
         and replaces an existing file only with `overwrite`.
+
+        With `as_frame`, a pandas or polars frame comes back as a new frame of the same kind, with
+        its index, its columns, and the columns that `out` would add.
         """
         options = PredictOptions(top_k, min_score, min_familiarity)
+        if as_frame:
+            from cosy.runtime.frames import open_frame, with_predictions
+
+            frame = open_frame(rows)
         if path := Path(out).expanduser() if out else None:
             check_output_file(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
         results = list(predict_rows(self, reader.inputs(rows), options, store=cache))
         if path:
             write_predictions(path, self.task, results, options)
-        return [prediction for _, prediction in results]
+        predictions = [prediction for _, prediction in results]
+        if as_frame:
+            return with_predictions(frame, self.task, predictions, has_scores=bool(top_k))
+        return predictions
 
+    @checked
+    def predict_proba(
+        self,
+        rows: Data,
+        *,
+        lang: str | None = None,
+        column: Mapping[str, str | Sequence[str]] | None = None,
+        encoding: str | None = None,
+    ) -> Floats:
+        """Return `[rows, labels]` probabilities, with the columns in the order of `labels`.
+
+        They are the `scores` of `predict`, so the task must be classify, nli or multilabel.
+        An empty or invalid row gets NaN in every column, and `predict` gives the reason.
+        """
+        if "scores" not in self.task.decoder.empty_prediction():
+            raise CosyError(
+                "predict_proba needs a model with the single task classify, nli or multilabel, "
+                f"but this one's is {self.task.name}. Use predict."
+            )
+        inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)
+        labels, results = self.labels, predict_rows(self, inputs, PredictOptions())
+        scores = ([row["scores"].get(label, np.nan) for label in labels] for _, row in results)
+        return np.fromiter(scores, np.dtype((float, (len(labels),))))
+
+    @checked
     def encode(
         self,
         rows: Data,
@@ -84,6 +153,7 @@ class Model(Predictor):
         inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)
         return encode_examples(self, map(self.task.schema.example, inputs))
 
+    @checked
     def evaluate(
         self,
         data: Data,
@@ -121,10 +191,12 @@ class Model(Predictor):
             group.on_main(lambda: write_mistakes(sheet, self, mistakes))
         return build_report(self.task, examples, predictions, self.train_language, per_label)
 
+    @checked
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Save the model in a folder that `cosy.load` can open, replacing any model there."""
         save(self, Path(folder).expanduser())
 
+    @checked
     def push_to_hub(
         self,
         repo_id: str,
@@ -150,6 +222,9 @@ class Model(Predictor):
     def __repr__(self) -> str:
         settings = self.task.settings.model
         return f"<cosy.Model: {settings.task}, {settings.method}, {settings.encoder}>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self)
 
 
 def load(
