@@ -1,6 +1,7 @@
 """Wrap a pretrained transformer and its tokenizer."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,6 +17,7 @@ from cosy.nn.packing import Packing
 from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
 from cosy.nn.profiles import profile_of
 from cosy.nn.published import published_pooling, write_pooling
+from cosy.nn.shared_states import SharedStates
 from cosy.text.tokens import Tokenizer, read_tokenizer
 from cosy.text.vocabulary import Vocabulary
 
@@ -57,6 +59,8 @@ class Encoder(nn.Module):
         self._layers = self.profile.find_layers(self.transformer)
         self._frozen: list[nn.Module] = []
         self.edited_layers: set[int] = set()
+        self._shared_states = SharedStates.of(folder, self.tokenizer)
+        self._pretrained_layers = self.depth  # the lowest layers that training cannot have changed
 
     @property
     def tokenizer_definition(self) -> bytes:
@@ -151,9 +155,30 @@ class Encoder(nn.Module):
             states: Tensor = output[0]
             return states
         assert packing is not None
+        if self._shared_states:
+            lower = self._reuse_states(ids, type_ids, packing, edits, lower)
         type_ids, packing = self._split_pairs(type_ids, packing)
         done, states = lower or (0, self._embed(ids, type_ids, packing))
         return packing.unpack(self._run_layers(range(done, self.depth), states, packing, edits))
+
+    def _reuse_states(
+        self,
+        ids: Tensor,
+        type_ids: Tensor,
+        packing: Packing,
+        edits: Sequence[Edit],
+        lower: LowerStates | None,
+    ) -> LowerStates | None:
+        """Return the highest states that other runs share: the top ones, until training starts."""
+        if torch.is_grad_enabled():
+            self._pretrained_layers = min(self._pretrained_layers, self.cacheable_layers)
+        has_dropout = self._layers[-1].training
+        is_pretrained = self._pretrained_layers == self.depth and not (has_dropout or edits)
+        layers = self.depth if is_pretrained else self.cacheable_layers
+        layers = min([layers, *(edit.layer for edit in edits)])
+        if layers <= (lower.layers if lower else 0):
+            return lower
+        return LowerStates(layers, self.lower_states(ids, type_ids, packing, layers))
 
     @property
     def cacheable_layers(self) -> int:
@@ -164,8 +189,21 @@ class Encoder(nn.Module):
 
     def lower_states(self, ids: Tensor, type_ids: Tensor, packing: Packing, layers: int) -> Tensor:
         """Return the `[real tokens, width]` output of the lowest `layers` layers."""
+        compute = partial(self._compute_lower_states, layers=layers)
+        if self._shared_states is None or layers > self._pretrained_layers:
+            return compute(ids, type_ids, packing)
+        variant = layers, self.is_bi_encoder
+        return self._shared_states.get(variant, compute, ids, type_ids, packing.mask)
+
+    def _compute_lower_states(
+        self, ids: Tensor, type_ids: Tensor, packing: Packing, layers: int
+    ) -> Tensor:
+        frozen, lower = self.cacheable_layers, None
+        if self._shared_states and 0 < frozen < layers:  # so that the frozen layers run only once
+            lower = LowerStates(frozen, self.lower_states(ids, type_ids, packing, frozen))
         type_ids, packing = self._split_pairs(type_ids, packing)
-        return self._run_layers(range(layers), self._embed(ids, type_ids, packing), packing)
+        done, states = lower or (0, self._embed(ids, type_ids, packing))
+        return self._run_layers(range(done, layers), states, packing)
 
     def _split_pairs(self, type_ids: Tensor, packing: Packing) -> tuple[Tensor, Packing]:
         return (
