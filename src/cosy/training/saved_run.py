@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ from cosy.training.checkpoints import Checkpoints
 from cosy.training.choices import refuse_unused
 from cosy.training.fit import fit
 from cosy.training.splits import Splits, read_splits
-from cosy.training.trackers import check_trackers, tracking
+from cosy.training.trackers import Trackers, check_trackers
 
 _MAY_CHANGE_ON_RESUME = {*MachineSettings.model_fields, "eval_limit"}
 
@@ -57,11 +56,11 @@ class Job:
         if folder is None and (self.resume or self.overwrite):
             raise CosyError("resume and overwrite need a folder. Give out=, or leave them out.")
         shown = nullcontext() if self.quiet else progress.shown()
-        with launched_group(machine.device), shown, ExitStack() as claims:
-            group = current_group()
+        with launched_group(machine.device), shown, ExitStack() as closing:
+            group, trackers = current_group(), Trackers(folder, closing)
             if folder:
                 claim = claimed_for_model(folder, resume=self.resume, overwrite=self.overwrite)
-                group.on_main(lambda: claims.enter_context(claim))
+                group.on_main(lambda: closing.enter_context(claim))
             splits, task = read_splits(task, reader, data)
             splits = replace(splits, train_language=language)
             splits = splits.for_distilling() if teacher else splits
@@ -72,17 +71,19 @@ class Job:
                 precision = None if machine.precision == "auto" else machine.precision
                 model = load(folder, device=machine.device, precision=precision)
             else:
-                track = partial(tracking, out=folder)
+                track = trackers.start
                 model = fit(splits, task, teacher=teacher, checkpoints=checkpoints, tracking=track)
                 model.columns, model.training["recipe"] = reader.column_names, recipe
                 if folder and checkpoints:
                     group.on_main(lambda: save(model, folder))
                     group.on_main(checkpoints.remove)
                     progress.note(f"Saved the model in {folder}.")
+            trackers.log_report("dev", model.scores.get("dev"))
             if splits.test:  # after saving, so that a failure here loses no training
                 model.scores["test"] = model.score(splits.test)
                 if folder:
                     group.on_main(lambda: save_scores(model, folder))
+                trackers.log_report("test", model.scores["test"])
         return model
 
     def _is_finished(self, folder: Path, checkpoints: Checkpoints) -> bool:
