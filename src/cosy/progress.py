@@ -1,4 +1,4 @@
-"""Print progress bars and notes on standard error, but only inside `shown()`."""
+"""Print progress bars and notes on standard error or in a notebook, but only inside `shown()`."""
 
 import logging
 import os
@@ -12,6 +12,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from cosy.notebook import notebook_bar
 from cosy.terminal import without_controls
 
 SECONDS_BETWEEN_LOG_LINES = 30
@@ -27,11 +28,17 @@ def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
+def _is_in_notebook() -> bool:
+    return Console().is_jupyter
+
+
 @contextmanager
 def shown() -> Iterator[None]:
     """Show progress in this thread. Elsewhere, as in a web service, nothing is printed."""
     plain: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
-    console = Console(stderr=True, soft_wrap=True, quiet=not is_main_process(), **plain)
+    # A notebook paints standard error red, and rich's own support makes a box of every line.
+    plain |= {"stderr": not _is_in_notebook(), "force_jupyter": False}
+    console = Console(soft_wrap=True, quiet=not is_main_process(), **plain)
     previous = _console.set(console)
     try:
         yield
@@ -86,7 +93,10 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     console = _console.get()
     if console is None or total == 0 or not _has_bars.get():
         yield lambda amount: None
-    elif console.is_terminal or console.is_jupyter:
+    elif _is_in_notebook():
+        with notebook_bar(title, total) as advance:
+            yield advance
+    elif console.is_terminal:
         with Progress(
             *Progress.get_default_columns(),
             "left,",
