@@ -5,6 +5,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 import cosy
@@ -14,8 +15,10 @@ PAGE = Path(__file__).with_name("api.md")
 # Only these members of each class are stable.
 MEMBERS = {
     "Model": (
-        "predict", "encode", "evaluate", "save_pretrained", "push_to_hub", "labels", "scores",
+        "predict", "predict_proba", "encode", "evaluate", "save_pretrained", "push_to_hub",
+        "labels", "scores",
     ),
+    "CosyClassifier": ("fit", "predict", "predict_proba", "score"),
     "Parse": ("text", "words", "sentences"),
     "Word": ("text", "start", "end", "tag", "head", "relation"),
 }  # fmt: skip
@@ -31,7 +34,7 @@ INTRODUCTION = """\
 
 <!-- `make reference` writes this page from the docstrings. Do not edit it by hand. -->
 
-Only the names on this page are stable. [Usage](usage.md#python) has an example.
+Only the names on this page are stable. [In Python](python.md) has examples.
 
 | type | meaning |
 | --- | --- |
@@ -52,13 +55,14 @@ def page() -> str:
     functions = (name for name in names if inspect.isfunction(getattr(cosy, name)))
     links = ", ".join(f"[`{name}`](#cosy{name})" for name in functions)
     contents = f"The functions are {links}. [`Model`](#cosymodel) and the other classes follow."
-    sections = (part for name in names for part in _section(name))
+    sections = (part for name in [*names, "sklearn.CosyClassifier"] for part in _section(name))
     return "\n\n".join(filter(None, [INTRODUCTION, contents, *sections])) + "\n"
 
 
-def _section(name: str) -> Iterator[str]:
-    value = getattr(cosy, name)
-    yield f"## `cosy.{name}`"
+def _section(path: str) -> Iterator[str]:
+    value = attrgetter(path)(cosy)
+    name = path.rpartition(".")[2]
+    yield f"## `cosy.{path}`"
     if value.__name__ != name:
         yield f"This is another spelling of `cosy.{value.__name__}`."
     elif inspect.isfunction(value):

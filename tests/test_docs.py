@@ -9,6 +9,7 @@ import runpy
 import shlex
 import shutil
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,7 @@ import transformers
 import uvicorn
 
 import cosy
+import cosy.spacy  # as the entry point does, once the package is installed
 from tests import toys
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +31,7 @@ LABELS = ["account", "billing", "delivery", "fault", "returns"]
 
 # These install software, start other processes or need the Hub.
 NOT_RUN = ("pip install ", "make ", "torchrun ", "model.push_to_hub(")
+NOT_RUN += ("MLFLOW_TRACKING_URI=", "python examples/label_with_ray.py")
 
 
 def read(path):
@@ -123,6 +126,7 @@ class Reader:
             self.responses.append(await asyncio.to_thread(self.post, port))
 
         monkeypatch.setattr(cosy, "train", toy_train)
+        monkeypatch.setattr("cosy.sklearn.classifier.train", toy_train)
         monkeypatch.setattr(cosy, "distil", lambda model, **given: distil(model, **given | toy))
         monkeypatch.setattr(uvicorn.Server, "main_loop", answer_one_request)
 
@@ -235,7 +239,20 @@ class Reader:
 
     def python(self, code, capsys):
         capsys.readouterr()
+        if "runs/mine" in code and not Path("runs/mine").exists():
+            self.make_earlier_model("runs/mine")
         exec(code, names := {})
+        if "CosyClassifier" in code:
+            assert len(names["scores"]) == 3 and list(names["search"].classes_) == LABELS
+        elif "spacy" in code:
+            assert sorted(names["doc"].cats) == LABELS
+        elif "as_frame" in code:
+            assert set(names["labelled"]["label"]) <= set(LABELS)
+            assert names["probabilities"].shape == (2, len(LABELS))
+        else:
+            self.check_saved_model(code, names, capsys)
+
+    def check_saved_model(self, code, names, capsys):
         (saved,) = re.findall(r'save_pretrained\("(.*)"\)', code)
         assert cosy.load(saved).labels == names["model"].labels == LABELS
         if "print(" in code:
@@ -258,6 +275,19 @@ def test_the_examples_run(
             reader.shell(code)
         else:
             reader.python(code, capsys)
+
+
+def test_the_notebook_goes_from_a_frame_to_a_report(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    monkeypatch.setattr(cosy, "train", partial(cosy.train, **toy))
+    names = {}
+    for cell in json.loads(read("frame_to_report.ipynb"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    right = names["predicted"]["label"] == names["predicted"]["predicted_label"]
+    languages = names["report"]["languages"]
+    assert len(languages) == 8 and languages["de"]["accuracy"] == pytest.approx(100 * right.mean())
+    assert all(label in read("report.html") for label in LABELS)
 
 
 def test_the_example_rows_are_read(run, tmp_path):
