@@ -173,6 +173,9 @@ class Reader:
 
     def check_train(self, words, printed):
         model = cosy.load(flag(words, "--out"))
+        if "--target" in words:
+            assert list(model.predict(["Good soup."])[0]) == ["id", "labels", "score"]
+            return
         task = flag(words, "--task") or "classify"
         key = {"classify": "label", "multilabel": "labels", "regress": "value", "tag": "spans"}
         assert key[task] in model.predict(["The dog sees the cat."])[0]

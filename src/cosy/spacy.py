@@ -90,7 +90,7 @@ class CosyComponent:
 
 def _targets(model: "Model") -> "Mapping[str, Task[Any]]":
     """Return the task of each target column. A model with a single task has no column name."""
-    return getattr(model.task, "targets", {}) or {"": model.task}
+    return model.task.targets or {"": model.task}
 
 
 def _without_id(prediction: "Prediction") -> "Prediction":

@@ -118,6 +118,7 @@ def test_escaped_text_comes_back_from_html(text):
         ("toi muon", "tôi muốn"),
         ("für icin", "für icin"),
         ("the delivrey invoce", "the delivery invoice"),
+        ("the delivary invoic", "the delivary invoic"),  # these might be other words
         ("the zebra", "the zebra"),
     ],
 )

@@ -50,8 +50,9 @@ def _loading(
     parser: options.ParserName = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
+    threads: options.Threads = None,
 ) -> Keywords:
-    return {"parser": parser, "device": device, "precision": precision}
+    return {"parser": parser, "device": device, "precision": precision, "threads": threads}
 
 
 LabelledReading = Annotated[Keywords, _labelled_reading]

@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from cosy import progress
-from cosy.cli import checking, exporting, models, parsing, research, training
+from cosy.cli import checking, explaining, exporting, models, parsing, research, training
 from cosy.cli.groups import expand_groups
 from cosy.errors import CosyError
 from cosy.version import __version__
@@ -35,7 +35,7 @@ _DAILY: dict[str, Any] = {
     "evaluate": models.evaluate,
     "predict": models.predict,
     "check": checking.check,
-    "explain": models.explain,
+    "explain": explaining.explain,
     "suggest": models.suggest,
     "adapt": training.adapt,
     "distil": training.distil,

@@ -1,4 +1,4 @@
-"""Define the commands `evaluate`, `predict`, `suggest` and `explain`."""
+"""Define the commands `evaluate`, `predict` and `suggest`."""
 
 import sys
 from pathlib import Path
@@ -124,25 +124,3 @@ def suggest(
     files = options.files(data) or []
     rows = cosy.suggest(loaded, files, count=count, out=out, overwrite=overwrite, **reading)
     print(f"Wrote {len(rows):,} rows to {out}. Correct the guesses, and add it to --train.")
-
-
-def explain(
-    model: options.ModelFolder,
-    file: options.InputFile = "-",
-    *,
-    out: Annotated[Path, Option(metavar="PAGE.html", help="The page to write.")],
-    limit: Annotated[int, Option(metavar="N", help="Explain the first N rows.")] = 20,
-    reading: Reading,
-    loading: Loading,
-) -> None:
-    """Draw each row's prediction and syntax, and how much each word's syntax matters.
-
-    \b
-    echo 'Wo bleibt mein Paket?' | cosy explain model --out why.html
-    """
-    from cosy.io.write.pages import check_page_name
-
-    check_page_name(out, "--out")
-    loaded = cosy.load(model, **loading)
-    cosy.explain(loaded, file, limit=limit, **reading).save(out)
-    progress.note(f"Wrote {out}.")

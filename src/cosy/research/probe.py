@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -33,15 +34,16 @@ def probe(
     lang: str | None = None,
     column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
-    parser: str | None = None,
+    parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
+    threads: int | None = None,
 ) -> Report:
     """Measure how much a saved model relies on syntax, by scoring it with corrupted parses.
 
     The model must use syntax. `data` holds labelled rows, of which `limit` are sampled from each
     source, and `seed` fixes the corruption. `lang`, `column` and `encoding` are as in `cosy.train`,
-    and `parser`, `device` and `precision` as in `cosy.load`.
+    and the rest as in `cosy.load`.
 
     The report is what `cosy probe --json` prints. It has the intact `score`, and under `conditions`
     each corruption's `score`, `drop` and percentage of `changed` predictions. `features` and
@@ -49,7 +51,7 @@ def probe(
     """
     check_positive("limit", limit)
     seed = validated(TrainingSettings, {"seed": seed}).seed
-    loaded = load(model, parser=parser, device=device, precision=precision)
+    loaded = load(model, parser=parser, device=device, precision=precision, threads=threads)
     if not loaded.task.settings.model.syntax:
         raise CosyError(f"The model in {model} uses no syntax. Probe one trained as cosy or san.")
     if loaded.task.targets:

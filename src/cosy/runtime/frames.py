@@ -1,6 +1,7 @@
 """Add predictions to the caller's data frame, of any kind that narwhals knows."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as narwhals
@@ -34,10 +35,9 @@ def with_predictions(
     has_scores: bool,
 ) -> Any:
     """Return a frame of the original kind and index, with the columns that `out` would write."""
-    omitted = {"id"} if has_scores else {"id", "scores"}
-    rows = [_cells(task, prediction) for prediction in predictions]
-    usual = _cells(task, task.decoder.empty_prediction())
-    for key in dict.fromkeys(key for row in (usual, *rows) for key in row if key not in omitted):
+    cells = partial(task.decoder.cells, with_scores=has_scores)
+    rows, usual = list(map(cells, predictions)), cells(task.decoder.empty_prediction())
+    for key in dict.fromkeys(key for row in (usual, *rows) for key in row if key != "id"):
         name, values = _unused_name(key, frame.columns), [row.get(key) for row in rows]
         if frame.implementation.is_pandas_like():
             column = narwhals.new_series(name, values, backend=frame.implementation)
@@ -47,11 +47,6 @@ def with_predictions(
             )[name]
         frame = frame.with_columns(column)
     return frame.to_native()
-
-
-def _cells(task: Task[Any], prediction: Prediction) -> dict[str, Any]:
-    """Return a prediction as the cells of one row."""
-    return prediction
 
 
 def _unused_name(name: str, columns: Sequence[object]) -> str:

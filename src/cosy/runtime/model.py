@@ -32,6 +32,7 @@ from cosy.runtime.storage.remote import model_folder, upload
 from cosy.runtime.summary import summary_html
 from cosy.tasks.examples import Prediction
 from cosy.tasks.reading import read_labelled
+from cosy.threads import use_threads
 
 
 class _PredictKeywords(TypedDict, total=False):
@@ -124,7 +125,7 @@ class Model(Predictor):
         They are the `scores` of `predict`, so the task must be classify, nli or multilabel.
         An empty or invalid row gets NaN in every column, and `predict` gives the reason.
         """
-        if "scores" not in self.task.decoder.empty_prediction():
+        if self.task.targets or "scores" not in self.task.decoder.empty_prediction():
             raise CosyError(
                 "predict_proba needs a model with the single task classify, nli or multilabel, "
                 f"but this one's is {self.task.name}. Use predict."
@@ -234,13 +235,16 @@ def load(
     device: str = "auto",
     precision: Precision | None = None,
     revision: str | None = None,
+    threads: int | None = None,
 ) -> Model:
     """Load a saved or exported model from a folder, or from `owner/name` on the Hub at `revision`.
 
     `parser` replaces the parser that the model was trained with. `device` is auto, cpu, cuda,
     cuda:N or mps. By default the precision suits the hardware, but a model that was trained with
-    `precision=fp32` keeps it. An export always runs on the CPU.
+    `precision=fp32` keeps it. An export always runs on the CPU. `threads` limits the CPU threads
+    of the whole process.
     """
+    use_threads(threads)
     folder = model_folder(path, revision)
     return Model(**vars(open_model(folder, parser=parser, device=device, precision=precision)))
 

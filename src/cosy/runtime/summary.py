@@ -11,7 +11,7 @@ from cosy.runtime.report import language_table, scores_title
 
 def summary_html(model: Predictor) -> str:
     settings, rows = model.task.settings.model, model.training.get("rows")
-    targets = getattr(model.task, "targets", {})
+    targets = model.task.targets
     encoders = filter(None, [settings.encoder, settings.second_encoder])
     facts = {
         "Task": ", ".join(f"{name}={task.name}" for name, task in targets.items()) or settings.task,

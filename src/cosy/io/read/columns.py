@@ -68,7 +68,7 @@ class Columns:
     def renamed(self, renames: Mapping[str, object]) -> Self:
         if unknown := renames.keys() - self.aliases.keys():
             raise CosyError(
-                f"--column takes OURS=YOURS, and {listed(sorted(unknown))} is not one of the "
+                f"--column takes OURS=YOURS, and {listed(sorted(map(str, unknown)))} is not one of the "
                 f"columns that cosy reads: {listed(self.aliases)}."
             )
         names = {column: _one_name(column, name) for column, name in renames.items()}

@@ -22,10 +22,11 @@ def serve(
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
+    threads: int | None = None,
 ) -> None:
     """Serve a model over HTTP until Ctrl-C or SIGTERM, then give requests 20 seconds to finish.
 
-    `model` is a `Model`, or a name that `load` opens with `parser`, `device` and `precision`.
+    `model` is a `Model`, or a name that `load` opens with the keywords from `parser` on.
     `COSY_API_KEY` sets a key that clients must send, and `COSY_ALLOWED_HOSTS` lists host names.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
@@ -41,7 +42,7 @@ def serve(
     key, allowed_hosts = read_key(), read_allowed_hosts()
     with _bind(host, port) as listener:
         if not isinstance(model, Model):
-            model = load(model, parser=parser, device=device, precision=precision)
+            model = load(model, parser=parser, device=device, precision=precision, threads=threads)
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         app = make_app(model, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
         if not key and not is_loopback:
