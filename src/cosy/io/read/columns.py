@@ -66,9 +66,9 @@ class Columns:
         return cls(aliases, texts, all_answers=frozenset(part.answer for part in parts))
 
     def renamed(self, renames: Mapping[str, object]) -> Self:
-        if unknown := renames.keys() - self.aliases.keys():
+        if unknown := sorted(map(str, renames.keys() - self.aliases.keys())):
             raise CosyError(
-                f"--column takes OURS=YOURS, and {listed(sorted(map(str, unknown)))} is not one of the "
+                f"--column takes OURS=YOURS, and {listed(unknown)} is not one of the "
                 f"columns that cosy reads: {listed(self.aliases)}."
             )
         names = {column: _one_name(column, name) for column, name in renames.items()}
