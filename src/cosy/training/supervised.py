@@ -18,6 +18,9 @@ from cosy.training.token_masking import TokenMasking
 if TYPE_CHECKING:
     from cosy.syntax.counterfactual import CounterfactualLoss
 
+# A tagger's loss is a mean over mostly easy tokens, so a label's loss would drown it.
+_TOKEN_LOSS_WEIGHT = 4
+
 
 class Supervised(nn.Module):
     """Computes the task's loss, plus the terms of any `regulariser`."""
@@ -64,8 +67,8 @@ class Supervised(nn.Module):
             losses.append(0 * logits.sum())  # so that every process has a gradient for every head
             if indices := [index for index, row in enumerate(rows) if name in row.target]:
                 own = [rows[index].target[name] for index in indices]
-                chosen = (
-                    logits[indices, : max(map(len, own))] if logits.ndim > 2 else logits[indices]
-                )
-                losses.append(self._losses(name, chosen, own).sum() / len(rows))
+                is_by_token = logits.ndim > 2
+                chosen = logits[indices, : max(map(len, own))] if is_by_token else logits[indices]
+                weight = _TOKEN_LOSS_WEIGHT if is_by_token else 1
+                losses.append(weight * self._losses(name, chosen, own).sum() / len(rows))
         return torch.stack(losses).sum(), logits

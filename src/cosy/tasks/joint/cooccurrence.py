@@ -13,7 +13,7 @@ from cosy.tasks.examples import Outcome
 from cosy.tasks.tag.tags import BEGINNINGS, INSIDES, class_probabilities
 
 _PRIOR_ROWS = 2.0  # that each label is assumed to have, with the overall rates of spans
-_LABEL_WEIGHT, _SPAN_WEIGHT = 0.5, 1.0
+_SPAN_WEIGHT = 0.5  # a wrong label must not wipe out the right spans
 
 
 class Cooccurrence(BaseModel):
@@ -59,7 +59,7 @@ class Rescorer:
         present = class_probabilities(softmax(tokens))[:, 1:].max(axis=0, initial=0)
         unlikely = np.minimum(1, self.lift)
         penalties = np.log(present * unlikely + 1 - present).sum(axis=1)
-        label_logits = label.logits[0] + self.temperature * _LABEL_WEIGHT * penalties
+        label_logits = label.logits[0] + self.temperature * penalties
         bias = np.zeros(tokens.shape[1], np.float32)
         expected = softmax(label_logits / self.temperature) @ unlikely
         bias[BEGINNINGS] = bias[INSIDES] = _SPAN_WEIGHT * np.log(expected)
