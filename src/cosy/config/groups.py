@@ -177,6 +177,7 @@ class MachineSettings(Group):
 
     device: str = "auto"
     precision: Precision = "auto"
+    threads: PositiveInt | None = None
     tokens_per_pass: PositiveInt | None = None
     frozen_cache_mb: NonNegativeInt = 1024
     gradient_checkpointing: bool = False

@@ -23,6 +23,7 @@ class SettingKeywords(TypedDict, total=False):
     eval_limit: int | None
     device: str | None
     precision: Literal["auto", "fp32", "bf16", "fp16"] | None
+    threads: int | None
     clean: bool | Literal["characters"]
     max_length: int | None
     text_prefix: str | None

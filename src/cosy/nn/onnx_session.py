@@ -7,6 +7,7 @@ from typing import Any
 from cosy.arrays import Floats
 from cosy.errors import CosyError, as_cosy_error
 from cosy.text.tokens import Tokenizer, read_tokenizer
+from cosy.threads import thread_count
 
 _ONLY_ERRORS = 3
 _SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # slower than the two operators that it replaces
@@ -26,6 +27,8 @@ class OnnxSession:
         runtime = onnx_runtime()
         options = runtime.SessionOptions()
         options.log_severity_level = _ONLY_ERRORS
+        # Left to itself, it starts a thread on each of the host's cores and pins it there.
+        options.intra_op_num_threads = thread_count()
         # Four graphs take turns, and an idle one's threads must leave the cores to the others.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         fix = "Copy the whole folder again, or upgrade onnxruntime."

@@ -13,6 +13,7 @@ from cosy.processes import current_group
 from cosy.runtime.model import Model
 from cosy.runtime.predictor import Predictor
 from cosy.tasks.task import Task
+from cosy.threads import use_threads
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.comparison import plan_teacher_comparison
 from cosy.training.encoder_choice import with_chosen_encoder
@@ -66,6 +67,7 @@ def fit(
     tracking: Callable[[Settings], AbstractContextManager[Log | None]] = lambda _: nullcontext(),
 ) -> Model:
     """Train on the examples with the task's settings. Without `checkpoints`, nothing is written."""
+    use_threads(task.settings.machine.threads)
     task = with_chosen_encoder(task, splits, checkpoints.encoder if checkpoints else None)
     run = plan(splits, task, teacher, cache_parses=checkpoints is not None)
     model, hardware, group = run.model, run.backend.hardware, current_group()
