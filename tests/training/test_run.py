@@ -13,7 +13,8 @@ ROWS = toys.rows("classify", 40)
 
 
 def weights(model):
-    return torch.cat([weight.flatten() for weight in model.backend.network.parameters()])
+    named = dict(model.backend.network.named_parameters())
+    return torch.cat([named[name].flatten() for name in sorted(named)])
 
 
 def test_a_seed_fixes_the_weights(train):

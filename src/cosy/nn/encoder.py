@@ -1,6 +1,7 @@
 """Wrap a pretrained transformer and its tokenizer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -12,12 +13,13 @@ from torch import Tensor, nn
 
 from cosy.errors import CosyError
 from cosy.nn import edits as editing
+from cosy.nn.bert import Bert, load_bert
 from cosy.nn.edits import Edit
-from cosy.nn.packing import Packing
-from cosy.nn.pretrained import PACKED_ATTENTION, load_pretrained, save_pretrained
+from cosy.nn.packing import PACKED_ATTENTION, Packing
 from cosy.nn.profiles import profile_of
 from cosy.nn.published import published_pooling, write_pooling
 from cosy.nn.shared_states import SharedStates
+from cosy.nn.tokenizer_files import read_tokenizer_files
 from cosy.text.tokens import Tokenizer, read_tokenizer
 from cosy.text.vocabulary import Vocabulary
 
@@ -35,11 +37,20 @@ class Encoder(nn.Module):
     """Computes `H = encoder(text)`, and holds the matching tokenizer."""
 
     def __init__(
-        self, folder: Path, *, name: str, depth: int | None = None, text_prefix: str = ""
+        self,
+        folder: Path,
+        *,
+        name: str,
+        depth: int | None = None,
+        text_prefix: str = "",
+        trainable: bool = True,
     ) -> None:
-        """Load the encoder, or with `depth` only that many of its lowest layers."""
+        """Load the encoder, or with `depth` only that many of its lowest layers.
+
+        A saved BERT or XLM-R that need not be `trainable` loads and predicts faster.
+        """
         super().__init__()
-        self.transformer, self._tokenizer_files = load_pretrained(folder, name, depth)
+        self.transformer, self._tokenizer_files = _load(folder, name, depth, trainable)
         self.text_prefix = text_prefix
         self.tokenizer = read_tokenizer(
             self.tokenizer_definition, folder / "tokenizer.json", text_prefix
@@ -53,7 +64,7 @@ class Encoder(nn.Module):
         self.max_tokens: int = config.max_position_embeddings - self._first_position
         prompt_tokens = self.tokenizer.frame(np.zeros(0, int)).offsets[0] if text_prefix else 0
         self.pooling = published_pooling(folder, width=self.width, prompt_tokens=prompt_tokens)
-        self.is_packed = False
+        self.is_packed = isinstance(self.transformer, Bert)
         self.is_bi_encoder = False  # a bi-encoder encodes the texts of a pair separately
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
         self._layers = self.profile.find_layers(self.transformer)
@@ -94,8 +105,8 @@ class Encoder(nn.Module):
 
     def skip_padding(self) -> None:
         """Make `forward` run on packed tokens without padding, if the architecture allows it."""
-        self.is_packed = self.profile.packs
-        if self.is_packed:
+        if self.profile.packs and not self.is_packed:
+            self.is_packed = True
             self.transformer.set_attn_implementation(PACKED_ATTENTION)
 
     def prepare_export(self) -> None:
@@ -251,7 +262,12 @@ class Encoder(nn.Module):
         return torch.stack([output.hidden_states[layer] for layer in layers], dim=2)
 
     def save(self, folder: Path) -> None:
-        save_pretrained(self.transformer, folder)
+        if isinstance(self.transformer, Bert):
+            self.transformer.save_pretrained(folder)
+        else:
+            from cosy.nn.pretrained import save_pretrained
+
+            save_pretrained(self.transformer, folder)
         for name, content in self._tokenizer_files.items():
             (folder / name).write_bytes(content)
         if not self.pooling.is_mean:
@@ -261,10 +277,22 @@ class Encoder(nn.Module):
         path.write_bytes(self.tokenizer_definition)
 
 
+def _load(
+    folder: Path, name: str, depth: int | None, trainable: bool
+) -> tuple[Any, dict[str, bytes]]:
+    if not trainable and (bert := load_bert(folder, depth)):
+        with suppress(OSError, ValueError):  # `load_pretrained` reports a damaged tokenizer
+            if files := read_tokenizer_files(folder):
+                return bert, files
+    from cosy.nn.pretrained import load_pretrained
+
+    return load_pretrained(folder, name, depth)
+
+
 def _have_same_weights(one: nn.Module, other: nn.Module) -> bool:
-    first, second = list(one.parameters()), list(other.parameters())
-    return len(first) == len(second) and all(
+    first, second = dict(one.named_parameters()), dict(other.named_parameters())
+    return first.keys() == second.keys() and all(
         (a.shape, a.device) == (b.shape, b.device)
         and torch.equal(a.flatten()[:_COMPARED_VALUES], b.flatten()[:_COMPARED_VALUES])
-        for a, b in zip(first, second, strict=True)
+        for a, b in ((first[name], second[name]) for name in first)
     )

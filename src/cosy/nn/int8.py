@@ -7,12 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from cosy.nn import bert
 from cosy.nn.encoder import Encoder
 from cosy.nn.packing import Packing
 
 # A CPU with no VNNI adds two products in 16 bits, which 7-bit weights never overflow.
 _MAX_WEIGHT = 63
 _ZERO_POINT = 128
+_ROWS_PER_BLOCK = 256  # a copy of LaBSE's whole table would take 1.5 GB
 _OUTLIER_RATIO = 2.0  # relative to the median channel's largest activation
 
 
@@ -21,8 +23,12 @@ class _Int8Embedding(nn.Module):
 
     def __init__(self, table: Tensor) -> None:
         super().__init__()
-        self.scales = nn.Buffer(table.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
-        self.levels = nn.Buffer((table / self.scales).round_().to(torch.int8))
+        self.scales = nn.Buffer(torch.empty(len(table), 1))
+        self.levels = nn.Buffer(torch.empty(table.shape, dtype=torch.int8))
+        for start in range(0, len(table), _ROWS_PER_BLOCK):
+            rows = slice(start, start + _ROWS_PER_BLOCK)
+            self.scales[rows] = table[rows].abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+            self.levels[rows] = (table[rows] / self.scales[rows]).round_()
 
     def forward(self, ids: Tensor) -> Tensor:
         look_up = nn.functional.embedding
@@ -72,7 +78,8 @@ class _Int8Linear(nn.Module):
 def quantize(encoder: Encoder, samples: Sequence[str]) -> None:
     """Quantize in place, calibrating on `samples`. The encoder can then only be exported."""
     transformer = encoder.transformer.eval()
-    linears = {name: part for name, part in transformer.named_modules() if type(part) is nn.Linear}
+    modules = transformer.named_modules()
+    linears = {name: part for name, part in modules if type(part) in (nn.Linear, bert.Linear)}
     maxima: dict[str, Tensor] = {}
 
     def measure(name: str, layer: nn.Module, inputs: tuple[Any, ...]) -> None:

@@ -11,6 +11,8 @@ from cosy.arrays import Bools
 from cosy.nn.dropout import dropout as fast_dropout
 from cosy.nn.hardware import Hardware
 
+PACKED_ATTENTION = "cosy_packed"  # the name of `packed_attention` in `transformers`
+
 _is_exporting = getattr(torch.compiler, "is_exporting", lambda: False)  # new in torch 2.7
 
 

@@ -1,6 +1,5 @@
 """Load and save pretrained models. This is the only module that imports `transformers`."""
 
-import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,14 +26,11 @@ from transformers.utils import logging as transformers_logging
 
 from cosy.arrays import Floats
 from cosy.errors import CosyError, as_cosy_error, first_line, listed
-from cosy.nn.packing import packed_attention
+from cosy.nn.packing import PACKED_ATTENTION, packed_attention
 from cosy.nn.pooling import Dense, Pooling
 from cosy.nn.profiles import CLASSIFIER_LAYERS, profile_of
+from cosy.nn.tokenizer_files import read_tokenizer_files
 
-PACKED_ATTENTION = "cosy_packed"
-
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
-_PATH_KEYS = ("name_or_path", "_file")
 _LOADING_ERRORS = (OSError, ValueError, RuntimeError, SafetensorError)
 
 _FINE_TUNED = {
@@ -179,13 +175,8 @@ def _load_transformer(folder: Path, depth: int | None) -> Any:
 
 
 def _tokenizer_files(folder: Path) -> dict[str, bytes]:
-    """Read the tokenizer as published. Rebuilding it from options can lose case and accents."""
-    if (folder / "tokenizer.json").is_file():
-        paths = [folder / name for name in _TOKENIZER_FILES]
-        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
-        if options := files.get("tokenizer_config.json"):  # which may contain local paths
-            config = {k: v for k, v in json.loads(options).items() if not k.endswith(_PATH_KEYS)}
-            files["tokenizer_config.json"] = json.dumps(config, indent=2).encode()
+    """Read the published tokenizer, or else convert the files of an older kind."""
+    if files := read_tokenizer_files(folder):
         return files
     # With no vocabulary, `transformers` would make up an empty tokenizer.
     if any(folder.glob("vocab.*")) or any(folder.glob("*.model")):
@@ -193,8 +184,8 @@ def _tokenizer_files(folder: Path) -> dict[str, bytes]:
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             _add_special_tokens(tokenizer)
             tokenizer.save_pretrained(converted)
-            if Path(converted, "tokenizer.json").is_file():
-                return _tokenizer_files(Path(converted))
+            if files := read_tokenizer_files(Path(converted)):
+                return files
     raise ValueError("it has no tokenizer.json.")
 
 

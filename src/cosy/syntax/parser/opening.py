@@ -5,7 +5,6 @@ from pathlib import Path
 
 from cosy import progress
 from cosy.errors import CosyError
-from cosy.hub import encoder_folder
 from cosy.syntax.parser.base import Parser
 from cosy.syntax.parser.builtin import BuiltinParser
 from cosy.syntax.parser.decoding import Scorer
@@ -79,6 +78,8 @@ def _open_folder(folder: Path, device: str, precision: str) -> Parser:
             if has_trunk:
                 trunk = load_trunk(folder, folder.parent / "encoder", depth)
             else:
+                from cosy.hub import encoder_folder
+
                 source = encoder_folder(description.trunk, description.revision)
                 trunk = Encoder(source, name=description.trunk, depth=depth)
         return ParserNetwork(

@@ -35,9 +35,11 @@ def save_trunk(trunk: Encoder, encoder: Encoder, folder: Path) -> None:
 
 
 def load_trunk(folder: Path, encoder_folder: Path, depth: int) -> Encoder:
-    if (folder / TRUNK_FOLDER).is_dir():
-        return Encoder(folder / TRUNK_FOLDER, name=str(folder / TRUNK_FOLDER), depth=depth)
-    trunk = Encoder(encoder_folder, name=str(encoder_folder), depth=depth)
+    is_whole = (folder / TRUNK_FOLDER).is_dir()
+    source = folder / TRUNK_FOLDER if is_whole else encoder_folder
+    trunk = Encoder(source, name=str(source), depth=depth, trainable=False)
+    if is_whole:
+        return trunk
     path, errors = folder / TRUNK_DIFFERENCES, (OSError, RuntimeError, SafetensorError)
     with as_cosy_error(*errors, problem=f"{path} cannot be read", fix="Copy the model again."):
         weights = safetensors.torch.load_file(path)
