@@ -37,6 +37,7 @@ class Lexicon:
         self._tokenizer, self._word_prefix, self._unknown_id = tokenizer, word_prefix, unknown_id
         self.cost = lru_cache(_CACHED_WORDS)(self._cost)
         self.corrected = lru_cache(_CACHED_WORDS)(self._corrected)
+        self.accented = lru_cache(_CACHED_WORDS)(self._accented)
 
     @cached_property
     def _first_ranked_id(self) -> int:
@@ -83,23 +84,25 @@ class Lexicon:
                     best = min(best, (self._piece_cost(piece), spelling))
         return best[1]
 
-    def accented(self, word: str) -> Accented:
-        return self._accented_words.get(word, {})
+    def _accented(self, word: str) -> Accented:
+        by_alphabet: Accented = {}
+        for spelling in self._accented_words.get(word, ()):
+            cost = self._piece_cost(self._tokenizer.token_to_id(self._word_prefix + spelling) or 0)
+            needed = set(spelling.lower()).difference(word.lower())
+            for number, alphabet in enumerate(_ALPHABETS):
+                if needed.issubset(alphabet):
+                    by_alphabet.setdefault(number, (cost, spelling))
+        return by_alphabet
 
     @cached_property
-    def _accented_words(self) -> dict[str, Accented]:
+    def _accented_words(self) -> dict[str, list[str]]:
         """Index the vocabulary's accented words by their spelling in ASCII."""
         size, letters = self._tokenizer.get_vocab_size(), "".join(_ALPHABETS)
         listing = "\n".join(filter(None, map(self._tokenizer.id_to_token, range(size))))
         word = rf"(?mi)^{self._word_prefix}([a-z]*+[{letters}][a-z{letters}]*)$"
-        words, alphabets = regex.findall(word, listing), list(map(set, _ALPHABETS))
-        index: dict[str, Accented] = defaultdict(dict)
+        words, index = regex.findall(word, listing), defaultdict(list)
         for accented, key in zip(words, without_accents("\n".join(words)).split(), strict=True):
-            cost = self._piece_cost(self._tokenizer.token_to_id(self._word_prefix + accented) or 0)
-            needed = set(accented.lower()).difference(key.lower())
-            for number, alphabet in enumerate(alphabets):
-                if needed <= alphabet:
-                    index[key].setdefault(number, (cost, accented))
+            index[key].append(accented)
         return dict(index)
 
 

@@ -1,11 +1,12 @@
 """Find the best answer spans across a passage's windows."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cosy.arrays import Bools, Floats, Ints, log_softmax
+from cosy.arrays import Floats, log_softmax
 from cosy.tasks.decoder import Decoder
 from cosy.tasks.examples import Outcome, Prediction
 from cosy.tasks.offsets import is_inside_a_word
@@ -94,19 +95,19 @@ def best_spans(
         null_score = min(null_score, float(probabilities[NO_ANSWER].prod()))
         passage = window.last_text
         starts, ends = probabilities[window.last_text_slice].T
-        may_start = may_end = passage.ends > passage.starts
-        if whole_words:
-            text, tokens = window.source.text, window.source_tokens
-            may_start = may_start & ~_inside_words(text, tokens.starts)
-            may_end = may_end & ~_inside_words(text, tokens.ends)
+        is_visible, tokens = passage.ends > passage.starts, window.source_tokens
+        cuts_word = cache(partial(is_inside_a_word, window.source.text))
         firsts, extents = np.nonzero(np.ones((len(passage), max_length), bool))
         lasts = firsts + extents
-        allowed = (lasts < len(passage)) & may_start[firsts] & may_end.take(lasts, mode="clip")
+        allowed = (lasts < len(passage)) & is_visible[firsts] & is_visible.take(lasts, mode="clip")
         firsts, lasts = firsts[allowed], lasts[allowed]
         products = starts[firsts] * ends[lasts]
         # Several tokens can share one character, so different token spans may be one answer.
         window_scores: dict[tuple[int, int], float] = {}
         for i in np.argsort(-products, kind="stable"):
+            edges = int(tokens.starts[firsts[i]]), int(tokens.ends[lasts[i]])
+            if whole_words and any(map(cuts_word, edges)):  # checked late, as few spans are reached
+                continue
             characters = int(passage.starts[firsts[i]]), int(passage.ends[lasts[i]])
             window_scores.setdefault(characters, float(products[i]))
             if len(window_scores) == count:
@@ -116,7 +117,3 @@ def best_spans(
         scores[0, 0] = null_score
     ranked = sorted(scores.items(), key=lambda entry: -entry[1])[:count]
     return [Span(start, end, score) for (start, end), score in ranked]
-
-
-def _inside_words(text: str, offsets: Ints) -> Bools:
-    return np.array([is_inside_a_word(text, offset) for offset in offsets.tolist()], bool)
