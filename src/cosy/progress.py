@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,12 +11,13 @@ from datetime import timedelta
 from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
 
 from cosy.notebook import notebook_bar
 from cosy.terminal import without_controls
 
 SECONDS_BETWEEN_LOG_LINES = 30
+SECONDS_BEFORE_A_STEP_SHOWS = 0.3
+SECONDS_BETWEEN_STEP_LINES = 10
 READ_AS = "read as "  # a remark with this prefix is a note, not a warning
 
 _log = logging.getLogger("cosy")
@@ -97,6 +99,8 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
         with notebook_bar(title, total) as advance:
             yield advance
     elif console.is_terminal:
+        from rich.progress import Progress, TimeElapsedColumn
+
         with Progress(
             *Progress.get_default_columns(),
             "left,",
@@ -112,6 +116,40 @@ def bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
             yield lambda amount: progress.advance(task, amount)
     else:
         yield _log_lines(console, title, total)
+
+
+@contextmanager
+def step(title: str) -> Iterator[None]:
+    """Show that work of an unknown length is going on. A step that ends quickly logs nothing."""
+    console = _console.get()
+    if console is None or not _has_bars.get():
+        yield
+    elif console.is_terminal and not _is_in_notebook():
+        from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn("line"), "{task.description}", TimeElapsedColumn()
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as spinner:
+            spinner.add_task(title, total=None)
+            with hidden():
+                yield
+    else:
+        ended = threading.Event()
+        logger = threading.Thread(target=_log_step, args=(console, title, ended), daemon=True)
+        logger.start()
+        try:
+            with hidden():
+                yield
+        finally:
+            ended.set()
+            logger.join()
+
+
+def _log_step(console: Console, title: str, ended: threading.Event) -> None:
+    started = time.monotonic()
+    if not ended.wait(SECONDS_BEFORE_A_STEP_SHOWS):
+        console.print(f"{title}.")
+    while not ended.wait(SECONDS_BETWEEN_STEP_LINES):
+        console.print(f"{title}: {timedelta(seconds=round(time.monotonic() - started))} spent")
 
 
 def _log_lines(console: Console, title: str, total: int) -> Callable[[int], None]:

@@ -1,17 +1,21 @@
 """Register the commands, set up the process, and turn errors into exit statuses."""
 
+import atexit
 import ctypes
 import errno
+import gc
 import io
 import os
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
+import cosy
 from cosy import progress
 from cosy.cli import checking, explaining, exporting, models, parsing, research, training
 from cosy.cli.groups import expand_groups
@@ -29,17 +33,31 @@ _OPTIONAL = {
 }  # fmt: skip
 _DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def _with_slow_imports(command: Callable[..., None]) -> Callable[..., None]:
+    """Show progress while the command's Python twin imports torch, which takes seconds."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        with progress.step("Loading the libraries"):
+            getattr(cosy, command.__name__)
+        command(**options)
+
+    return run
+
 
 _DAILY: dict[str, Any] = {
-    "train": training.train,
+    "train": _with_slow_imports(training.train),
     "evaluate": models.evaluate,
     "predict": models.predict,
     "check": checking.check,
     "explain": explaining.explain,
     "suggest": models.suggest,
-    "adapt": training.adapt,
-    "distil": training.distil,
-    "export": exporting.export,
+    "adapt": _with_slow_imports(training.adapt),
+    "distil": _with_slow_imports(training.distil),
+    "export": _with_slow_imports(exporting.export),
     "serve": exporting.serve,
 }
 _RESEARCH: dict[str, Any] = {
@@ -64,7 +82,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _name, _command in {**_DAILY, **_RESEARCH, "distill": training.distil}.items():
+for _name, _command in {**_DAILY, **_RESEARCH, "distill": _DAILY["distil"]}.items():
     app.command(_name)(expand_groups(_command))
 
 parser_app = typer.Typer(help="Train or score a parser, or clear its cache.", no_args_is_help=True)
@@ -93,6 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     keep_freed_memory()
+    _collect_garbage_rarely()
     try:
         try:
             with progress.shown():
@@ -137,6 +156,12 @@ def _repeat_flags(arguments: Sequence[str]) -> list[str]:
             result.append(flag)
         result.append(argument)
     return result
+
+
+def _collect_garbage_rarely() -> None:
+    """Imports and chunks of rows make many objects that live long, so most scans find nothing."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # the system frees a model's memory faster than Python would
 
 
 def keep_freed_memory() -> None:

@@ -42,10 +42,13 @@ class ModelOutputs:
     def agreement(self, other: Predictor, predictions: Sequence[Prediction]) -> dict[str, float]:
         """Compare probabilities given the same parses, and count the unchanged `predictions`."""
         actual, decoder = ModelOutputs(other, self.examples), other.task.decoder
+        by_part = actual.logits
+        if other.syntax:
+            by_part = [p.logits(rows) for p, rows in zip(other.parts, self.features, strict=True)]
         gaps = [
             np.abs(part.task.decoder.activate(a) - part.task.decoder.activate(b)).max()
-            for part, features, logits in zip(other.parts, self.features, self.logits, strict=True)
-            for a, b in zip(logits, part.logits(features), strict=True)
+            for part, expected, logits in zip(other.parts, self.logits, by_part, strict=True)
+            for a, b in zip(expected, logits, strict=True)
         ]
         return {
             "rows": len(self.examples),

@@ -3,6 +3,7 @@
 import gc
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +31,7 @@ from cosy.runtime.torch_backend import torch_backend
 from cosy.runtime.transformers_export import FILES, checkpoint_agreement, write_checkpoint
 from cosy.tasks.examples import Example
 from cosy.text.vocabulary import prune_vocabulary
+from cosy.threads import use_threads
 
 _SAMPLES = (
     "The parcel that you sent on Monday has not arrived. Where is it now? " * 3,
@@ -60,17 +62,21 @@ def export(
     column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
     overwrite: bool = False,
+    threads: int | None = None,
+    quiet: bool = False,
 ) -> dict[str, float]:
     """Export a saved model to the folder `out` as ONNX, which runs without torch or the Hub.
 
     `int8` quantizes the weights, `vocabulary` keeps only the tokens that those texts' languages
     need, and `parser` replaces the model's parser. `format="transformers"` instead writes a model
     with no syntax for `transformers.pipeline`. `overwrite` replaces an earlier export.
+    `threads` limits the CPU threads of the whole process, and `quiet` hides the progress.
 
     The result says how well the export agrees with the model on the rows in `check`, or on a few
     built-in sentences: `rows`, the `largest_gap` in a probability, and the percentages `unchanged`
     (predictions) and `same_words` (parsed words). If they differ too much, nothing is written.
     """
+    use_threads(threads)
     source, target = model_folder(model), Path(out).expanduser()
     require_different_folder(target, source)
     Manifest.read_original(source)
@@ -78,11 +84,15 @@ def export(
         raise CosyError("Use the format onnx, or transformers without --int8 and --vocabulary.")
 
     def open_original() -> tuple[Predictor, Reader]:
-        original = open_model(source, parser=parser, device="cpu", precision="fp32", share=False)
+        with progress.step("Loading the model"):
+            original = open_model(
+                source, parser=parser, device="cpu", precision="fp32", share=False
+            )
         return original, reader_for(original, lang, column, encoding=encoding)
 
+    shown = nullcontext() if quiet else progress.shown()
     if format == "transformers":
-        with claimed(target, resume=None, overwrite=overwrite):
+        with shown, claimed(target, resume=None, overwrite=overwrite):
             if (target / layout.MANIFEST).exists():
                 raise CosyError(f"{target} holds a cosy model. Choose another --out.")
             original, reader = open_original()
@@ -91,7 +101,7 @@ def export(
         raise CosyError("Exporting needs two more libraries: pip install onnxruntime onnxscript")
     require_exporter()
     onnx_runtime()  # before the exporter imports it with its telemetry on
-    with claimed_for_model(target, overwrite=overwrite, exported=True):
+    with shown, claimed_for_model(target, overwrite=overwrite, exported=True):
         original, reader = open_original()
         _encoders(original)  # refuses a parser that cannot be exported
         examples = _examples(original, check, reader)
@@ -99,11 +109,13 @@ def export(
         if vocabulary is not None:
             _prune_vocabularies(original, reader.sources(vocabulary, "train", plain_text=True))
             expected = ModelOutputs(original, examples)
-        progress.note("Writing the graphs.")
         with layout.transaction(target) as staging:
             record = _write_graphs(original, staging, int8=int8, is_cut=vocabulary is not None)
-            describe(original, staging, target, record)
-            agreement = expected.agreement(open_model(staging), unpruned.predictions)
+            with progress.step("Reading the export back"):
+                describe(original, staging, target, record)
+                exported = open_model(staging)
+            agreement = expected.agreement(exported, unpruned.predictions)
+            del exported
             gc.collect()  # Windows cannot rename files that ONNX Runtime still has mapped
             _check_agreement(agreement, int8=int8)
     return agreement
@@ -114,8 +126,9 @@ def _export_transformers(
 ) -> dict[str, float]:
     expected = ModelOutputs(model, examples)
     with TemporaryDirectory(dir=target) as name:
-        write_checkpoint(model, staging := Path(name))
-        agreement = checkpoint_agreement(model, expected, staging)
+        with progress.step("Writing and checking the checkpoint"):
+            write_checkpoint(model, staging := Path(name))
+            agreement = checkpoint_agreement(model, expected, staging)
         _check_agreement(agreement, int8=False)
         for file in FILES:
             copy_permissions(target / file, staging / file)
@@ -134,8 +147,9 @@ def _prune_vocabularies(model: Predictor, sources: list[Source]) -> None:
     rows = (row for source in sources for row in source.rows if not row.fault)
     texts = {text for row in rows for text in row.all_texts().values()}
     for encoder in _encoders(model):
-        vocabulary = prune_vocabulary(encoder.tokenizer_definition, texts)
-        encoder.prune_vocabulary(vocabulary)
+        with progress.step("Pruning the vocabulary"):
+            vocabulary = prune_vocabulary(encoder.tokenizer_definition, texts)
+            encoder.prune_vocabulary(vocabulary)
     progress.note(f"Keeping {len(vocabulary.kept):,} tokens.")
 
 
@@ -154,9 +168,11 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool, is_cut: bool) -
     for encoder in (encoders := _encoders(model)):
         encoder.prepare_export()
         if int8:
-            quantize(encoder, _SAMPLES)
+            with progress.step("Quantizing the weights"):
+                quantize(encoder, _SAMPLES)
     try:
-        write_network(network, graphs[0])
+        with progress.step("Tracing the network"):
+            write_network(network, graphs[0])
     except RuntimeError as error:
         name = model.task.settings.model.encoder
         raise CosyError(
@@ -168,8 +184,10 @@ def _write_graphs(model: Predictor, folder: Path, *, int8: bool, is_cut: bool) -
         (folder / layout.SECOND_ENCODER).mkdir()
         network.second_encoder.save_tokenizer(folder / layout.SECOND_ENCODER / layout.TOKENIZER)
     if model.syntax:
-        graphs.append(model.syntax.export(folder / layout.PARSER, network.encoder))
-    pool_weights(graphs, folder / layout.GRAPH_WEIGHTS)
+        with progress.step("Tracing the parser"):
+            graphs.append(model.syntax.export(folder / layout.PARSER, network.encoder))
+    with progress.step("Writing the weights"):
+        pool_weights(graphs, folder / layout.GRAPH_WEIGHTS)
     pad_id, parser_pad_id = network.encoder.pad_id, encoders[-1].pad_id if model.syntax else 0
     return Export(int8=int8, pad_id=pad_id, parser_pad_id=parser_pad_id, is_cut=is_cut)
 
