@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -33,7 +34,8 @@ uvicorn.run(app, port=int(sys.argv[3]), log_level="error")
 
 
 @contextmanager
-def serving(command: list):
+def serving(command: list, ready: Sequence = ("Ready?",) * 3):
+    """Start a server, and wait until it has answered the `ready` rows."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     process = subprocess.Popen(
@@ -42,7 +44,7 @@ def serving(command: list):
     try:
         while process.poll() is None:
             try:
-                ask(port, ["Ready?"] * 3)
+                ask(port, ready)
                 break
             except ConnectionError:
                 time.sleep(0.2)
@@ -52,7 +54,7 @@ def serving(command: list):
         process.wait()
 
 
-def ask(port: int, texts: list[str]) -> list[tuple[float, str]]:
+def ask(port: int, texts: Sequence) -> list[tuple[float, str]]:
     """One client: each request's seconds and label."""
     found = []
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
@@ -60,7 +62,7 @@ def ask(port: int, texts: list[str]) -> list[tuple[float, str]]:
             started, body = time.perf_counter(), json.dumps({"inputs": text}).encode()
             connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
             (prediction,) = json.load(connection.getresponse())["predictions"]
-            found.append((time.perf_counter() - started, prediction["label"]))
+            found.append((time.perf_counter() - started, prediction.get("label")))
     return found
 
 
