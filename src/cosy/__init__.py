@@ -8,7 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cosy.errors import CosyError as CosyError
+from cosy.threads import limit_spinning as _limit_spinning
 from cosy.version import __version__ as __version__
+
+_limit_spinning()  # now, as torch and NumPy read these options when they are imported
 
 if TYPE_CHECKING:
     from cosy import sklearn as sklearn

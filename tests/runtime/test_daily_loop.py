@@ -233,3 +233,11 @@ def test_in_a_browser_the_report_holds_many_labels_and_text_stays_text(model, tm
     shown = measured((tmp_path / "report.html").read_text(encoding="utf-8"), MEASURE, tmp_path)
     assert (shown["overflows"], shown["foreign"], shown["texts"][0]) == (False, 0, text)
     assert shown["labels"] == 152 and shown["height"] < 600 and shown["dots"] > 5
+
+
+def test_wrong_answers_are_written_beside_the_predicted_ones(trained, tmp_path):
+    model, (row,) = trained("qa").model, toys.rows("qa", 1)
+    wrong = row | {"answers": [{"text": row["context"], "answer_start": 0}]}
+    model.evaluate([wrong], errors=tmp_path / "errors.jsonl")
+    written = json.loads((tmp_path / "errors.jsonl").read_text("utf-8"))
+    assert written["predicted"] == model.predict([row])[0]["answer"]

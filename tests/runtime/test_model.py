@@ -79,7 +79,7 @@ def test_a_loaded_model_runs_the_layers_that_it_shares_with_its_parser_once(trai
     rows, tokens = toys.rows("classify", 5, seed=1), []
 
     def count(module, inputs):
-        if type(module).__name__ == "XLMRobertaLayer":
+        if type(module).__name__ in {"XLMRobertaLayer", "Layer"}:
             tokens[-1] += inputs[0].shape[1]
 
     found = []

@@ -27,6 +27,7 @@ def export(
     ] = None,
     reading: Reading,
     parser: options.ParserName = None,
+    threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a model and its parser as ONNX, to predict with no torch and no network.
@@ -42,6 +43,7 @@ def export(
         format=format,
         check=check,
         parser=parser,
+        threads=threads,
         overwrite=overwrite,
         **reading,
     )

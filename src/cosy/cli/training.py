@@ -36,6 +36,7 @@ def _run_options(
     eval_limit: Annotated[
         int | None, Option(metavar="N", help="Sample N rows of each dev and test file.")
     ] = None,
+    threads: options.Threads = None,
     reading: LabelledReading,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -49,6 +50,7 @@ def _run_options(
     settings = as_keywords(parse_assignments(assignments or []))
     require_known(settings, SettingKeywords.__annotations__)
     settings = _with_flags(settings, epochs=epochs, seed=seed, limit=limit, eval_limit=eval_limit)
+    settings = _with_flags(settings, threads=threads)
     data = {"unlabelled": options.files(unlabelled), "dev": dev or None, "test": test or None}
     folder = {"out": out, "resume": resume, "overwrite": overwrite}
     return {**settings, **data, **folder, **reading, "config": config}

@@ -111,7 +111,7 @@ def _open_backend(
 
     with torch.random.fork_rng(devices=[]):
         hardware = Hardware.choose(machine.device, machine.precision)
-        encoder, second = saved_encoders(folder, manifest)
+        encoder, second = saved_encoders(folder, manifest, trainable=False)
         backend = TorchBackend.build(task, encoder, hardware, second)
     load_weights(backend.network.eval(), folder, manifest)
     return backend

@@ -10,7 +10,6 @@ import torch
 
 from cosy.errors import CosyError
 from cosy.nn.pooling import Pooling
-from cosy.nn.pretrained import load_classifier
 from cosy.nn.profiles import CLASSIFIER_LAYERS
 from cosy.nn.transformers_classifier import Weights, averaging_layer, first_token_head
 from cosy.runtime.agreement import ModelOutputs
@@ -112,6 +111,8 @@ def checkpoint_agreement(
     model: Predictor, expected: ModelOutputs, folder: Path
 ) -> dict[str, float]:
     """Compare the model's scores with those that `transformers` computes from the checkpoint."""
+    from cosy.nn.pretrained import load_classifier  # late, as an ONNX export has no use for it
+
     task, gaps, same = model.task, [], []
     logits_of = load_classifier(folder, by_token=isinstance(task, Tag))
     for row, logits in zip(*expected.features, *expected.logits, strict=True):

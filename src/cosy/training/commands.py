@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Unpack
 
 from cosy.config.encoders import MINILM
+from cosy.config.groups import MachineSettings
 from cosy.config.keywords import Location, SettingKeywords
+from cosy.config.settings import validated
 from cosy.errors import CosyError
 from cosy.io.read.sources import Data
 from cosy.runtime.loading import with_saved_state
@@ -129,7 +131,10 @@ def distil(
     job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
     if not isinstance(model, Model):
         device, precision = job.choices.get("device", "auto"), job.choices.get("precision")
-        model = load(_source_folder(model, out), device=device, precision=precision)
+        threads = validated(MachineSettings, {"threads": job.choices.get("threads")}).threads
+        model = load(
+            _source_folder(model, out), device=device, precision=precision, threads=threads
+        )
     group = model.task.settings_group
     options = model.task.settings.group(group).model_dump() if group else {}
     choices = {"method": "plain", "encoder": MINILM, **options, **job.choices}

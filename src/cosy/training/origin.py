@@ -32,7 +32,8 @@ def open_encoder(name: str, prefix: str | None = None) -> Encoder:
     folder = encoder_folder(name)
     if prefix is None:
         prefix = published_prompt(folder) or text_prefix_of(name)
-    return Encoder(folder, name=name, text_prefix=prefix)
+    with progress.step("Loading the encoder"):
+        return Encoder(folder, name=name, text_prefix=prefix)
 
 
 def pretrained_encoders(settings: Settings) -> tuple[Encoder, Encoder | None]:

@@ -74,9 +74,8 @@ def write_mistakes(path: Path, model: Predictor, mistakes: Sequence[Mistake]) ->
     names = [f"predicted_{column}" for column in task.targets] or ["predicted"]
     for example, prediction in mistakes:
         predicted = task.schema.gold_cells(replace(example, gold=task.decoder.as_gold(prediction)))
-        added = dict(zip(names, predicted.values(), strict=True)) | confidence_cell(
-            task, prediction
-        )
+        added = dict(zip(names, predicted.values(), strict=False))  # QA also has an offset
+        added |= confidence_cell(task, prediction)
         added["place"] = PurePath(example.place).name
         rows.append((example_cells(model, example), added))
     write_sheet(path, rows, names)

@@ -1,5 +1,6 @@
 """Save and load the torch network in a model's folder."""
 
+from functools import partial
 from pathlib import Path
 
 import safetensors.torch
@@ -29,10 +30,13 @@ def load_weights(network: Network, folder: Path, manifest: Manifest) -> None:
     network.load_state_dict(weights, strict=False)
 
 
-def saved_encoders(folder: Path, manifest: Manifest) -> tuple[Encoder, Encoder | None]:
+def saved_encoders(
+    folder: Path, manifest: Manifest, *, trainable: bool = True
+) -> tuple[Encoder, Encoder | None]:
     first, second = folder / ENCODER, folder / SECOND_ENCODER
-    encoder = Encoder(first, name=str(first), text_prefix=manifest.encoder.text_prefix)
-    return encoder, Encoder(second, name=str(second)) if manifest.encoder.second_name else None
+    load = partial(Encoder, trainable=trainable)
+    encoder = load(first, name=str(first), text_prefix=manifest.encoder.text_prefix)
+    return encoder, load(second, name=str(second)) if manifest.encoder.second_name else None
 
 
 def saved_weights(folder: Path, manifest: Manifest) -> dict[str, torch.Tensor]:
