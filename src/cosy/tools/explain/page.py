@@ -4,17 +4,17 @@ import html
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cosy import progress
-from cosy.errors import CosyError, check_positive
 from cosy.io.read.sources import Data
 from cosy.io.write.files import write_atomically
-from cosy.io.write.pages import direction, render
+from cosy.io.write.local_paths import public_name
+from cosy.io.write.pages import render
 from cosy.runtime.model import Model, load
-from cosy.runtime.predictions import reader_for
+from cosy.tools.explain.nearest import has_torch_network
+from cosy.tools.explain.reasons import explain_rows
 from cosy.tools.explain.views import view_row
 
 if TYPE_CHECKING:
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Holds a self-contained HTML page, which a notebook shows inline."""
+    """Holds a self-contained HTML page, which a notebook shows inline, and the same as data."""
 
     html: str
+    rows: list[dict[str, Any]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path).expanduser(), self.html)
@@ -39,36 +40,37 @@ def explain(
     model: Model | str | os.PathLike[str],
     rows: Data,
     *,
-    limit: int = 20,
+    train: Data | None = None,
+    limit: int | None = 20,
     lang: str | None = None,
     column: Mapping[str, str | Sequence[str]] | None = None,
     encoding: str | None = None,
 ) -> Explanation:
-    """Return an HTML page that explains the predictions for the first `limit` rows.
+    """Explain the predictions for the first `limit` rows, or with None for all of them.
 
-    For a model with syntax, it draws each parse and how much each word's tag and relation matter.
-    Rows are read as in `Model.predict`. An export cannot be explained.
+    Each word gets a weight, and a counterfactual gives the fewest words found whose removal changes
+    the answer. `train` adds the nearest of those labelled rows. For a model with syntax, the page
+    also draws each parse. The result's `rows` are what `cosy explain --json` prints.
+    Rows are read as in `Model.predict`, so an empty or invalid one gets an `error`.
     """
-    check_positive("limit", limit)
     loaded = model if isinstance(model, Model) else load(model)
-    reader = reader_for(loaded, lang, column, encoding=encoding)
-    chosen = list(islice(reader.inputs(rows), limit + 1))
-    if not chosen:
-        raise CosyError("There are no rows to explain. Give a file, or a text on standard input.")
-    if len(chosen) > limit:
-        progress.warn(f"Explaining only the first {limit:,} rows. Raise --limit for more.")
-    examples = [loaded.task.schema.example(row) for row in chosen[:limit]]
-    views = []
-    with progress.bar("Explaining", len(examples)) as advance:
-        for example in examples:
-            with progress.hidden():
-                views.append(view_row(loaded, example))
-            advance(1)
+    reading: dict[str, Any] = {"lang": lang, "column": column, "encoding": encoding}
+    results, views = [], []
+    for row in explain_rows(loaded, rows, train=train, limit=limit, **reading):
+        results.append(row.as_json())
+        with progress.hidden():
+            views.append(view_row(loaded, row))
     settings = loaded.task.settings.model
     page = render(
-        __package__, "page.html", rows=views, settings=settings, direction=direction, levels=levels
+        __package__,
+        "page.html",
+        rows=views,
+        tasks=[task.name for task in loaded.task.parts.values()],
+        encoder=public_name(settings.encoder),
+        hides_syntax=bool(loaded.syntax) and not has_torch_network(loaded),
+        levels=levels,
     )
-    return Explanation(page)
+    return Explanation(page, results)
 
 
 def levels(words: "Sequence[WordView]") -> list[int]:

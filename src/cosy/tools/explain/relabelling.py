@@ -18,7 +18,8 @@ class Relabelling:
     """Runs in fp32 above the encoder, since the changes are often too small for bf16."""
 
     @torch.no_grad()
-    def __init__(self, backend: TorchBackend, row: Features) -> None:
+    def __init__(self, backend: TorchBackend, row: Features, head: str) -> None:
+        self._head = head
         self._network, self._tensor = backend.network, backend.hardware.tensor
         assert backend.network.syntax
         self._layers = backend.network.syntax
@@ -47,4 +48,5 @@ class Relabelling:
         parts = self._layers.parts(repeated(self._hidden[:, sentence]), graph, tags)
         features = repeated(self._factual).clone()
         features[:, sentence] = self._layers.fused(parts)
-        return list(network.logits(features, repeated(self._inputs.choices)).cpu().numpy())
+        logits = network.logits(features, repeated(self._inputs.choices), self._head)
+        return list(logits.cpu().numpy())
