@@ -1,0 +1,1 @@
+"""Find the rows of labelled data whose labels deserve a second look."""
