@@ -169,6 +169,7 @@ class Reader:
         trunk = {"trunk": self.toy["encoder"], "layers": "[1]", "epochs": 1, "precision": "fp32"}
         settings = {"study": self.toy | {"parser": self.toy_parser}, "parser": trunk}
         flags = {"serve": ["--port=0"], "parse": ["--parser", self.toy_parser]}.get(command, [])
+        flags += ["--encoder", self.toy["encoder"]] * (command == "audit")
         return flags + [f"--set={key}={value}" for key, value in settings.get(command, {}).items()]
 
     def check_train(self, words, printed):
@@ -209,7 +210,17 @@ class Reader:
         assert len(texts & set(read(words[2]).splitlines())) == int(flag(words, "--count"))
 
     def check_explain(self, words, printed):
-        assert cosy.load(words[1]).predict(words[2])[0]["label"] in read(flag(words, "--out"))
+        label = cosy.load(words[1]).predict(words[2])[0]["label"]
+        if "--json" in words:
+            rows = list(map(json.loads, printed.splitlines()))
+            assert len(rows) == int(flag(words, "--limit"))
+            assert rows[0]["label"] == label and rows[0]["words"]
+        else:
+            assert label in read(flag(words, "--out"))
+
+    def check_audit(self, words, printed):
+        rows = sheet(flag(words, "--out"))
+        assert len(rows) == 120 and list(rows[0]) == ["text", "label", "suggested", "reason"]
 
     def check_export(self, words, printed):
         out, texts = flag(words, "--out"), ["The dog sees the cat."]

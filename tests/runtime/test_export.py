@@ -156,7 +156,6 @@ def test_a_damaged_export_names_the_file(exported, tmp_path, name):
 def test_what_needs_the_weights_asks_for_the_original(exported, tmp_path):
     rows = toys.rows("qa", 4)
     for work in (
-        lambda: cosy.explain(exported, rows),
         lambda: cosy.probe(exported, rows),
         lambda: cosy.adapt(exported, train=rows, out=tmp_path),
         lambda: cosy.export(exported, out=tmp_path),

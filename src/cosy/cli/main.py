@@ -17,7 +17,7 @@ from typer.core import TyperGroup
 
 import cosy
 from cosy import progress
-from cosy.cli import checking, explaining, exporting, models, parsing, research, training
+from cosy.cli import auditing, checking, explaining, exporting, models, parsing, research, training
 from cosy.cli.groups import expand_groups
 from cosy.errors import CosyError
 from cosy.version import __version__
@@ -54,6 +54,7 @@ _DAILY: dict[str, Any] = {
     "predict": models.predict,
     "check": checking.check,
     "explain": explaining.explain,
+    "audit": auditing.audit,
     "suggest": models.suggest,
     "adapt": _with_slow_imports(training.adapt),
     "distil": _with_slow_imports(training.distil),
