@@ -96,20 +96,23 @@ def in_chunks(
     characters: Callable[[Item], int],
     is_awaited: Callable[[Item], bool] = lambda row: False,
     most_characters: int | None = None,
+    count: Callable[[Item], int] | None = None,
 ) -> Iterator[list[Item]]:
     """Split a stream, in order, into chunks that batch well and fit in memory.
 
+    `count` gives the number of rows that an item stands for, if that is not one.
     If reading a row fails, the rows before it are yielded before the error is raised.
     """
     chunk: list[Item] = []
-    size, max_size = 0, most_characters or _MAX_CHUNK_CHARACTERS
+    size, length, max_size = 0, 0, most_characters or _MAX_CHUNK_CHARACTERS
     try:
         for row in rows:
             chunk.append(row)
             size += characters(row)
-            if len(chunk) == _MAX_CHUNK_ROWS or size >= max_size or is_awaited(row):
+            length += count(row) if count else 1
+            if length >= _MAX_CHUNK_ROWS or size >= max_size or is_awaited(row):
                 yield chunk
-                chunk, size = [], 0
+                chunk, size, length = [], 0, 0
     except CosyError:
         yield from filter(None, [chunk])
         raise

@@ -4,8 +4,6 @@ from unittest.mock import create_autospec
 import huggingface_hub
 import pytest
 
-from cosy.runtime.storage import remote
-
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
@@ -16,5 +14,5 @@ def hub(tmp_path, monkeypatch):
     api.upload_folder.side_effect = lambda folder_path, **_: shutil.copytree(
         folder_path, tmp_path / "pushed"
     )
-    monkeypatch.setattr(remote, "HfApi", client)
+    monkeypatch.setattr("huggingface_hub.HfApi", client)
     return api

@@ -7,7 +7,6 @@ import huggingface_hub
 import pytest
 
 import cosy
-from cosy.runtime.storage import remote
 from tests import toys
 
 COMMIT = "b" * 40
@@ -92,7 +91,7 @@ def test_a_private_model_is_not_sent_to_a_public_repository(trained, monkeypatch
     api = client.return_value
     api.create_repo.return_value = huggingface_hub.RepoUrl("owner/toy")
     api.repo_info.return_value = huggingface_hub.ModelInfo(id="owner/toy", private=False)
-    monkeypatch.setattr(remote, "HfApi", client)
+    monkeypatch.setattr("huggingface_hub.HfApi", client)
     with pytest.raises(cosy.CosyError, match="exists and is public"):
         trained("classify").model.push_to_hub("owner/toy", private=True)
     api.upload_folder.assert_not_called()

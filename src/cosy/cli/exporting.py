@@ -56,6 +56,7 @@ def serve(
     *,
     host: Annotated[str, Option(help="Use 0.0.0.0 to accept other machines.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
+    fallback: options.Fallback = None,
     loading: Loading,
 ) -> None:
     """Serve a model or an export over HTTP, at POST /predict.
@@ -65,4 +66,4 @@ def serve(
     
     cosy serve model --port 8000
     """
-    cosy.serve(model, host=host, port=port, **loading)
+    cosy.serve(model, host=host, port=port, fallback=fallback, **loading)

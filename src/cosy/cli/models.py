@@ -29,6 +29,7 @@ def evaluate(
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the --errors file.")] = False,
     as_json: options.AsJson = False,
+    fallback: options.Fallback = None,
     reading: LabelledReading,
     loading: Loading,
 ) -> None:
@@ -40,7 +41,7 @@ def evaluate(
     from cosy.runtime.launch import launched_group
 
     with launched_group(loading["device"]):
-        scores = cosy.load(model, **loading).evaluate(
+        scores = cosy.load(model, fallback=fallback, **loading).evaluate(
             data,
             limit=limit,
             per_label=per_label,
@@ -77,6 +78,7 @@ def predict(
         float, Option(metavar="X", help="Give no label below this familiarity, from 0 to 1.")
     ] = 0.0,
     cache: Annotated[bool, Option("--cache", help="Keep these texts' parses on disk.")] = False,
+    fallback: options.Fallback = None,
     reading: Reading,
     loading: Loading,
 ) -> None:
@@ -87,21 +89,23 @@ def predict(
     """
     from cosy.io.read.sources import file_names
     from cosy.io.write.sheets import check_output_file
-    from cosy.runtime.predictions import PredictOptions, predict_rows, reader_for, write_predictions
+    from cosy.runtime.predictions import PredictOptions, input_runs, predict_runs, reader_for, sheet_has_scores, write_predictions
 
     if out:
         check_output_file(out, file_names(file), overwrite=overwrite)
-    loaded = cosy.load(model, **loading)
+    loaded = cosy.load(model, fallback=fallback, **loading)
     predict_options = PredictOptions(top_k, min_score, min_familiarity)
-    rows = reader_for(loaded, **reading).inputs(file)
-    results = predict_rows(loaded, rows, predict_options, store=cache)
+    runs = input_runs(loaded, reader_for(loaded, **reading), file)
+    with_scores = not out or sheet_has_scores(out, predict_options)
+    results = predict_runs(loaded, runs, predict_options, store=cache, with_scores=with_scores)
     if out:
         write_predictions(out, loaded.task, results, predict_options)
         progress.note(f"Wrote {out}.")
         return
-    for row, prediction in results:
-        print_json(prediction)
-        if row.is_awaited:
+    for run, predictions in results:
+        for prediction in predictions:
+            print_json(prediction)
+        if run.is_awaited:
             sys.stdout.flush()
 
 

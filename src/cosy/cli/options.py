@@ -43,6 +43,9 @@ Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16"] | None,
     Option(help="Default: the fastest that the device supports."),
 ]
+Fallback = Annotated[
+    str | None, Option(metavar="MODEL", help="Answers the rows that a static student is unsure of.")
+]
 Threads = Annotated[int | None, Option(metavar="N", help="CPU threads. Default: automatic.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Resume = Annotated[bool, Option("--resume", help="Continue the run in --out.")]

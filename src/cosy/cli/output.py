@@ -32,6 +32,9 @@ def print_report(report: dict[str, Any]) -> None:
     print_table(language_table(report))
     if "scorer" in report:
         print(f"scorer: {report['scorer']}")
+    if shares := report.get("fallback"):
+        listed = ", ".join(f"{printable(lang)} {share:.0f}%" for lang, share in shares.items())
+        print(f"rows that the fallback answered: {listed}")
     if "calibration" in report:
         print("\nAccuracy and coverage, if only rows with a high enough score are answered:")
         print_table(calibration_table(report))
@@ -46,6 +49,7 @@ def print_report(report: dict[str, Any]) -> None:
 def print_teaching(training: dict[str, Any]) -> None:
     """Print what a run with a teacher can measure without labels."""
     from cosy.runtime.report import pool_table
+    from cosy.runtime.static_report import agreement_table, outlook
 
     if compared := training.get("teacher"):
         table = [["", "MB", "rows a second"]]
@@ -53,11 +57,8 @@ def print_teaching(training: dict[str, Any]) -> None:
             table.append([name, *(f"{value or 0:,.0f}" for value in compared[name].values())])
         print_table(table)
         print()
-        table = [["language", "rows", "agreement"]]
-        for lang, stats in compared["languages"].items():
-            table.append([lang, f"{stats['rows']:,}", f"{stats['agreement']:.1f}%"])
-        print_table(table)
-        print()
+        print_table(agreement_table(compared))
+        print(*outlook(compared), "", sep="\n")
     elif record := training.get("unlabelled"):
         print("On the unlabelled rows, before and after learning from them:")
         print_table(pool_table(record))

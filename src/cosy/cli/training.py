@@ -112,7 +112,12 @@ def adapt(
 def distil(
     model: options.ModelFolder,
     *,
-    train: _Train,
+    static: Annotated[
+        bool, Option("--static", help="Make a student with no transformer, from --unlabelled.")
+    ] = False,
+    train: Annotated[
+        list[str] | None, Option(metavar="DATA...", help="Labelled files. Optional with --static.")
+    ] = None,
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="The student's encoder. Default: minilm.")
     ] = None,
@@ -122,8 +127,10 @@ def distil(
 
     \b
     cosy distil model --train train.en.jsonl --unlabelled inbox.txt --out small
+    cosy distil model --static --unlabelled inbox.txt --out tiny
     """
-    _print_scores(cosy.distil(model, train=train, **_with_flags(run, encoder=encoder)), run)
+    run = _with_flags(run, encoder=encoder)
+    _print_scores(cosy.distil(model, train=train or None, static=static, **run), run)
 
 
 def _print_scores(model: "cosy.Model", run: Keywords) -> None:

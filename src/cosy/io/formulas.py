@@ -5,7 +5,9 @@ of each row that were escaped, and only those lose it when the file is read.
 """
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import regex
@@ -19,6 +21,12 @@ _NUMBER = regex.compile(r"\s*[+-][\d\p{Zs}\p{Sc}.,'%()/-]+([eE][-+]?\d+)?")
 
 def could_run(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def any_could_run(texts: Sequence[str]) -> bool:
+    """Check many texts, by their first characters alone where those are enough."""
+    firsts = set(map(itemgetter(slice(1)), texts)) - {""}
+    return any(_FORMULA.match(f"{first}=x") for first in firsts) and any(map(could_run, texts))
 
 
 def unescape(cells: dict[str, Any]) -> None:

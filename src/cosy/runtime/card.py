@@ -11,13 +11,14 @@ from cosy.io.write.markup import markdown_table, markdown_text
 from cosy.runtime.card_edits import LICENCES, marked
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import language_table, pool_table, scores_title
+from cosy.runtime.static_report import agreement_table, outlook
 from cosy.runtime.storage.manifest import Export
 
 _SETTINGS_SHOWN = ("epochs", "learning_rate", "batch_size", "max_length", "frozen_layers", "seed")
 
 
 def model_card(model: Predictor, export: Export | None) -> str:
-    settings = model.task.settings.model
+    settings, teacher = model.task.settings.model, model.training.get("teacher", {})
     facts = {
         "Task": settings.task,
         "Method": settings.method,
@@ -26,15 +27,16 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Second encoder": public_name(settings.second_encoder or ""),
         "Training languages": ", ".join(_training_languages(model)),
         "Training rows": model.training.get("rows"),
-        "Unlabelled rows": model.training.get("unlabelled", {}).get("rows"),
-        "Distilled from": model.training.get("teacher", {}).get("name"),
+        "Unlabelled rows": model.training.get("unlabelled", {}).get("rows") or teacher.get("unlabelled"),
+        "Distilled from": teacher.get("name"),
         "Labels": ", ".join(model.labels),
         **{
             f"Target {number}": f"{column}, for {task.name}. {', '.join(task.labels)}"
             for number, (column, task) in enumerate(model.task.targets.items(), start=1)
         },
-        "Settings": ", ".join(f"{key}={model.trained_with.get(key)}" for key in _SETTINGS_SHOWN),
     }
+    if not model.is_static:
+        facts["Settings"] = ", ".join(f"{k}={model.trained_with.get(k)}" for k in _SETTINGS_SHOWN)
     lines = ["# A cosy model", ""]
     lines += [f"- {name}: {markdown_text(str(value))}" for name, value in facts.items() if value]
     lines += ["", "Use it with `cosy predict MODEL FILE`, or `cosy.load(MODEL).predict(rows)`."]
@@ -49,18 +51,29 @@ def model_card(model: Predictor, export: Export | None) -> str:
     if record := model.training.get("unlabelled"):
         lines += ["", "## The unlabelled rows", "", markdown_table(pool_table(record)), ""]
         lines += ["Agreement is with the teacher. Where rows named no language, it was guessed."]
+    if model.is_static and teacher:
+        lines += ["", "## Agreement with the teacher", "", markdown_table(agreement_table(teacher))]
+        lines += ["", *outlook(teacher)]
     lines += ["", LICENCES, "", *_licences(model)]
     text = "\n".join(lines).encode("utf-8", "replace").decode().replace("\r", " ") + "\n"
     return marked(f"---\n{yaml.safe_dump(_metadata(model, export))}---\n", text)
 
 
+def _encoders(model: Predictor) -> list[str]:
+    """Return the pretrained encoders that the model comes from."""
+    if model.is_static:
+        return list(model.training.get("teacher", {}).get("encoders", ()))
+    settings = model.task.settings.model
+    return list(map(public_name, filter(None, [settings.encoder, settings.second_encoder])))
+
+
 def _licences(model: Predictor) -> list[str]:
-    settings, lines = model.task.settings.model, list[str]()
-    for name in map(public_name, filter(None, [settings.encoder, settings.second_encoder])):
+    lines, encoder = list[str](), "teacher's encoder" if model.is_static else "encoder"
+    for name in _encoders(model):
         published = model.training.get("encoder_licence") if not lines else None
         licence = KNOWN_ENCODERS[name].licence if name in KNOWN_ENCODERS else published
         licence = markdown_text(licence or "a licence that its files do not name")
-        lines.append(f"- The encoder comes from {markdown_text(name)}, under {licence}.")
+        lines.append(f"- The {encoder} comes from {markdown_text(name)}, under {licence}.")
     if model.syntax and model.syntax.has_shipped_parser:
         lines.append(
             "- The parser's head is under CC BY-SA 4.0. [Its card](parser/README.md) credits the "
@@ -78,12 +91,13 @@ def _metadata(model: Predictor, export: Export | None) -> dict[str, object]:
     settings = model.task.settings.model
     scored = [lang for report in model.scores.values() for lang in report["languages"]]
     scored += model.training.get("unlabelled", {}).get("languages", ())
+    scored += model.training.get("teacher", {}).get("languages", ()) if model.is_static else ()
     codes = set(map(base_language, (*_training_languages(model), *scored))) - {UNDETERMINED}
     metadata: dict[str, object] = {
         "library_name": "cosy",
         "language": ["multilingual", *sorted(c for c in codes if re.fullmatch("[a-z]{2,3}", c))],
         "pipeline_tag": model.task.hub_tag,
-        "tags": ["cosy", "cross-lingual", *["onnx"] * bool(export)],
+        "tags": ["cosy", "cross-lingual", *["onnx"] * bool(export), *["static"] * model.is_static],
     }
     if HUB_NAME.fullmatch(name := public_name(settings.encoder)):
         metadata["base_model"] = name

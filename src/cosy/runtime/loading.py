@@ -1,20 +1,24 @@
 """Load a saved model or an export. torch is imported late, since an export runs without it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from cosy.config.groups import MachineSettings, Precision
 from cosy.config.settings import Settings, validated
-from cosy.errors import CosyError, as_cosy_error
+from cosy.errors import CosyError, as_cosy_error, listed
 from cosy.nn.outputs import head_name
 from cosy.runtime.card_edits import read_card
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Backend, Predictor
+from cosy.runtime.static_backend import StaticBackend
 from cosy.runtime.storage.checksums import verify
-from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, TOKENIZER
+from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, TOKENIZER, WEIGHTS
 from cosy.runtime.storage.manifest import Manifest
+from cosy.static.table import NgramTable
+from cosy.static.tasks import static_task
 from cosy.tasks.registry import make_task, task_type
 from cosy.tasks.state import TaskState
 from cosy.tasks.task import Task
@@ -43,6 +47,7 @@ def open_model(
     group = task_type(manifest.head.task).settings_group
     settings = Settings.of(values | ({"parser": parser} if parser else {}), filter(None, [group]))
     task = with_saved_state(make_task(settings), folder, manifest)
+    task = static_task(task) if manifest.static else task
     backend = _open_backend(folder, manifest, task, machine)
     syntax = _open_syntax(folder, manifest, settings if parser else None, machine)
     if syntax and share and not manifest.export:
@@ -60,6 +65,24 @@ def open_model(
         card=read_card(folder / CARD),
         folder=folder.absolute(),
     )
+
+
+def check_fallback(student: Predictor, fallback: Predictor) -> None:
+    """Refuse a fallback whose predictions could not stand in for the student's."""
+    ours, theirs = student.task.parts, fallback.task.parts
+
+    def summary(parts: Mapping[str | None, Task[Any]]) -> str:
+        return ", ".join(f"{k}={task.name}" if k else task.name for k, task in parts.items())
+
+    if summary(ours) != summary(theirs):
+        problem = f"has the task {summary(theirs)}, and the student has {summary(ours)}"
+    elif any(len(task.schema.text_names()) > 1 for task in theirs.values()):
+        problem = "reads pairs of texts"
+    elif odd := sorted(n for k in ours for n in {*ours[k].labels} ^ {*theirs[k].labels}):
+        problem = f"and the student do not both have the labels {listed(odd, 5)}"
+    else:
+        return
+    raise CosyError(f"The fallback {problem}. Name the student's teacher, or an export of it.")
 
 
 def with_saved_state(task: Task[Any], folder: Path, manifest: Manifest) -> Task[Any]:
@@ -96,13 +119,18 @@ def _open_syntax(
 def _open_backend(
     folder: Path, manifest: Manifest, task: Task[Any], machine: MachineSettings
 ) -> Backend:
+    is_plain_cpu = machine.device in {"auto", "cpu"} and machine.precision in {"auto", "fp32"}
+    if (manifest.export or manifest.static) and not is_plain_cpu:
+        kind = "an export" if manifest.export else "a static student"
+        raise CosyError(
+            f"{folder} is {kind}, which runs on the CPU as it was written. "
+            "Leave out the device and the precision, or use the original model."
+        )
     if manifest.export:
-        if machine.device not in {"auto", "cpu"} or machine.precision not in {"auto", "fp32"}:
-            raise CosyError(
-                f"{folder} is an export, which runs on the CPU as it was written. "
-                "Leave out the device and the precision, or use the original model."
-            )
         return OnnxBackend(folder, manifest, manifest.export)
+    if manifest.static:
+        table = NgramTable.load(folder / WEIGHTS, task.settings.model.clean)
+        return StaticBackend(table, **dict(manifest.static))
     import torch
 
     from cosy.nn.hardware import Hardware

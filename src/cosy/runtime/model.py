@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
-import numpy as np
-
 from cosy.arguments import checked
 from cosy.arrays import Floats
 from cosy.config.groups import Precision
@@ -20,14 +18,17 @@ from cosy.io.write.files import write_atomically
 from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_output_file
 from cosy.processes import current_group
-from cosy.runtime.loading import open_model
-from cosy.runtime.predictions import PredictOptions, predict_rows, reader_for, write_predictions
+from cosy.runtime.loading import check_fallback, open_model
+from cosy.runtime.predictions import PredictOptions, input_runs, predict_probabilities, predict_runs, reader_for, write_predictions
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.review.page import report_page
 from cosy.runtime.review.sheets import find_mistakes, write_mistakes
 from cosy.runtime.saving import save
+from cosy.runtime.static_backend import ONLY_PREDICTS
+from cosy.runtime.static_predictions import fallback_shares
 from cosy.runtime.storage.folder import owned_files
+from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder, upload
 from cosy.runtime.summary import summary_html
 from cosy.tasks.examples import Prediction
@@ -103,10 +104,10 @@ class Model(Predictor):
         if path := Path(out).expanduser() if out else None:
             check_output_file(path, file_names(rows), overwrite=overwrite)
         reader = reader_for(self, lang, column, encoding=encoding)
-        results = list(predict_rows(self, reader.inputs(rows), options, store=cache))
+        results = list(predict_runs(self, input_runs(self, reader, rows), options, store=cache))
         if path:
             write_predictions(path, self.task, results, options)
-        predictions = [prediction for _, prediction in results]
+        predictions = [prediction for _, own in results for prediction in own]
         if as_frame:
             return with_predictions(frame, self.task, predictions, has_scores=bool(top_k))
         return predictions
@@ -130,10 +131,8 @@ class Model(Predictor):
                 "predict_proba needs a model with the single task classify, nli or multilabel, "
                 f"but this one's is {self.task.name}. Use predict."
             )
-        inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)
-        labels, results = self.labels, predict_rows(self, inputs, PredictOptions())
-        scores = ([row["scores"].get(label, np.nan) for label in labels] for _, row in results)
-        return np.fromiter(scores, np.dtype((float, (len(labels),))))
+        reader = reader_for(self, lang, column, encoding=encoding)
+        return predict_probabilities(self, input_runs(self, reader, rows))
 
     @checked
     def encode(
@@ -147,8 +146,10 @@ class Model(Predictor):
         """Return the model's embeddings of the rows, as a `[rows, width]` NumPy array.
 
         Rows are read and cleaned as in `predict`. A long text gets the mean of its passages.
-        An export has no embeddings, so use the original model.
+        An export and a static student have no embeddings, so use the original model.
         """
+        if self.is_static:
+            raise CosyError(f"This model is {ONLY_PREDICTS}. Use its teacher.")
         from cosy.runtime.embeddings import encode_examples
 
         inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)
@@ -190,11 +191,15 @@ class Model(Predictor):
         if sheet:
             mistakes = find_mistakes(self, examples, predictions)
             group.on_main(lambda: write_mistakes(sheet, self, mistakes))
-        return build_report(self.task, examples, predictions, self.train_language, per_label)
+        scores = build_report(self.task, examples, predictions, self.train_language, per_label)
+        return scores | ({"fallback": fallback_shares(examples, predictions)} if self.fallback else {})
 
     @checked
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Save the model in a folder that `cosy.load` can open, replacing any model there."""
+        """Save the model in a folder that `cosy.load` can open, replacing any model there.
+
+        A fallback is not saved with it.
+        """
         save(self, Path(folder).expanduser())
 
     @checked
@@ -218,7 +223,7 @@ class Model(Predictor):
             files = {name: (folder / name).read_bytes() for name in sorted(owned_files(folder))}
         hardware = getattr(self.backend, "hardware", None)
         is_on_cpu = hardware is None or hardware.device.type == "cpu"
-        return _unpickled, (files, "cpu" if is_on_cpu else "auto")
+        return _unpickled, (files, "cpu" if is_on_cpu else "auto", self.fallback)
 
     def __repr__(self) -> str:
         settings = self.task.settings.model
@@ -231,6 +236,7 @@ class Model(Predictor):
 def load(
     path: str | os.PathLike[str],
     *,
+    fallback: Model | str | os.PathLike[str] | None = None,
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
@@ -243,17 +249,32 @@ def load(
     cuda:N or mps. By default the precision suits the hardware, but a model that was trained with
     `precision=fp32` keeps it. An export always runs on the CPU. `threads` limits the CPU threads
     of the whole process.
+
+    `fallback` is a larger model, which answers the rows that a static student is unsure of. Each
+    prediction then has `answered_by`, and `parser`, `device` and `precision` are the fallback's.
     """
     use_threads(threads)
     folder = model_folder(path, revision)
-    return Model(**vars(open_model(folder, parser=parser, device=device, precision=precision)))
+    if fallback is None:
+        return Model(**vars(open_model(folder, parser=parser, device=device, precision=precision)))
+    if not Manifest.read(folder).static:
+        raise CosyError(
+            f"Only a static student takes a fallback, and {path} is not one. "
+            "Leave out the fallback, or make a student with `cosy distil --static`."
+        )
+    if not isinstance(fallback, Model):
+        fallback = load(fallback, parser=parser, device=device, precision=precision)
+    elif parser or precision or device != "auto":
+        raise CosyError("The fallback is already loaded. Leave out parser, device and precision.")
+    check_fallback(student := open_model(folder), fallback)
+    return Model(**vars(student) | {"fallback": fallback})
 
 
-def _unpickled(files: Mapping[str, bytes], device: str) -> Model:
+def _unpickled(files: Mapping[str, bytes], device: str, fallback: Model | None = None) -> Model:
     folder = Path(mkdtemp())
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-    model = load(folder, device=device)
+    model = load(folder, device=device, fallback=fallback)
     weakref.finalize(model, shutil.rmtree, folder, ignore_errors=True)  # its weights are mapped
     return model

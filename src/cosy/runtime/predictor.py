@@ -16,6 +16,9 @@ from cosy.processes import current_group
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.selection import Selector, passages
 from cosy.runtime.shared_passes import SharedPasses
+from cosy.runtime.static_backend import StaticBackend
+from cosy.runtime.static_predictions import Answers, Texts, static_predictions
+from cosy.static.tasks import decoder_of
 from cosy.tasks.examples import Example, Examples, Outcome, Outputs, Prediction, outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
@@ -28,7 +31,7 @@ HeadOutputs = dict[str, dict[str, Floats]]  # by head, and then by name
 
 
 class Backend(Protocol):
-    """A backend runs the network, with torch or with ONNX Runtime."""
+    """A backend runs the network, with torch or with ONNX Runtime. A static one refuses to."""
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -54,6 +57,7 @@ class Predictor:
     columns: dict[str, str] = field(default_factory=dict)  # the column names of the training data
     target: str | None = None  # if this is one target of a larger model
     shared: SharedPasses[HeadOutputs] | None = None  # with that model's other targets
+    fallback: "Predictor | None" = None  # answers the rows that a static student is unsure of
     trained_with: dict[str, Any] = field(default_factory=dict)  # every setting
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Report] = field(default_factory=dict)
@@ -68,9 +72,14 @@ class Predictor:
     def head(self) -> str:
         return head_name(self.target)
 
+    @property
+    def is_static(self) -> bool:
+        return isinstance(self.backend, StaticBackend)
+
     def for_target(self, column: str) -> Self:
         """Return the model of one target alone, which shares this one's network."""
-        return replace(self, task=self.task.targets[column], target=column, training={}, scores={})
+        task, fallback = self.task.targets[column], self.fallback and self.fallback.for_target(column)
+        return replace(self, task=task, target=column, fallback=fallback, training={}, scores={})
 
     @property
     def parts(self) -> list[Self]:
@@ -83,10 +92,48 @@ class Predictor:
         syntax = self.syntax if current_group().size == 1 else None
         limit = syntax.characters_per_chunk if syntax else None
         for chunk in in_chunks(examples, lambda e: sum(map(len, e.texts)), most_characters=limit):
-            yield from (self._decoded(row, top_k) for row in self.outcomes(chunk, store=store))
+            if self.is_static:
+                yield from self.predict_texts(Texts.of(chunk), top_k, store=store)
+            else:
+                yield from (self._decoded(row, top_k) for row in self.outcomes(chunk, store=store))
+
+    def predict_texts(
+        self, rows: Texts, top_k: int | None, *, store: bool, with_scores: bool = True
+    ) -> Iterable[Prediction]:
+        """Predict for one chunk. Without `with_scores`, a static student saves making them."""
+        if not (self.is_static and rows.ids):
+            return self.stream(map(rows.example, range(len(rows.ids))), top_k, store=store)
+        fallback = self.fallback and partial(self.fallback.stream, top_k=top_k, store=store)
+        answers = self.answers(rows.texts)
+        return static_predictions(answers, rows, top_k, fallback, with_scores=with_scores)
+
+    def probabilities(self, rows: Texts) -> Floats:
+        """Return the `[rows, labels]` scores of one chunk."""
+        table = np.empty((len(rows.ids), len(self.labels)))
+        model: Predictor | None = self
+        indices: Sequence[int] = range(len(table))
+        if self.is_static and rows.ids:
+            answers, model = self.answers(rows.texts), self.fallback
+            table = decoder_of(self.task).probabilities(answers.logits)
+            table, indices = (table.astype(float), answers.doubtful()) if model else (table, [])
+        predictions = model.stream(map(rows.example, indices), None, store=False) if model else []
+        for index, prediction in zip(indices, predictions, strict=True):
+            table[index] = list(map(prediction["scores"].get, self.labels))
+        return table
+
+    def answers(self, texts: Sequence[str]) -> Answers:
+        """Return a static student's own reading of the texts."""
+        assert isinstance(self.backend, StaticBackend)
+        return Answers(self.task, self.head, self.backend, self.backend.read(texts))
 
     def outcomes(self, examples: Examples, *, store: bool) -> list[Outcome[Any]]:
-        """Run the network. Each target reads as it would alone, and equal inputs share a pass."""
+        """Run the network. Each target reads as it would alone, and equal inputs share a pass.
+
+        A static student's outcomes are its own, even with a fallback, and their features have no tokens.
+        """
+        if self.is_static:
+            answers = self.answers(Texts.of(examples).texts)
+            return [answers.outcome(example, index) for index, example in enumerate(examples)]
         if not self.task.targets:
             return outcomes(examples, *self._read(examples, store=store))
         shared = SharedPasses[HeadOutputs](self.backend.tokenizer)

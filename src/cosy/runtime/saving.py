@@ -10,10 +10,11 @@ from cosy.runtime.card import model_card
 from cosy.runtime.card_edits import is_edited, read_card, strip_legacy_text, with_edits
 from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
+from cosy.runtime.static_backend import StaticBackend
 from cosy.runtime.storage.checksums import checksums_of
 from cosy.runtime.storage.claims import claimed_for_model
-from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, files_in, transaction
-from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest
+from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, WEIGHTS, files_in, transaction
+from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest, StaticRecord
 from cosy.tasks.task import Task
 
 
@@ -26,6 +27,9 @@ def save(model: Predictor, folder: Path) -> None:
             if model.syntax:
                 model.syntax.parser.save(staging / PARSER)
             describe(model, staging, folder, backend.export)
+        elif isinstance(backend, StaticBackend):
+            backend.table.save(staging / WEIGHTS)
+            describe(model, staging, folder)
         else:
             # Imported late, since an export is saved without torch.
             from cosy.runtime.storage.weights import save_network
@@ -56,6 +60,7 @@ def describe(model: Predictor, folder: Path, target: Path, export: Export | None
         train_language=model.train_language,
         columns=model.columns,
         export=export,
+        static=StaticRecord.model_validate(vars(model.backend)) if model.is_static else None,
         files=files_in(folder),
         checksums=checksums_of(folder),
         settings=without_paths(model.trained_with),

@@ -19,6 +19,7 @@ from cosy.tasks.joint.implied import implied_targets
 from cosy.tasks.registry import make_reader, make_task
 from cosy.training.choices import settings_for_adapting, settings_for_training, user_choices
 from cosy.training.saved_run import Job
+from cosy.training.static_run import check_static_job, distil_static
 
 
 def train(
@@ -93,7 +94,7 @@ def adapt(
     """
     if train is None and unlabelled is None:
         raise CosyError("There is nothing to adapt to. Give --train, --unlabelled or both.")
-    folder = _source_folder(model, out)
+    Manifest.read_original(folder := _source_folder(model, out))
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled}
     job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
     task = make_task(settings_for_adapting(job.choices, folder, has_pool=unlabelled is not None))
@@ -105,7 +106,8 @@ def adapt(
 def distil(
     model: Model | Location,
     *,
-    train: Data,
+    train: Data | None = None,
+    static: bool = False,
     out: Location | None = None,
     dev: Data | None = None,
     test: Data | None = None,
@@ -124,19 +126,30 @@ def distil(
 
     The student's `encoder` is multilingual MiniLM by default, and its `training["teacher"]`
     compares the two models' size, speed and answers. The other arguments are those of `cosy.train`.
+
+    With `static`, the student is a table of character n-grams, which needs no torch and is
+    thousands of times faster. It needs `unlabelled` text in each language, but no `train` rows.
     """
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled}
     job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
+    if static:
+        check_static_job(job)
+    elif train is None:
+        raise CosyError("The student needs labelled rows. Give --train, or pass --static.")
     if not isinstance(model, Model):
         device, precision = job.choices.get("device", "auto"), job.choices.get("precision")
         model = load(_source_folder(model, out), device=device, precision=precision)
+    if model.is_static:
+        raise CosyError("A static student cannot teach another. Distil its teacher instead.")
+    reader = reader_for(model, lang, column, map_label, encoding)
+    if static:
+        return distil_static(job, model, reader)
     group = model.task.settings_group
     options = model.task.settings.group(group).model_dump() if group else {}
     choices = {"method": "plain", "encoder": MINILM, **options, **job.choices}
     choices |= model.task.settings.model.model_dump(include={"task", "target"})
     task = make_task(settings_for_training(choices))
     task = replace(task, state=model.task.state.uncalibrated())
-    reader = reader_for(model, lang, column, map_label, encoding)
     return job.run(task, reader, model.train_language, teacher=model)
 
 

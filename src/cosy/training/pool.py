@@ -5,7 +5,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 from typing import Any, Self
 
 from cosy import progress
@@ -32,11 +32,11 @@ class Pool:
 
     @classmethod
     def read(
-        cls, task: Task[Any], sources: Sequence[Source], scored: Iterable[Example[Any]]
+        cls, task: Task[Any], sources: Sequence[Source], scored: Iterable[Example[Any]], most_rows: int | None = None
     ) -> Self:
         left_out: Counter[str] = Counter()
         rows = _usable(task, sources, set(map(_key, scored)), left_out)
-        examples = [example for *_, example in heapq.nsmallest(MOST_ROWS, rows)]
+        examples = [example for *_, example in heapq.nsmallest(most_rows or MOST_ROWS, rows)]
         examples = list({_key(example): example for example in examples}.values())
         for reason, count in left_out.items():
             progress.note(f"Unlabelled rows left out as {reason}: {count:,}.")
@@ -50,6 +50,13 @@ class Pool:
     @classmethod
     def of(cls, examples: Examples) -> Self:
         return cls(examples, [example.lang for example in examples], Counter())
+
+    def within(self, characters: int) -> Self:
+        """Return the longest prefix with at most that many characters."""
+        totals = accumulate(sum(map(len, example.texts)) for example in self.examples)
+        if (count := sum(total <= characters for total in totals)) < len(self.examples):
+            progress.note(f"Using {count:,} unlabelled rows, which have {characters:,} characters.")
+        return self.subset(slice(count))
 
     def subset(self, rows: slice) -> Self:
         return replace(self, examples=self.examples[rows], langs=self.langs[rows])

@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter, length_hint
 
 from cosy.errors import CosyError
 from cosy.io.read import limits
@@ -15,8 +17,11 @@ from cosy.io.read.files import OpenFile
 from cosy.io.read.lines import without_ending
 from cosy.io.read.origins import DelimitedFile
 from cosy.io.read.rows import Record
-from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, find_layout, table_records
+from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, OrdinaryRows, find_layout, ordinary_columns, table_records
 
+_Line = tuple[int, str]  # its number, and its text with its ending
+
+_FEWEST_LINES_AT_ONCE, _MOST_LINES_AT_ONCE = 16, 4096
 _SEPARATORS = "\t,;|"
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _ESCAPED = re.compile(r'\\(["\\])')
@@ -34,15 +39,26 @@ class _Dialect:
         cells = line.split(self.separator)
         return [cell.lstrip(" ") for cell in cells] if self.pads_cells else cells
 
-    def unquote(self, lines: Iterable[str]) -> Cells | None:
-        """Parse one row by the rules of CSV, or return None if it breaks them."""
-        rows = csv.reader(
+    def _reader(self, lines: Iterable[str]) -> Iterator[Cells]:
+        return csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self.pads_cells, strict=True
         )
+
+    def unquote(self, lines: Iterable[str]) -> Cells | None:
+        """Parse one row by the rules of CSV, or return None if it breaks them."""
         try:
-            return next(rows, None)
+            return next(self._reader(lines), None)
         except csv.Error:
             return None
+
+    def parse_plain(self, lines: list[str]) -> list[Cells]:
+        """Return a row for each line, or no rows unless every quotation mark is surely markup."""
+        text = "".join(lines)
+        if len(text) <= limits.MOST_TABLE_ROW_CHARACTERS and (self.always_unquotes or '"' not in text):
+            with suppress(csv.Error):
+                if len(rows := list(self._reader(lines))) == len(lines):
+                    return rows
+        return []
 
     def is_padded(self, line: str) -> bool:
         cells = line.split(self.separator)
@@ -95,8 +111,10 @@ def delimited_records(
         file.read_as('CSV that writes a quotation mark as \\"')
         opening, lines = list(map(_unescaped, opening)), map(_unescaped, lines)
     dialect, layout = _sniff(list(map(without_ending, opening)), file.suffix, columns)
-    body = islice(enumerate(chain(opening, lines), start=1), layout.rows_before, None)
-    rows = _rows(body, dialect, len(layout.names), file)
+    body = _Lines(islice(enumerate(chain(opening, lines), 1), layout.rows_before, None), file)
+    rows: Iterator[tuple[str, Cells | OrdinaryRows]] = _rows(body, dialect, len(layout.names), file)
+    if file.in_stretches:
+        rows = _rows_in_stretches(body, dialect, layout, columns, file)
     # A table of one column has no separator to keep.
     in_csv = "," if dialect.separator == "\t" and file.suffix != ".csv" else dialect.separator
     origin = DelimitedFile(in_csv) if len(layout.names) > 1 else None
@@ -155,39 +173,81 @@ def _shows_quoting(lines: list[str], width: int) -> bool:
     )
 
 
+class _Lines:
+    """Holds numbered lines, which may be put back to be read again."""
+
+    def __init__(self, numbered: Iterator[_Line], file: OpenFile) -> None:
+        self._numbered, self._file = numbered, file
+        self._unread: deque[_Line] = deque()
+
+    def take(self) -> _Line | None:
+        return self._unread.popleft() if self._unread else next(self._numbered, None)
+
+    def take_ready(self, most: int) -> list[_Line]:
+        """Take only lines that have been decoded, so that no earlier row waits for them."""
+        lines = [self._unread.popleft() for _ in range(min(most, len(self._unread)))]
+        lines += islice(self._numbered, min(most - len(lines), length_hint(self._file.ready)))
+        return lines
+
+    def put_back(self, lines: list[_Line]) -> None:
+        self._unread.extendleft(reversed(lines))
+
+
+def _rows_in_stretches(
+    lines: _Lines, dialect: _Dialect, layout: Layout, columns: Columns, file: OpenFile
+) -> Iterator[tuple[str, Cells | OrdinaryRows]]:
+    """Yield the rows of `_rows`, but many at once. Halving the lines isolates an unusual one."""
+    singly, size = _rows(lines, dialect, len(layout.names), file), _MOST_LINES_AT_ONCE
+    while True:
+        ready = lines.take_ready(size)
+        texts = list(map(itemgetter(1), ready))
+        if by_column := ordinary_columns(dialect.parse_plain(texts), layout, columns):
+            place = partial(_place, file, ready[0][0])
+            yield place(0), OrdinaryRows(by_column, place, sum(map(len, texts)))
+            size = min(2 * size, _MOST_LINES_AT_ONCE)
+            continue
+        lines.put_back(ready)
+        if len(ready) > _FEWEST_LINES_AT_ONCE:
+            size = len(ready) // 2
+            continue
+        for _ in range(len(ready) or 1):
+            if (row := next(singly, None)) is None:
+                return
+            yield row
+
+
+def _place(file: OpenFile, line: int, offset: int = 0) -> str:
+    return f"{file.name}, line {line + offset}"
+
+
 def _rows(
-    numbered: Iterator[tuple[int, str]], dialect: _Dialect, width: int, file: OpenFile
+    source: _Lines, dialect: _Dialect, width: int, file: OpenFile
 ) -> Iterator[tuple[str, Cells]]:
     """Parse each row as CSV. If that fails, its marks are text, and it swallows no later row."""
-    unread: deque[tuple[int, str]] = deque()
 
-    def take() -> tuple[int, str] | None:
-        return unread.popleft() if unread else next(numbered, None)
-
-    def continuing(first: str, taken: list[tuple[int, str]]) -> Iterator[str]:
+    def continuing(first: str, taken: list[_Line]) -> Iterator[str]:
         yield first
         size = len(first)
-        while size <= limits.MOST_TABLE_ROW_CHARACTERS and (following := take()):
+        while size <= limits.MOST_TABLE_ROW_CHARACTERS and (following := source.take()):
             taken.append(following)
             size += len(following[1]) + 1
             yield following[1]
 
-    while entry := take():
-        number, line = entry[0], without_ending(entry[1])
-        place = f"{file.name}, line {number}"
+    while entry := source.take():
+        place, line = _place(file, entry[0]), without_ending(entry[1])
         if len(line) > limits.MOST_TABLE_ROW_CHARACTERS:
             raise CosyError(
                 f"{place}: longer than {limits.MOST_TABLE_ROW_CHARACTERS:,} characters. Split it."
             )
         cells = dialect.split(line)
         if any(cell.startswith('"') for cell in cells):
-            taken: list[tuple[int, str]] = []
+            taken: list[_Line] = []
             quoted = dialect.unquote(continuing(entry[1], taken))
             lines = [line, *(without_ending(text) for _, text in taken)]
             if quoted is not None and _is_markup(quoted, lines, dialect, width):
                 cells = quoted
             else:
-                unread.extendleft(reversed(taken))
+                source.put_back(taken)
                 if dialect.always_unquotes:
                     if quoted is None and not taken and _OPEN_QUOTE.fullmatch(cells[-1]):
                         raise CosyError(f"{place}: the file ends inside quotes. Is it cut short?")

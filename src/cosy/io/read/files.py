@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,6 +35,9 @@ class OpenFile:
     role: str  # train, dev or test, for a file that holds several splits
     is_live: bool  # it is a pipe whose sender may wait for each prediction
     has_paused: bool = False  # the line just read is the last that a live pipe has sent so far
+    in_stretches: bool = False  # a table's ordinary rows may come many at once
+    # The next lines, which have been decoded, so that taking them can neither wait nor fail.
+    ready: Iterator[str] = field(default_factory=lambda: iter(()))
 
     def read_as(self, layout: str) -> None:
         self.remarks[progress.READ_AS + layout] = 0

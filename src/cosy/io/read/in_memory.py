@@ -14,15 +14,37 @@ from cosy.io.read.languages import UNDETERMINED
 from cosy.io.read.layouts.annotations import recognise_tools, tools_in
 from cosy.io.read.row_factory import RowFactory
 from cosy.io.read.rows import Record, Row
+from cosy.io.read.runs import Run
+from cosy.io.read.stretches import in_stretches, text_stretches
 
 
 def rows_of(
     items: list[Any], factory: RowFactory, remarks: Counter[str], plain_text: bool
 ) -> Iterator[Row]:
-    records: Iterator[Record] = ((f"rows[{index}]", item) for index, item in enumerate(items))
+    records = _records(items)
     if tools := tools_in(items):  # otherwise a rejected annotation would be read as a label
         records = recognise_tools(records, factory.columns, tools)
     return factory.rows(records, UNDETERMINED, remarks, plain_text)
+
+
+def runs_of(items: list[Any], factory: RowFactory) -> Iterator[Run]:
+    if _are_texts(items):
+        records = text_stretches(items, _place)
+    else:
+        records = recognise_tools(in_stretches(_records(items), lambda: False), factory.columns)
+    return factory.runs(records, UNDETERMINED, Counter())
+
+
+def _place(index: int) -> str:
+    return f"rows[{index}]"
+
+
+def _records(items: list[Any]) -> Iterator[Record]:
+    return ((_place(index), item) for index, item in enumerate(items))
+
+
+def _are_texts(items: list[Any]) -> bool:
+    return set(map(type, items)) == {str}
 
 
 def with_answers(rows: Iterable[Row], answers: list[Any]) -> Iterator[Row]:
@@ -34,7 +56,8 @@ def with_answers(rows: Iterable[Row], answers: list[Any]) -> Iterator[Row]:
 
 def items_of(data: Any) -> list[Any]:
     """Return the items as plain Python values, with None for a missing value."""
-    return list(map(_plain, _items(data)))
+    items = _items(data)
+    return items if _are_texts(items) else list(map(_plain, items))
 
 
 def inputs_and_answers(data: Any) -> tuple[list[Any], list[Any]] | None:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import chardet
@@ -35,10 +36,16 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
     number, parts, size = 0, [], 0
     try:
         for text in _decoded_blocks(file):
-            left = len(text[: max(text.rfind("\n"), 0)].rstrip())
-            for part in io.StringIO(text, newline=""):
-                left -= len(part)
-                file.has_paused = file.is_live and left <= 0
+            lines = _lines_of(text)
+            # A pipe may pause after this line, which is the last whole one with any text.
+            last = len(lines) - len(_lines_of(text[len(text[: max(text.rfind("\n"), 0)].rstrip()) :]))
+            is_plain = "\ufeff" not in text and len(text) <= limits.MOST_DOCUMENT_CHARACTERS
+            plain = lines[1:last] if is_plain else []
+            for index in chain(range(len(lines))[:1], range(1 + len(plain), len(lines))):
+                if plain and index == last:
+                    file.ready, number = iter(plain), number + len(plain)
+                    yield from file.ready
+                part, file.has_paused = lines[index], file.is_live and index >= last
                 parts.append(part)
                 if (size := size + len(part)) > limits.MOST_DOCUMENT_CHARACTERS:
                     raise CosyError(
@@ -60,6 +67,10 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
         ) from None
     if parts:
         yield "".join(parts).removeprefix("\ufeff")
+
+
+def _lines_of(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
 
 
 def _decoded_blocks(file: OpenFile) -> Iterator[str]:

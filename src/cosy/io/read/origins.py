@@ -1,8 +1,10 @@
 """Records where a table's row is in the user's file, so that the file can be written back."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+
+from cosy.blocks import Block
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,24 @@ class TableRow(dict[str, object]):
 
 class BlankRow(TableRow):
     """Marks a row that is skipped, except that it gets an empty prediction to keep rows aligned."""
+
+
+@dataclass(frozen=True, eq=False)
+class TableBlock(Block):
+    """Holds rows of one table by column, with their numbers."""
+
+    origin: Origin | None
+    numbers: Sequence[int]
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return replace(super().__getitem__(index), numbers=self.numbers[index])
+        return TableRow(super().__getitem__(index).items(), self.origin, self.numbers[index])
+
+
+def block_of(rows: Sequence[Any]) -> Block:
+    """Store rows that have the same keys, and the same origin if they have one."""
+    block = Block.of(rows)
+    if not isinstance(rows[0], TableRow):
+        return block
+    return TableBlock(block.columns, len(rows), rows[0].origin, [row.number for row in rows])

@@ -1,14 +1,18 @@
 """Makes a `Row` of each record, whether it came from a file or from memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import starmap
 
 from cosy import progress
 from cosy.errors import CosyError, quoted
 from cosy.io.read.columns import Columns, column_key, name_parts
 from cosy.io.read.languages import standard_code
 from cosy.io.read.rows import Broken, Record, Row, ToolRecord
+from cosy.io.read.runs import Run
+from cosy.io.read.stretches import Stretch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +34,36 @@ class RowFactory:
         self, records: Iterable[Record], lang: str, remarks: Counter[str], plain_text: bool
     ) -> Iterator[Row]:
         """Yield the rows of one source. With `plain_text`, a record may be a text or a pair."""
+        return starmap(self._row_maker(lang, remarks, plain_text), enumerate(records))
+
+    def runs(self, records: Iterable[Record], lang: str, remarks: Counter[str]) -> Iterator[Run]:
+        """Yield one source's rows to predict. A record may be a stretch of them."""
+        make, position = self._row_maker(lang, remarks, plain_text=True), 0
+
+        def row_of(stretch: Stretch, start: int, index: int) -> Row:
+            return make(start + index, stretch.record(index))
+
+        for record in records:
+            if isinstance(stretch := record[1], Stretch):
+                row = partial(row_of, stretch, position)
+                run = Run(row(0), stretch.block, row, stretch.characters)
+            else:
+                run = Run.of(make(position, record))
+            position += len(run)
+            yield run
+
+    def _row_maker(
+        self, lang: str, remarks: Counter[str], plain_text: bool
+    ) -> Callable[[int, Record], Row]:
+        """Return a function of a record's position in its source, and the record."""
         lang = standard_code(self.lang) if self.lang else lang
         columns, unrenamed, task = self.columns, self.columns.renamed({}), self.columns.of_task
-        for position, (place, content) in enumerate(records):
+
+        def make(position: int, record: Record) -> Row:
+            nonlocal columns
+            place, content = record
             if plain_text and (texts := _bare_texts(content, task)):
-                yield Row(texts, place, position, lang, unrenamed, remarks, self.label_map)
-                continue
+                return Row(texts, place, position, lang, unrenamed, remarks, self.label_map)
             fields, fault = _fields_and_fault(content, task)
             if fields and columns is self.columns:  # the first row with fields decides for all
                 columns = self._source_columns(fields, remarks)
@@ -44,7 +72,9 @@ class RowFactory:
                 tool, withdrawn = content.tool, content.withdrawn
                 remarks[progress.READ_AS + tool] = 0
                 row = replace(row, tool=tool, withdrawn=withdrawn, record=content.raw)
-            yield row
+            return row
+
+        return make
 
     def _source_columns(self, names: Iterable[object], remarks: Counter[str]) -> Columns:
         """Return the columns for a source, without the optional renames that its names lack."""

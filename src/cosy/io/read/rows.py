@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Integral
@@ -74,6 +74,16 @@ def _joined(cells: Iterable[object]) -> object:
     return "\n\n".join(texts)
 
 
+def row_id(value: object, position: int) -> object:
+    if isinstance(value, Integral):
+        return int(value)
+    if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
+        return position
+    # An id is written back as JSON, which has no dates, bytes or infinity.
+    is_number = isinstance(value, float) and math.isfinite(value)
+    return value if is_number or isinstance(value, str | list | dict) else str(value)
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     fields: Mapping[str, object]
@@ -125,6 +135,11 @@ class Row:
         if len(keys := self._keys(column)) > 1:
             return _joined(self.fields[key] for key in keys)
         return self.fields[keys[0]] if keys else _ABSENT
+
+    def values_in(self, column: str, cells: Mapping[str, Sequence[object]]) -> Sequence[object]:
+        """Return a column's values in other rows with these fields, given their cells by field."""
+        parts = [cells[key] for key in self._keys(column)]
+        return list(map(_joined, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
     def required(self, column: str) -> object:
         """Return the column's value, which may be None. A missing column is an error."""
@@ -183,13 +198,7 @@ class Row:
 
     @property
     def id(self) -> object:
-        value = self.optional("id")
-        if isinstance(value, Integral):
-            return int(value)
-        # An id is written back as JSON, which has no dates, bytes or infinity.
-        is_number = isinstance(value, float) and math.isfinite(value)
-        is_json = is_number or isinstance(value, str | list | dict)
-        return self.position if value is None or value == "" else value if is_json else str(value)
+        return row_id(self.optional("id"), self.position)
 
     @property
     def lang(self) -> str:

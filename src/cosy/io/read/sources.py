@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeGuard
 
 from cosy import progress
 from cosy.io.read import in_memory
@@ -22,6 +23,8 @@ from cosy.io.read.origins import BlankRow
 from cosy.io.read.records import file_records
 from cosy.io.read.row_factory import RowFactory
 from cosy.io.read.rows import Row
+from cosy.io.read.runs import Run
+from cosy.io.read.stretches import in_stretches
 
 Data: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 
@@ -81,6 +84,23 @@ class Reader(RowFactory):
             return _all_rows(self._named(data, "test", plain_text=True, is_input=True))
         return self._in_memory(in_memory.items_of(data), plain_text=True).rows
 
+    def input_runs(self, data: Data) -> Iterator[Run]:
+        """Read the same rows as `inputs`, in runs of rows that are alike."""
+        if not isinstance(data, str | os.PathLike):
+            return in_memory.runs_of(in_memory.items_of(data), self)
+        paths = [] if _is_hub_name(data) or _class_folder(data) else expand(data, may_be_text=True)
+        return chain.from_iterable(map(self._runs, paths)) if paths else map(Run.of, self.inputs(data))
+
+    def _runs(self, path: Path) -> Iterator[Run]:
+        remarks: Counter[str] = Counter()
+        with opened(path, remarks, self.encoding, live=True) as file:
+            file.in_stretches = True
+            records = file_records(file, self.current_columns(), plain_text=True)
+            records = recognise_tools(in_stretches(records, lambda: file.has_paused), self.columns)
+            for run in self.runs(records, language_of_file(path), remarks):
+                yield replace(run, is_awaited=True) if file.has_paused else run
+        progress.report_remarks(file.name, remarks)
+
     def _in_memory(self, items: list[Any], plain_text: bool) -> Source:
         remarks: Counter[str] = Counter()
         rows = in_memory.rows_of(items, self, remarks, plain_text)
@@ -90,11 +110,11 @@ class Reader(RowFactory):
         self, name: str | os.PathLike[str], role: str, plain_text: bool, is_input: bool = False
     ) -> list[Source]:
         remarks: Counter[str] = Counter()
-        if isinstance(name, str) and name.startswith(HUB_PREFIX):
+        if _is_hub_name(name):
             records, lang = hub_records(name, role)
             rows = self.rows(recognise_tools(records, self.columns), lang, remarks, plain_text)
             return [Source(name, rows, remarks)]
-        if os.path.isdir(folder := Path(os.path.expanduser(name))) and class_files(folder):
+        if folder := _class_folder(name):
             records = class_folder_records(folder, remarks, self.encoding)
             rows = self.rows(records, language_of_file(folder), remarks, plain_text)
             return [Source(str(folder), rows, remarks)]
@@ -115,6 +135,15 @@ class Reader(RowFactory):
                     yield replace(row, is_awaited=True) if file.has_paused else row
 
         return Source(display_name(path), rows(), remarks)
+
+
+def _is_hub_name(name: object) -> TypeGuard[str]:
+    return isinstance(name, str) and name.startswith(HUB_PREFIX)
+
+
+def _class_folder(name: str | os.PathLike[str]) -> Path | None:
+    folder = Path(os.path.expanduser(name))
+    return folder if os.path.isdir(folder) and class_files(folder) else None
 
 
 def _all_rows(sources: list[Source]) -> Iterator[Row]:

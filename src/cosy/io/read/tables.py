@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cosy.errors import CosyError, listed
 from cosy.io.formulas import ESCAPED_COLUMN, unescape
 from cosy.io.read.columns import Columns, column_key, name_parts
-from cosy.io.read.origins import BlankRow, Origin, TableRow
+from cosy.io.read.origins import BlankRow, Origin, TableBlock, TableRow
 from cosy.io.read.rows import Broken, Record
+from cosy.io.read.stretches import Stretch
 
 Cells = list[str]
 
@@ -153,8 +155,44 @@ def _is_sentence(cell: str) -> bool:
     return bool(_SENTENCE_END.search(cell[-20:])) or len(cell[:200].split()) > 4
 
 
+class OrdinaryRows(NamedTuple):
+    """Holds consecutive rows that each give one record, with their cells as they are."""
+
+    columns: list[tuple[str, ...]]
+    place: Callable[[int], str]
+    characters: int
+
+
+def ordinary_columns(rows: list[Cells], layout: Layout, columns: Columns) -> list[tuple[str, ...]]:
+    """Return the rows by column, or nothing if `table_records` must look at any of them."""
+    names = layout.names
+    if set(map(len, rows)) != {len(names)} or not names or names in rows:
+        return []
+    if ESCAPED_COLUMN in names or _repeated_keys(names, columns):
+        return []
+    by_column = list(zip(*rows, strict=True))
+    has_no_blank_row = any(all(map(str.strip, cells)) for cells in by_column)
+    has_strays = any(any(map(str.strip, cells)) for cells in by_column[_named_width(names) :])
+    return by_column if has_no_blank_row and not has_strays else []
+
+
+def _repeated_keys(names: Cells, columns: Columns) -> list[str]:
+    repeated = [key for key, count in Counter(map(column_key, names)).items() if count > 1]
+    return [key for key in repeated if key in columns.needed_keys()]
+
+
+def _named_width(names: Cells) -> int:
+    return max((index + 1 for index, name in enumerate(names) if column_key(name)), default=0)
+
+
+def _stretch(rows: OrdinaryRows, names: Cells, origin: Origin | None, number: int) -> Stretch:
+    size, cells = len(rows.columns[0]), dict(zip(names, rows.columns, strict=True))
+    block = TableBlock(cells, size, origin, range(number, number + size))
+    return Stretch(block, lambda index: (rows.place(index), block[index]), rows.characters)
+
+
 def table_records(
-    rows: Iterable[tuple[str, Cells]],
+    rows: Iterable[tuple[str, Cells | OrdinaryRows]],
     layout: Layout,
     columns: Columns,
     remarks: Counter[str],
@@ -165,15 +203,19 @@ def table_records(
     """Yield the records of `rows`, which follow the header and each come with their place."""
     names, known = layout.names, columns.needed_keys()
     keys = [column_key(name) for name in names]
-    repeated = [key for key, count in Counter(keys).items() if count > 1 and key in known]
+    repeated = _repeated_keys(names, columns)
     # Editors trim empty cells from the end of a line, which is harmless if none of them is read.
     fewest = max((index + 1 for index, key in enumerate(keys) if key in known), default=0)
-    most = max((index + 1 for index, key in enumerate(keys) if key), default=0)
-    unique = _unique(names)
+    most, unique, number = _named_width(names), _unique(names), layout.rows_before
     if layout.remark:
         remarks[layout.remark] = 0
     blanks: list[Record] = []  # those under the last row are not part of the table
-    for number, (place, cells) in enumerate(rows, start=layout.rows_before + 1):
+    for place, cells in rows:
+        if isinstance(cells, OrdinaryRows):
+            yield from [*blanks, (place, stretch := _stretch(cells, unique, origin, number + 1))]
+            blanks, number = [], number + len(stretch.block)
+            continue
+        number += 1
         if not any(cell.strip() for cell in cells):
             blank = place, BlankRow(dict.fromkeys(unique, "").items(), origin, number)
             blank[1].pop(ESCAPED_COLUMN, None)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 # Valid inside JSON, but a terminal obeys the first, and many readers end a line at the others.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -24,3 +25,9 @@ def as_text(value: object) -> str:
     if isinstance(value, Mapping | list | tuple | bool):
         return json_text(value).rstrip()
     return "" if value is None else str(value)
+
+
+def as_texts(values: Sequence[Any]) -> Sequence[str]:
+    """Return `as_text` of each value, which for the usual columns takes no step in Python."""
+    kinds = set(map(type, values))
+    return values if kinds == {str} else list(map(repr if kinds <= {int, float} else as_text, values))

@@ -14,8 +14,9 @@ from starlette.requests import ClientDisconnect
 
 from cosy.io.write.json_text import json_text
 from cosy.io.write.pages import render
+from cosy.runtime.inputs import example_of
 from cosy.runtime.onnx_backend import OnnxBackend
-from cosy.runtime.predictions import example_of, reader_for
+from cosy.runtime.predictions import reader_for
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
 from cosy.runtime.server.access import Hosts, SameOriginOnly
@@ -49,7 +50,8 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     metrics.waiting.set_function(lambda: queue.rows)
     texts = task.schema.text_names()
     # A parser loads at its first use, and no client should wait for that.
-    list(model.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
+    for each in filter(None, [model, model.fallback]):
+        list(each.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
     app = FastAPI(title="cosy", version=__version__, redoc_url=None)
     if not key:  # Another site's page cannot know a key, and a proxy may pass on any host.
         app.add_middleware(SameOriginOnly, hosts=hosts or Hosts())
@@ -136,6 +138,8 @@ def _model_info(model: Predictor) -> dict[str, object]:
         "columns": model.task.schema.text_names(),
         "train_language": model.train_language,
         "export": isinstance(model.backend, OnnxBackend),
+        "static": model.is_static,
+        "fallback": model.fallback is not None,
         "version": __version__,
         "limits": {
             "body_bytes": requests.MOST_BODY_BYTES,

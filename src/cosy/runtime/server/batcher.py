@@ -46,7 +46,7 @@ class Batcher:
 
     def __init__(self, model: Predictor, on_batch: Callable[[int], None]) -> None:
         self._model, self._on_batch = model, on_batch
-        self._budget = model.backend.tokens_per_pass
+        self._budget = (model.fallback or model).backend.tokens_per_pass
         self._scheduler = Scheduler()
         self._queue: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None

@@ -19,6 +19,7 @@ def serve(
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
+    fallback: Model | str | os.PathLike[str] | None = None,
     parser: str | Path | None = None,
     device: str = "auto",
     precision: Precision | None = None,
@@ -26,13 +27,15 @@ def serve(
 ) -> None:
     """Serve a model over HTTP until Ctrl-C or SIGTERM, then give requests 20 seconds to finish.
 
-    `model` is a `Model`, or a name that `load` opens with the keywords from `parser` on.
+    `model` is a `Model`, or a name that `load` opens with the keywords from `fallback` on.
     `COSY_API_KEY` sets a key that clients must send, and `COSY_ALLOWED_HOSTS` lists host names.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
         raise CosyError(
             "Serving needs more libraries: pip install fastapi uvicorn prometheus-client"
         )
+    if fallback is not None and isinstance(model, Model):
+        raise CosyError("This model is already loaded. Give the fallback to cosy.load instead.")
     import uvicorn
 
     from cosy.runtime.server.access import KEY_VARIABLE, Hosts, read_allowed_hosts, read_key
@@ -42,7 +45,7 @@ def serve(
     key, allowed_hosts = read_key(), read_allowed_hosts()
     with _bind(host, port) as listener:
         if not isinstance(model, Model):
-            model = load(model, parser=parser, device=device, precision=precision, threads=threads)
+            model = load(model, fallback=fallback, parser=parser, device=device, precision=precision, threads=threads)
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         app = make_app(model, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
         if not key and not is_loopback:

@@ -8,7 +8,7 @@ import json
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, FiniteFloat, field_validator
 
 from cosy.config.groups import ModelSettings
 from cosy.errors import CosyError, first_line
@@ -57,6 +57,15 @@ class Export(BaseModel):
     is_cut: bool = False  # to a smaller vocabulary
 
 
+class StaticRecord(BaseModel):
+    """Describes a student with no transformer, whose table is in the weights file."""
+
+    usual_sentences: int = Field(ge=0)
+    widths: dict[str, int]  # of each head's outputs, in the table's order
+    distance_quantiles: tuple[FiniteFloat, ...] = Field(min_length=1)
+    fallback_below: dict[str, FiniteFloat]  # by head
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     cosy_version: str = __version__
@@ -66,6 +75,7 @@ class Manifest(BaseModel):
     train_language: str
     columns: dict[str, str] = {}
     export: Export | None = None
+    static: StaticRecord | None = None
     files: list[str]
     checksums: dict[str, str]
     # These only record the training. Any entry may be absent, or unknown to this release.
@@ -151,7 +161,9 @@ class Manifest(BaseModel):
 
     @classmethod
     def read_original(cls, folder: Path) -> Self:
-        """Read the manifest of a model whose weights are needed, and refuse an export."""
+        """Read the manifest of a model whose weights are needed, and refuse an export or a student."""
         if (manifest := cls.read(folder)).export:
             raise CosyError(f"{folder} is an export, which only predicts. Name the original model.")
+        if manifest.static:
+            raise CosyError(f"{folder} is a static student, which only predicts. Name its teacher.")
         return manifest

@@ -4,11 +4,8 @@ import os
 from glob import escape
 from pathlib import Path
 
-from huggingface_hub import HfApi, snapshot_download
-
 from cosy import progress
 from cosy.errors import CosyError, as_cosy_error
-from cosy.hub import download_failure_reason, encoder_folder
 from cosy.io.write.local_paths import HUB_NAME
 from cosy.runtime.storage.folder import MANIFEST, owned_files, readable_folder
 
@@ -36,6 +33,11 @@ def model_folder(
 
 def _download(name: str, revision: str | None, or_checkpoint: bool) -> Path:
     """Download the manifest first, so that the wrong kind of repository costs little."""
+    # These are imported late, since opening a local folder should not wait for an HTTP client.
+    from huggingface_hub import snapshot_download
+
+    from cosy.hub import download_failure_reason, encoder_folder
+
     try:
         folder = Path(snapshot_download(name, revision=revision, allow_patterns=[MANIFEST]))
         if files := owned_files(folder):
@@ -58,6 +60,8 @@ def _download(name: str, revision: str | None, or_checkpoint: bool) -> Path:
 def upload(
     folder: Path, name: str, private: bool | None, token: str | None, message: str | None
 ) -> str:
+    from huggingface_hub import HfApi
+
     api, fix = HfApi(token=token), "Check the network, the name and `hf auth login`."
     # The HTTP and storage libraries' errors have no common class.
     with as_cosy_error(Exception, problem=f"Cannot upload to {name}", fix=fix):

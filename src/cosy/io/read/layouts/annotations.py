@@ -21,6 +21,12 @@ _TOOLS: dict[Tool, set[str]] = {
     spacy: {"cats", "ents", "entities", "spans"},
     doccano: {"id", "comments"},
 }
+# Where every cell is a text, it also needs one of these.
+_MARKS_IN_A_TABLE = {"annotation_id", "answer", "comments"}
+
+
+def may_name_a_tool(header: Iterable[str]) -> bool:
+    return not _MARKS_IN_A_TABLE.isdisjoint(map(column_key, header))
 
 
 def tools_in(items: Sequence[object]) -> list[Tool]:

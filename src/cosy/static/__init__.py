@@ -1,0 +1,1 @@
+"""A student with no transformer: a table of character n-grams, which predicts with NumPy alone."""

@@ -1,0 +1,167 @@
+"""Fit a static student, and calibrate it on unlabelled rows that it has not seen."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cosy import progress
+from cosy.arrays import Bools, Floats, Ints
+from cosy.blocks import Block
+from cosy.config.settings import Settings
+from cosy.errors import CosyError
+from cosy.io.write.local_paths import public_name
+from cosy.nn.outputs import MAIN_HEAD, head_name
+from cosy.runtime.model import Model
+from cosy.runtime.predictor import Predictor
+from cosy.runtime.static_backend import Reading, StaticBackend
+from cosy.runtime.static_predictions import Answers, Texts
+from cosy.sampling import folds
+from cosy.static.fitting import fit_table
+from cosy.static.folding import Joined
+from cosy.static.table import NgramTable
+from cosy.static.tasks import decoder_of, static_task
+from cosy.tasks.classify.familiarity import distance_quantiles
+from cosy.tasks.examples import Examples
+from cosy.tasks.task import Task
+from cosy.training.pool import Pool
+from cosy.training.pool_report import agreement_by_language
+from cosy.training.static_lessons import Lessons, ask_teacher
+
+_SETTINGS = {
+    "method": "static", "encoder": "character n-grams", "syntax": False, "text_prefix": "",
+    "pooling": "mean", "pairs_apart": False, "matching": False,
+}  # fmt: skip
+_FOLDS, _MIN_POOL, _ENOUGH_HELD_OUT = 10, 20, 2000
+_CURVE = (0.25, 0.5, 1.0)  # the shares of the pool that the learning curve tries
+# The fallback gets the fewest rows that bring the agreement to the first share, up to the second.
+_WANTED_AGREEMENT, _MAX_FALLBACK_SHARE = 0.99, 0.2
+
+
+def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
+    if len(pool.examples) < _MIN_POOL:
+        raise CosyError(
+            f"A static student knows only the text that it has seen, and --unlabelled has "
+            f"{len(pool.examples)} distinct rows. Give at least {_MIN_POOL}, and if you can, "
+            "thousands in each language."
+        )
+    kept = teacher.task.settings.model.model_dump(include={"task", "target", "clean"})
+    settings = Settings.of(_SETTINGS | kept | {"max_length": teacher.task.max_length})
+    task, cleaning = static_task(replace(teacher.task, settings=settings)), settings.model.clean
+    lessons = ask_teacher(teacher, pool.examples + train)
+
+    fold = np.array(folds(range(len(pool.examples)), pool.langs, _FOLDS))
+    used = range(min(_FOLDS, math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(fold))))
+    held_out = np.concatenate([np.flatnonzero(fold == number) for number in used])
+    with progress.bar("Fitting the student", 1 + len(_CURVE)) as advance:
+        table, trials = fit_table(lessons.labelled, lessons.sentences, cleaning), []
+        for share in _CURVE:
+            advance(1)
+            reading = _held_out_reading(lessons, fold, used, share, cleaning)
+            trials.append(_Trial(task, table, lessons, reading, held_out))
+    full, langs = trials[-1], [pool.langs[index] for index in held_out]
+    student = Model(
+        task=full.task,
+        backend=replace(full.backend, fallback_below=full.thresholds()),
+        syntax=None,
+        train_language=teacher.train_language,
+    )
+    is_passed_on = np.zeros(len(held_out), bool)
+    is_passed_on[full.answers(student.backend).doubtful()] = True
+    languages, half = (agreement_by_language(langs, t.agreements.tolist()) for t in (full, trials[1]))
+    for lang, count in Counter(pool.langs).items():
+        if lang in languages:
+            languages[lang] |= {"unlabelled": count, "with_half": half[lang]["agreement"]}
+    student.training = {"rows": len(train), "encoder_licence": teacher.training.get("encoder_licence")}
+    source = teacher.task.settings.model
+    student.training["teacher"] = {
+        "name": f"{source.method} on {public_name(source.encoder)}",
+        "encoders": list(map(public_name, filter(None, [source.encoder, source.second_encoder]))),
+        "teacher": {"megabytes": _megabytes(teacher), "rows_per_second": round(lessons.rows_per_second, 1)},
+        "student": {"megabytes": round(table.megabytes, 1), "rows_per_second": _speed(student, pool)},
+        "languages": languages,
+        "unlabelled": len(pool.examples),
+        "curve": [
+            {"rows": round(share * (1 - 1 / _FOLDS) * len(fold)), "agreement": _percent(trial.agreements)}
+            for share, trial in zip(_CURVE, trials, strict=True)
+        ],
+        "fallback": {"share": _percent(is_passed_on), "agreement": _percent(full.agreements | is_passed_on)},
+    }
+    return student
+
+
+def _held_out_reading(
+    lessons: Lessons, fold: Ints, used: Sequence[int], share: float, cleaning: Any
+) -> Reading:
+    """Read each used fold with a table that has learnt that share of the other folds."""
+    labelled, scores = lessons.labelled, []
+    always = np.arange(len(fold), len(labelled.texts))  # the rows of --train
+    for number in used:
+        others = np.random.default_rng(number).permutation(np.flatnonzero(fold != number))
+        learnt = np.append(others[: math.ceil(share * len(others))], always)
+        table = fit_table(labelled.subset(learnt), None, cleaning)
+        scores.append(table(Joined.of(labelled.subset(np.flatnonzero(fold == number)).texts)))
+    values, _, distances = map(np.concatenate, zip(*scores, strict=True))
+    return Reading(values, distances, [])
+
+
+class _Trial:
+    """Calibrates a student on its reading of held-out rows, and compares it with its teacher."""
+
+    def __init__(
+        self, task: Task[Any], table: NgramTable, lessons: Lessons, reading: Reading, rows: Ints
+    ) -> None:
+        self.task, self._reading = task, reading
+        theirs = [logits[rows] for logits in lessons.teacher_logits]
+        widths = {head_name(k): logits.shape[1] for k, logits in zip(task.parts, theirs, strict=True)}
+        quantiles = distance_quantiles(reading.distances)
+        self.backend = StaticBackend(table, lessons.usual_sentences, widths, quantiles, {})
+        before = self.answers(self.backend).parts
+        states = [decoder_of(p.task).calibrated(p.logits, z) for p, z in zip(before, theirs, strict=True)]
+        targets = dict(zip(task.targets, states, strict=False))
+        self.task = replace(task, state=task.state.changed(targets=targets) if targets else states[0])
+        self._parts = self.answers(self.backend).parts
+        self._agreements = [
+            _agreements(teacher.task, logits, student)
+            for teacher, logits, student in zip(before, theirs, self._parts, strict=True)
+        ]
+        self.agreements: Bools = np.all(self._agreements, axis=0)
+
+    def answers(self, backend: Any) -> Answers:
+        return Answers(self.task, MAIN_HEAD, backend, self._reading)
+
+    def thresholds(self) -> dict[str, float]:
+        """Return each head's least certainty. Several heads share the rows that may be passed on."""
+        thresholds, size = {}, len(self.agreements)
+        for part, agreements in zip(self._parts, self._agreements, strict=True):
+            order = np.argsort(certainty := part.certainty(), kind="stable")
+            mistakes_left = np.cumsum(~agreements[order][::-1])[::-1]
+            needed = int((mistakes_left > (1 - _WANTED_AGREEMENT) * size).sum())
+            count = min(needed, int(_MAX_FALLBACK_SHARE * size / len(self._parts)))
+            thresholds[part.head] = float(certainty[order[count]])
+        return thresholds
+
+
+def _agreements(teacher: Task[Any], logits: Floats, student: Answers) -> Bools:
+    theirs = Block(decoder_of(teacher).columns(logits, None, with_scores=False), len(logits))
+    ours = student.predictions(None, with_scores=False)
+    return np.array(list(map(teacher.decoder.agree, theirs, ours)))
+
+
+def _percent(flags: Bools) -> float:
+    return round(100 * float(flags.mean()), 1)
+
+
+def _megabytes(model: Predictor) -> int | None:
+    paths = model.folder.rglob("*") if model.folder else ()
+    return round(sum(path.stat().st_size for path in paths if path.is_file()) / 1e6) or None
+
+
+def _speed(student: Predictor, pool: Pool) -> int:
+    rows, started = Texts.of(pool.examples[:_ENOUGH_HELD_OUT]), time.perf_counter()
+    student.predict_texts(rows, 1, store=False, with_scores=False)
+    return round(len(rows.ids) / (time.perf_counter() - started))
