@@ -155,7 +155,10 @@ def real_text(bench: Bench) -> dict:
     for index, change in enumerate(MAILS):
         wrapped += changed(pool[index :: 10 * len(MAILS)], change, "dev")
     mixed = bench.pool("massive") + [{"text": r["text"], "lang": r["lang"]} for r in wrapped]
-    folders = {"clean_pool": bench.student("massive"), "mail_pool": bench.student("massive", mixed, "-mail")}
+    folders = {
+        "clean_pool": bench.student("massive"),
+        "mail_pool": bench.student("massive", mixed, "-mail"),
+    }
     scored = {name: changed(bench.scored("massive"), name, bench.split) for name in changes.CHANGES}
     return {
         kind: {
@@ -185,7 +188,11 @@ def shuffled_texts(bench: Bench) -> list[str]:
 
 def speed(bench: Bench) -> dict:
     """Time each model on the same mix of 14 languages. Nothing here is remembered."""
-    folder, source, texts = bench.student("massive"), bench.teachers / "massive", shuffled_texts(bench)
+    folder, source, texts = (
+        bench.student("massive"),
+        bench.teachers / "massive",
+        shuffled_texts(bench),
+    )
     student, found = cosy.load(folder), {}
     many = list(islice(cycle(texts), 10 * len(texts)))
     found["student_predict_proba"] = rate(student.predict_proba, many, 7)
@@ -205,7 +212,9 @@ def commands(bench: Bench) -> dict:
     for count in 100_000, 1_000_000:
         with sheet.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("id", "text"), *enumerate(islice(cycle(texts), count))])
-        cost = cpu_cost("predict", folder, sheet, "--out", bench.work / "out.csv", "--overwrite", repeats=3)
+        cost = cpu_cost(
+            "predict", folder, sheet, "--out", bench.work / "out.csv", "--overwrite", repeats=3
+        )
         found[f"csv_{count}"] = cost | {"rows_per_second": round(count / cost["cpu_seconds"])}
     line.write_text(texts[0], encoding="utf-8")
     found["cold_student"] = cpu_cost("predict", folder, line, repeats=5)
@@ -235,12 +244,16 @@ def model2vec(bench: Bench) -> dict:
         "train": bench.rows("massive", "train8"),
         "test": bench.scored("massive"),
         "timed": shuffled_texts(bench),
-        "cache": str(bench.work / "model2vec.npz"),
     }
     command = [bench.peers, Path(__file__).with_name("static_peer.py")]
     environment = os.environ | {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1"}
     done = subprocess.run(
-        command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True, env=environment
+        command,
+        input=json.dumps(job),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        env=environment,
     )
     return json.loads(done.stdout.splitlines()[-1])
 

@@ -89,7 +89,14 @@ def predict(
     """
     from cosy.io.read.sources import file_names
     from cosy.io.write.sheets import check_output_file
-    from cosy.runtime.predictions import PredictOptions, input_runs, predict_runs, reader_for, sheet_has_scores, write_predictions
+    from cosy.runtime.predictions import (
+        PredictOptions,
+        input_runs,
+        predict_runs,
+        reader_for,
+        sheet_has_scores,
+        write_predictions,
+    )
 
     if out:
         check_output_file(out, file_names(file), overwrite=overwrite)

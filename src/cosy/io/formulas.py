@@ -14,7 +14,9 @@ import regex
 
 ESCAPED_COLUMN = "cosy_escaped"
 
-_FORMULA = regex.compile(r"\s*[=+@-].", regex.DOTALL)
+_SIGNS = "=+@-"
+_START = regex.compile(rf"[\s{_SIGNS}]")
+_FORMULA = regex.compile(rf"\s*[{_SIGNS}].", regex.DOTALL)
 # An amount or a phone number has no letters, so it can call no function and name no cell.
 _NUMBER = regex.compile(r"\s*[+-][\d\p{Zs}\p{Sc}.,'%()/-]+([eE][-+]?\d+)?")
 
@@ -24,9 +26,11 @@ def could_run(text: str) -> bool:
 
 
 def any_could_run(texts: Sequence[str]) -> bool:
-    """Check many texts, by their first characters alone where those are enough."""
-    firsts = set(map(itemgetter(slice(1)), texts)) - {""}
-    return any(_FORMULA.match(f"{first}=x") for first in firsts) and any(map(could_run, texts))
+    """Check many texts. Most columns have none of the signs, or no cell that starts with one."""
+    if not any(map("".join(texts).__contains__, _SIGNS)):
+        return False
+    firsts = "".join(map(itemgetter(slice(1)), texts))
+    return bool(_START.search(firsts)) and any(map(could_run, texts))
 
 
 def unescape(cells: dict[str, Any]) -> None:

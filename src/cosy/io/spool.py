@@ -19,7 +19,9 @@ class Spool(Generic[Item]):
 
     def append(self, item: Item) -> None:
         self._file.seek(0, os.SEEK_END)
-        pickle.dump(item, self._file)
+        pickler = pickle.Pickler(self._file)
+        pickler.fast = True  # remembering every cell, in case it recurs, would triple the time
+        pickler.dump(item)
         self._count += 1
 
     def __len__(self) -> int:

@@ -27,7 +27,8 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Second encoder": public_name(settings.second_encoder or ""),
         "Training languages": ", ".join(_training_languages(model)),
         "Training rows": model.training.get("rows"),
-        "Unlabelled rows": model.training.get("unlabelled", {}).get("rows") or teacher.get("unlabelled"),
+        "Unlabelled rows": model.training.get("unlabelled", {}).get("rows")
+        or teacher.get("unlabelled"),
         "Distilled from": teacher.get("name"),
         "Labels": ", ".join(model.labels),
         **{

@@ -50,12 +50,17 @@ def read_messages(
     truncated = {index for index in slow if lengths[index] > MAX_CHARACTERS}
     if cleaning is True:
         visible = {index: visible_text(text).text for index, text in cleaned.items()}
-        mails = [i for i, text in visible.items() if "\n" in text or len(text) > _SHORT]
-        examples: Examples = [Example(i, "", "", (cleaned[i],)) for i in mails if usual_sentences]
-        for index, row in zip(mails, _selector(relevance, usual_sentences).select(examples), strict=False):
-            if row.example.texts[0] != cleaned[index]:
-                visible[index] = row.example.texts[0]
-            if row.truncated:
+        mails = [
+            i
+            for i in visible
+            if usual_sentences and ("\n" in visible[i] or len(visible[i]) > _SHORT)
+        ]
+        examples: Examples = [Example(index, "", "", (cleaned[index],)) for index in mails]
+        selected = _selector(relevance, usual_sentences).select(examples)
+        for index, (example, is_cut) in zip(mails, selected, strict=True):
+            if example.texts[0] != cleaned[index]:
+                visible[index] = example.texts[0]
+            if is_cut:
                 truncated.add(index)
         cleaned = visible
     truncated.update(index for index, text in cleaned.items() if len(text) > MAX_VISIBLE_CHARACTERS)

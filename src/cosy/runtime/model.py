@@ -19,7 +19,14 @@ from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_output_file
 from cosy.processes import current_group
 from cosy.runtime.loading import check_fallback, open_model
-from cosy.runtime.predictions import PredictOptions, input_runs, predict_probabilities, predict_runs, reader_for, write_predictions
+from cosy.runtime.predictions import (
+    PredictOptions,
+    input_runs,
+    predict_probabilities,
+    predict_runs,
+    reader_for,
+    write_predictions,
+)
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import Report, build_report
 from cosy.runtime.review.page import report_page
@@ -192,7 +199,9 @@ class Model(Predictor):
             mistakes = find_mistakes(self, examples, predictions)
             group.on_main(lambda: write_mistakes(sheet, self, mistakes))
         scores = build_report(self.task, examples, predictions, self.train_language, per_label)
-        return scores | ({"fallback": fallback_shares(examples, predictions)} if self.fallback else {})
+        return scores | (
+            {"fallback": fallback_shares(examples, predictions)} if self.fallback else {}
+        )
 
     @checked
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
@@ -275,6 +284,6 @@ def _unpickled(files: Mapping[str, bytes], device: str, fallback: Model | None =
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-    model = load(folder, device=device, fallback=fallback)
+    model = load(folder, fallback=fallback) if fallback else load(folder, device=device)
     weakref.finalize(model, shutil.rmtree, folder, ignore_errors=True)  # its weights are mapped
     return model

@@ -78,7 +78,10 @@ class Predictor:
 
     def for_target(self, column: str) -> Self:
         """Return the model of one target alone, which shares this one's network."""
-        task, fallback = self.task.targets[column], self.fallback and self.fallback.for_target(column)
+        task, fallback = (
+            self.task.targets[column],
+            self.fallback and self.fallback.for_target(column),
+        )
         return replace(self, task=task, target=column, fallback=fallback, training={}, scores={})
 
     @property
@@ -103,23 +106,27 @@ class Predictor:
         """Predict for one chunk. Without `with_scores`, a static student saves making them."""
         if not (self.is_static and rows.ids):
             return self.stream(map(rows.example, range(len(rows.ids))), top_k, store=store)
-        fallback = self.fallback and partial(self.fallback.stream, top_k=top_k, store=store)
+        fallback = (
+            partial(self.fallback.stream, top_k=top_k, store=store) if self.fallback else None
+        )
         answers = self.answers(rows.texts)
         return static_predictions(answers, rows, top_k, fallback, with_scores=with_scores)
 
     def probabilities(self, rows: Texts) -> Floats:
         """Return the `[rows, labels]` scores of one chunk."""
-        table = np.empty((len(rows.ids), len(self.labels)))
-        model: Predictor | None = self
-        indices: Sequence[int] = range(len(table))
-        if self.is_static and rows.ids:
-            answers, model = self.answers(rows.texts), self.fallback
-            table = decoder_of(self.task).probabilities(answers.logits)
-            table, indices = (table.astype(float), answers.doubtful()) if model else (table, [])
-        predictions = model.stream(map(rows.example, indices), None, store=False) if model else []
-        for index, prediction in zip(indices, predictions, strict=True):
-            table[index] = list(map(prediction["scores"].get, self.labels))
+        if not (self.is_static and rows.ids):
+            return self._scores(map(rows.example, range(len(rows.ids))))
+        answers = self.answers(rows.texts)
+        table = decoder_of(self.task).probabilities(answers.logits)
+        if self.fallback and (doubtful := answers.doubtful()):
+            order = list(map(self.fallback.labels.index, self.labels))
+            table[doubtful] = self.fallback._scores(map(rows.example, doubtful))[:, order]
         return table
+
+    def _scores(self, examples: Iterable[Example[Any]]) -> Floats:
+        labels, predictions = self.labels, self.stream(examples, None, store=False)
+        scores = (list(map(prediction["scores"].get, labels)) for prediction in predictions)
+        return np.fromiter(scores, np.dtype((float, (len(labels),))))
 
     def answers(self, texts: Sequence[str]) -> Answers:
         """Return a static student's own reading of the texts."""
@@ -129,7 +136,7 @@ class Predictor:
     def outcomes(self, examples: Examples, *, store: bool) -> list[Outcome[Any]]:
         """Run the network. Each target reads as it would alone, and equal inputs share a pass.
 
-        A static student's outcomes are its own, even with a fallback, and their features have no tokens.
+        A static student's outcomes have no tokens, and are its own even if it has a fallback.
         """
         if self.is_static:
             answers = self.answers(Texts.of(examples).texts)

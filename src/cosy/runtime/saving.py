@@ -13,7 +13,15 @@ from cosy.runtime.predictor import Predictor
 from cosy.runtime.static_backend import StaticBackend
 from cosy.runtime.storage.checksums import checksums_of
 from cosy.runtime.storage.claims import claimed_for_model
-from cosy.runtime.storage.folder import CARD, MANIFEST, PARSER, SCORES, WEIGHTS, files_in, transaction
+from cosy.runtime.storage.folder import (
+    CARD,
+    MANIFEST,
+    PARSER,
+    SCORES,
+    WEIGHTS,
+    files_in,
+    transaction,
+)
 from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest, StaticRecord
 from cosy.tasks.task import Task
 

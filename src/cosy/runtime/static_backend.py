@@ -17,6 +17,7 @@ ONLY_PREDICTS = "a static student, which only predicts"
 
 # Trust falls from 1 at this quantile of the held-out distances to 0 at twice that distance.
 _TRUSTED_QUANTILE, _TRUSTED_RANGE = 0.9, (1.5, 3.0)
+_MAX_EVIDENCE = 1.3
 
 
 class Reading(NamedTuple):
@@ -29,6 +30,7 @@ class Reading(NamedTuple):
 class StaticBackend:
     table: NgramTable
     usual_sentences: int  # 0 if it selects no sentences
+    usual_evidence: float  # the median top value of a first head that classifies, or else 0
     widths: Mapping[str, int]  # the number of outputs of each head, in the table's order
     distance_quantiles: Sequence[float]  # of held-out rows
     fallback_below: Mapping[str, float]  # the certainty that each head needs to answer a row
@@ -50,8 +52,13 @@ class StaticBackend:
         return Reading(scores.values, scores.distances, messages.truncated)
 
     def _relevance(self, sentences: list[str]) -> Floats:
+        """Also count what finds boilerplate that the student has not seen in that language."""
         scores = self.table(Joined.of(sentences))
-        return (scores.relevance + 1) * self.trust(scores.distances) - 1
+        relevance: Floats = scores.relevance - np.log(np.maximum(scores.distances, 1)) / 2
+        if self.usual_evidence:
+            evidence = scores.values[:, : next(iter(self.widths.values()))].max(axis=1)
+            relevance += np.minimum(evidence / self.usual_evidence, _MAX_EVIDENCE) - 1
+        return relevance
 
     def outputs_of(self, head: str) -> slice:
         start = sum(list(self.widths.values())[: list(self.widths).index(head)])

@@ -98,7 +98,9 @@ class Answers:
             return Outcome(example, next(iter(parts.values())).features, {}, parts)
         outputs = {"logits": [self.logits[index]], "familiarity": [self.familiarity[index]]}
         source, is_cut = CleanText(example.texts[-1]), index in self.reading.truncated
-        return Outcome(example, [Features(index, _NO_FRAME, None, source, _NO_TOKENS, is_cut)], outputs)
+        return Outcome(
+            example, [Features(index, _NO_FRAME, None, source, _NO_TOKENS, is_cut)], outputs
+        )
 
 
 def static_predictions(
@@ -111,16 +113,17 @@ def static_predictions(
 ) -> Sequence[Prediction]:
     """Return the predictions as a block, unless some row's differs in its keys."""
     columns = {"id": rows.ids, **answers.predictions(top_k, with_scores=with_scores).columns}
+    columns |= {ANSWERED_BY: [STUDENT] * len(rows.ids)} if fallback else {}
     if not (fallback or answers.reading.truncated):
         return Block(columns, len(rows.ids))
     predictions = list(Block(columns, len(rows.ids)))
     for index in answers.reading.truncated:
         predictions[index]["truncated"] = True
     if fallback:
-        for prediction in predictions:
-            prediction[ANSWERED_BY] = STUDENT
         doubtful = answers.doubtful()
-        for index, answer in zip(doubtful, fallback(list(map(rows.example, doubtful))), strict=True):
+        for index, answer in zip(
+            doubtful, fallback(list(map(rows.example, doubtful))), strict=True
+        ):
             predictions[index] = answer | {ANSWERED_BY: FALLBACK}
     return predictions
 

@@ -22,7 +22,13 @@ Columns = dict[str, Sequence[Any]]  # each key of a prediction, with its value i
 _EMPHASIS = 2.5
 _TEMPERATURES = np.geomspace(0.02, 20, 141)
 _CERTAIN_LOGIT = 6.0
+_DECIMALS = 7
 _MAX_DRAWS, _DRAWN_ROWS = 16, 16_000
+
+
+def _listed(probabilities: Floats) -> list[Any]:
+    """Drop the digits that single precision does not have, which are slow to write."""
+    return list(probabilities.astype(np.float64).round(_DECIMALS).tolist())
 
 
 class StaticDecoder(Decoder[Any]):
@@ -65,7 +71,9 @@ class StaticDecoder(Decoder[Any]):
     def _ranked(self, probabilities: Floats, top_k: int | None) -> list[dict[str, float]]:
         order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
         names = np.array(self.labels, object)[order].tolist()
-        return list(map(dict, map(zip, names, np.take_along_axis(probabilities, order, 1).tolist())))
+        return list(
+            map(dict, map(zip, names, _listed(np.take_along_axis(probabilities, order, 1))))
+        )
 
 
 class StaticClassifyDecoder(StaticDecoder, ClassifyDecoder):
@@ -81,7 +89,7 @@ class StaticClassifyDecoder(StaticDecoder, ClassifyDecoder):
         probabilities = self.probabilities(logits)
         columns: Columns = {
             "label": np.array(self.labels, object)[probabilities.argmax(axis=1)].tolist(),
-            "score": probabilities.max(axis=1).tolist(),
+            "score": _listed(probabilities.max(axis=1)),
         }
         return columns | ({"scores": self._ranked(probabilities, top_k)} if with_scores else {})
 
@@ -97,7 +105,8 @@ class StaticClassifyDecoder(StaticDecoder, ClassifyDecoder):
 
     def adjusted(self, logits: Floats, trust: Floats) -> Floats:
         """Also take the root of each row's scale, which a linear model exaggerates."""
-        return logits * (trust / np.sqrt(np.maximum(logits.max(axis=1), 0.1)))[:, None]
+        factors: Floats = trust / np.sqrt(np.maximum(logits.max(axis=1), 0.1))
+        return logits * factors[:, None]
 
     def calibrated(self, logits: Floats, teacher_logits: Floats) -> TaskState:
         """Be no more confident than the agreement with the teacher allows, nor than the teacher."""
@@ -127,7 +136,11 @@ class StaticMultilabelDecoder(StaticDecoder, MultilabelDecoder):
         scores = self._ranked(probabilities, None)
         if top_k:
             scores = [
-                {name: ranked[name] for rank, name in enumerate(ranked) if rank < top_k or name in own}
+                {
+                    name: ranked[name]
+                    for rank, name in enumerate(ranked)
+                    if rank < top_k or name in own
+                }
                 for ranked, own in zip(scores, labels, strict=True)
             ]
         return {"labels": labels, "scores": scores}
@@ -139,19 +152,27 @@ class StaticMultilabelDecoder(StaticDecoder, MultilabelDecoder):
             if gold is not None:
                 signs = 2 * multi_hot(gold, self.labels) - 1
                 logits[row] = signs * np.maximum(signs * logits[row], 1)
-        return logits.astype(np.float32)
+        return np.asarray(logits, np.float32)
 
     def adjusted(self, logits: Floats, trust: Floats) -> Floats:
-        return logits - (1 - trust[:, None]) * np.maximum(logits + _CERTAIN_LOGIT, 0)
+        return np.asarray(logits - (1 - trust[:, None]) * np.maximum(logits + _CERTAIN_LOGIT, 0))
 
     def calibrated(self, logits: Floats, teacher_logits: Floats) -> TaskState:
-        """Fit to labels that are drawn with the teacher's probabilities."""
+        """Fit the scores to the teacher's, and give each label as often as the teacher does."""
+        chances = self.probabilities(teacher_logits)
+        shares = (chances >= self.state.thresholds).mean(axis=0)
+        # Platt scaling takes true or false answers, so they are drawn with the teacher's chances.
         draws = int(np.clip(_DRAWN_ROWS // len(logits), 1, _MAX_DRAWS))
-        chances = np.tile(self.probabilities(teacher_logits), (draws, 1))
+        chances = np.tile(chances, (draws, 1))
         are_true = np.random.default_rng(0).random(chances.shape) < chances
-        fitted = fit_thresholds(np.tile(logits, (draws, 1)), are_true)
-        calibration, thresholds = zip(*fitted, strict=True)
-        return self.state.changed(calibration=calibration, thresholds=thresholds)
+        calibration = [platt for platt, _ in fit_thresholds(np.tile(logits, (draws, 1)), are_true)]
+        thresholds = [
+            float(np.quantile(platt(column), 1 - share)) if 0 < share < 1 else usual
+            for platt, column, share, usual in zip(
+                calibration, logits.T, shares, self.state.thresholds, strict=True
+            )
+        ]
+        return self.state.changed(calibration=tuple(calibration), thresholds=tuple(thresholds))
 
     def certainty(self, logits: Floats, familiarity: Floats) -> Floats:
         """Return how far the closest decision is from its threshold, in odds."""

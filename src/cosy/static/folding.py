@@ -75,7 +75,7 @@ class Folder:
 
     def __call__(self, texts: Joined) -> Joined:
         """Return the texts' symbols, with one space between words and none at either end."""
-        symbols = self._symbols.take(texts.codes)
+        symbols = self._symbols.take(texts.codes.astype(np.intp), mode="wrap")
         if symbols.min() == _NEW:
             self._learn(np.unique(texts.codes[symbols == _NEW]))
             symbols = self._symbols.take(texts.codes)
@@ -101,7 +101,9 @@ class Folder:
         distinct, inverse = np.unique(codes, return_inverse=True)
         parts = padded([self._expansions[code] for code in distinct.tolist()], _DROPPED)[inverse]
         symbols[positions], is_later = parts[:, 0], parts[:, 1:] != _DROPPED
-        return np.insert(symbols, positions.repeat(is_later.sum(axis=1)) + 1, parts[:, 1:][is_later])
+        return np.insert(
+            symbols, positions.repeat(is_later.sum(axis=1)) + 1, parts[:, 1:][is_later]
+        )
 
 
 def _without(symbols: Codes, unwanted: NDArray[np.bool_]) -> Codes:

@@ -55,7 +55,8 @@ class Vocabulary:
     def _matches(self, text: Joined) -> Iterator[Codes]:
         """For each order, yield each position's id, or some larger number if it has none."""
         for keys, outside in _hashes(text):
-            ids = self._slots.take(keys >> (32 - self.bits), mode="wrap")
+            slots = (keys >> (32 - self.bits)).astype(np.intp)
+            ids = self._slots.take(slots, mode="wrap")  # the default mode checks each index first
             ids ^= keys << self.bits
             ids[outside] = len(self)
             yield ids

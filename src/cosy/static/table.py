@@ -71,7 +71,7 @@ class NgramTable:
             chosen = windows[starts[group], :size].T
             chosen = np.where(np.arange(size)[:, None] < lengths[group], chosen, padding)
             kind = np.int16 if size <= _MAX_INT16_TERMS else np.int32
-            sums[group] = self.rows.take(chosen, axis=0, mode="clip").sum(axis=0, dtype=kind)
+            sums[group] = self.rows.take(chosen, axis=0, mode="wrap").sum(axis=0, dtype=kind)
         return sums
 
     @property

@@ -32,7 +32,11 @@ class Pool:
 
     @classmethod
     def read(
-        cls, task: Task[Any], sources: Sequence[Source], scored: Iterable[Example[Any]], most_rows: int | None = None
+        cls,
+        task: Task[Any],
+        sources: Sequence[Source],
+        scored: Iterable[Example[Any]],
+        most_rows: int | None = None,
     ) -> Self:
         left_out: Counter[str] = Counter()
         rows = _usable(task, sources, set(map(_key, scored)), left_out)

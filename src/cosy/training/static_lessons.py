@@ -42,14 +42,18 @@ def ask_teacher(teacher: Predictor, examples: Examples) -> Lessons:
             given = [" ".join(example.texts) for example in chunk]
             changed = read_messages(given, cleaning, usual, outputs.relevance).changed
             texts += (cleaned := [changed.get(index, text) for index, text in enumerate(given)])
-            outputs.ask([replace(row, texts=(text,)) for row, text in zip(chunk, cleaned, strict=True)])
+            outputs.ask(
+                [replace(row, texts=(text,)) for row, text in zip(chunk, cleaned, strict=True)]
+            )
             advance(len(chunk))
     speed = len(examples) / (time.perf_counter() - started)
 
     by_head = [np.stack(rows) for rows in zip(*map(outputs.logits.__getitem__, texts), strict=True)]
     targets = [
         decoder_of(task).targets(logits, [_gold(example, column) for example in examples])
-        for (column, task), logits in zip(static_task(teacher.task).parts.items(), by_head, strict=True)
+        for (column, task), logits in zip(
+            static_task(teacher.task).parts.items(), by_head, strict=True
+        )
     ]
     sentences = None
     if usual:

@@ -39,7 +39,7 @@ _SETTINGS = {
 _FOLDS, _MIN_POOL, _ENOUGH_HELD_OUT = 10, 20, 2000
 _CURVE = (0.25, 0.5, 1.0)  # the shares of the pool that the learning curve tries
 # The fallback gets the fewest rows that bring the agreement to the first share, up to the second.
-_WANTED_AGREEMENT, _MAX_FALLBACK_SHARE = 0.99, 0.2
+_WANTED_AGREEMENT, _MAX_FALLBACK_SHARE = 0.99, 0.15
 
 
 def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
@@ -72,24 +72,41 @@ def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
     )
     is_passed_on = np.zeros(len(held_out), bool)
     is_passed_on[full.answers(student.backend).doubtful()] = True
-    languages, half = (agreement_by_language(langs, t.agreements.tolist()) for t in (full, trials[1]))
+    languages, half = (
+        agreement_by_language(langs, t.agreements.tolist()) for t in (full, trials[1])
+    )
     for lang, count in Counter(pool.langs).items():
         if lang in languages:
             languages[lang] |= {"unlabelled": count, "with_half": half[lang]["agreement"]}
-    student.training = {"rows": len(train), "encoder_licence": teacher.training.get("encoder_licence")}
+    student.training = {
+        "rows": len(train),
+        "encoder_licence": teacher.training.get("encoder_licence"),
+    }
     source = teacher.task.settings.model
     student.training["teacher"] = {
         "name": f"{source.method} on {public_name(source.encoder)}",
         "encoders": list(map(public_name, filter(None, [source.encoder, source.second_encoder]))),
-        "teacher": {"megabytes": _megabytes(teacher), "rows_per_second": round(lessons.rows_per_second, 1)},
-        "student": {"megabytes": round(table.megabytes, 1), "rows_per_second": _speed(student, pool)},
+        "teacher": {
+            "megabytes": _megabytes(teacher),
+            "rows_per_second": round(lessons.rows_per_second, 1),
+        },
+        "student": {
+            "megabytes": round(table.megabytes, 1),
+            "rows_per_second": _speed(student, pool),
+        },
         "languages": languages,
         "unlabelled": len(pool.examples),
         "curve": [
-            {"rows": round(share * (1 - 1 / _FOLDS) * len(fold)), "agreement": _percent(trial.agreements)}
+            {
+                "rows": round(share * (1 - 1 / _FOLDS) * len(fold)),
+                "agreement": _percent(trial.agreements),
+            }
             for share, trial in zip(_CURVE, trials, strict=True)
         ],
-        "fallback": {"share": _percent(is_passed_on), "agreement": _percent(full.agreements | is_passed_on)},
+        "fallback": {
+            "share": _percent(is_passed_on),
+            "agreement": _percent(full.agreements | is_passed_on),
+        },
     }
     return student
 
@@ -117,13 +134,23 @@ class _Trial:
     ) -> None:
         self.task, self._reading = task, reading
         theirs = [logits[rows] for logits in lessons.teacher_logits]
-        widths = {head_name(k): logits.shape[1] for k, logits in zip(task.parts, theirs, strict=True)}
+        widths = {
+            head_name(k): logits.shape[1] for k, logits in zip(task.parts, theirs, strict=True)
+        }
+        top = reading.values[:, : theirs[0].shape[1]].max(axis=1)
+        evidence = max(0.0, float(np.median(top))) * next(iter(task.parts.values())).has_classes
         quantiles = distance_quantiles(reading.distances)
-        self.backend = StaticBackend(table, lessons.usual_sentences, widths, quantiles, {})
+        self.backend = StaticBackend(
+            table, lessons.usual_sentences, evidence, widths, quantiles, {}
+        )
         before = self.answers(self.backend).parts
-        states = [decoder_of(p.task).calibrated(p.logits, z) for p, z in zip(before, theirs, strict=True)]
+        states = [
+            decoder_of(p.task).calibrated(p.logits, z) for p, z in zip(before, theirs, strict=True)
+        ]
         targets = dict(zip(task.targets, states, strict=False))
-        self.task = replace(task, state=task.state.changed(targets=targets) if targets else states[0])
+        self.task = replace(
+            task, state=task.state.changed(targets=targets) if targets else states[0]
+        )
         self._parts = self.answers(self.backend).parts
         self._agreements = [
             _agreements(teacher.task, logits, student)
@@ -135,7 +162,7 @@ class _Trial:
         return Answers(self.task, MAIN_HEAD, backend, self._reading)
 
     def thresholds(self) -> dict[str, float]:
-        """Return each head's least certainty. Several heads share the rows that may be passed on."""
+        """Return the certainty that each head needs. The heads share the fallback's rows."""
         thresholds, size = {}, len(self.agreements)
         for part, agreements in zip(self._parts, self._agreements, strict=True):
             order = np.argsort(certainty := part.certainty(), kind="stable")

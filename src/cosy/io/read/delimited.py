@@ -17,7 +17,15 @@ from cosy.io.read.files import OpenFile
 from cosy.io.read.lines import without_ending
 from cosy.io.read.origins import DelimitedFile
 from cosy.io.read.rows import Record
-from cosy.io.read.tables import ROWS_TO_INSPECT, Cells, Layout, OrdinaryRows, find_layout, ordinary_columns, table_records
+from cosy.io.read.tables import (
+    ROWS_TO_INSPECT,
+    Cells,
+    Layout,
+    OrdinaryRows,
+    find_layout,
+    ordinary_columns,
+    table_records,
+)
 
 _Line = tuple[int, str]  # its number, and its text with its ending
 
@@ -54,7 +62,9 @@ class _Dialect:
     def parse_plain(self, lines: list[str]) -> list[Cells]:
         """Return a row for each line, or no rows unless every quotation mark is surely markup."""
         text = "".join(lines)
-        if len(text) <= limits.MOST_TABLE_ROW_CHARACTERS and (self.always_unquotes or '"' not in text):
+        if len(text) <= limits.MOST_TABLE_ROW_CHARACTERS and (
+            self.always_unquotes or '"' not in text
+        ):
             with suppress(csv.Error):
                 if len(rows := list(self._reader(lines))) == len(lines):
                     return rows
@@ -184,8 +194,9 @@ class _Lines:
         return self._unread.popleft() if self._unread else next(self._numbered, None)
 
     def take_ready(self, most: int) -> list[_Line]:
-        """Take only lines that have been decoded, so that no earlier row waits for them."""
-        lines = [self._unread.popleft() for _ in range(min(most, len(self._unread)))]
+        """Take a line, and those after it that it need not wait for."""
+        lines = [line] if (line := self.take()) else []
+        lines += [self._unread.popleft() for _ in range(min(most - 1, len(self._unread)))]
         lines += islice(self._numbered, min(most - len(lines), length_hint(self._file.ready)))
         return lines
 
@@ -198,8 +209,7 @@ def _rows_in_stretches(
 ) -> Iterator[tuple[str, Cells | OrdinaryRows]]:
     """Yield the rows of `_rows`, but many at once. Halving the lines isolates an unusual one."""
     singly, size = _rows(lines, dialect, len(layout.names), file), _MOST_LINES_AT_ONCE
-    while True:
-        ready = lines.take_ready(size)
+    while ready := lines.take_ready(size):
         texts = list(map(itemgetter(1), ready))
         if by_column := ordinary_columns(dialect.parse_plain(texts), layout, columns):
             place = partial(_place, file, ready[0][0])
@@ -209,11 +219,8 @@ def _rows_in_stretches(
         lines.put_back(ready)
         if len(ready) > _FEWEST_LINES_AT_ONCE:
             size = len(ready) // 2
-            continue
-        for _ in range(len(ready) or 1):
-            if (row := next(singly, None)) is None:
-                return
-            yield row
+        else:
+            yield from islice(singly, len(ready))
 
 
 def _place(file: OpenFile, line: int, offset: int = 0) -> str:

@@ -37,13 +37,13 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
     try:
         for text in _decoded_blocks(file):
             lines = _lines_of(text)
-            # A pipe may pause after this line, which is the last whole one with any text.
-            last = len(lines) - len(_lines_of(text[len(text[: max(text.rfind("\n"), 0)].rstrip()) :]))
+            last = _last_awaited(text, len(lines)) if file.is_live else len(lines) - 1
+            # The lines between the first and the last are whole, and seldom need a look.
             is_plain = "\ufeff" not in text and len(text) <= limits.MOST_DOCUMENT_CHARACTERS
-            plain = lines[1:last] if is_plain else []
+            file.ready = iter(plain := lines[1:last] if is_plain else [])
             for index in chain(range(len(lines))[:1], range(1 + len(plain), len(lines))):
                 if plain and index == last:
-                    file.ready, number = iter(plain), number + len(plain)
+                    number += len(plain)
                     yield from file.ready
                 part, file.has_paused = lines[index], file.is_live and index >= last
                 parts.append(part)
@@ -71,6 +71,12 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
 
 def _lines_of(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
+
+
+def _last_awaited(text: str, count: int) -> int:
+    """Return the index of the last whole line with any text, after which a pipe may pause."""
+    end = len(text[: max(text.rfind("\n"), 0)].rstrip())
+    return count - len(_lines_of(text[end:]))
 
 
 def _decoded_blocks(file: OpenFile) -> Iterator[str]:

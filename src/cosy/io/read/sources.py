@@ -89,7 +89,9 @@ class Reader(RowFactory):
         if not isinstance(data, str | os.PathLike):
             return in_memory.runs_of(in_memory.items_of(data), self)
         paths = [] if _is_hub_name(data) or _class_folder(data) else expand(data, may_be_text=True)
-        return chain.from_iterable(map(self._runs, paths)) if paths else map(Run.of, self.inputs(data))
+        return (
+            chain.from_iterable(map(self._runs, paths)) if paths else map(Run.of, self.inputs(data))
+        )
 
     def _runs(self, path: Path) -> Iterator[Run]:
         remarks: Counter[str] = Counter()

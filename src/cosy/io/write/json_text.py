@@ -30,4 +30,6 @@ def as_text(value: object) -> str:
 def as_texts(values: Sequence[Any]) -> Sequence[str]:
     """Return `as_text` of each value, which for the usual columns takes no step in Python."""
     kinds = set(map(type, values))
-    return values if kinds == {str} else list(map(repr if kinds <= {int, float} else as_text, values))
+    return (
+        values if kinds == {str} else list(map(repr if kinds <= {int, float} else as_text, values))
+    )

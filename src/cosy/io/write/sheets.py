@@ -85,7 +85,9 @@ class _Sheet:
         self._batches: Spool[Any] = Spool()
 
     def append(self, cells: Block, added: Block) -> None:
-        origin, numbers = (cells.origin, cells.numbers) if isinstance(cells, TableBlock) else (None, ())
+        origin, numbers = (
+            (cells.origin, cells.numbers) if isinstance(cells, TableBlock) else (None, ())
+        )
         if not self.size or origin != self._origin:
             self._has_one_origin, self._origin = not self.size, origin
             if isinstance(origin, ArrowBatch) and self._suffix == ".parquet":

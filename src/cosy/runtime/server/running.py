@@ -45,7 +45,14 @@ def serve(
     key, allowed_hosts = read_key(), read_allowed_hosts()
     with _bind(host, port) as listener:
         if not isinstance(model, Model):
-            model = load(model, fallback=fallback, parser=parser, device=device, precision=precision, threads=threads)
+            model = load(
+                model,
+                fallback=fallback,
+                parser=parser,
+                device=device,
+                precision=precision,
+                threads=threads,
+            )
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         app = make_app(model, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
         if not key and not is_loopback:

@@ -61,6 +61,7 @@ class StaticRecord(BaseModel):
     """Describes a student with no transformer, whose table is in the weights file."""
 
     usual_sentences: int = Field(ge=0)
+    usual_evidence: FiniteFloat = Field(ge=0)
     widths: dict[str, int]  # of each head's outputs, in the table's order
     distance_quantiles: tuple[FiniteFloat, ...] = Field(min_length=1)
     fallback_below: dict[str, FiniteFloat]  # by head
@@ -161,7 +162,7 @@ class Manifest(BaseModel):
 
     @classmethod
     def read_original(cls, folder: Path) -> Self:
-        """Read the manifest of a model whose weights are needed, and refuse an export or a student."""
+        """Read the manifest of a model whose encoder is needed, and refuse any other."""
         if (manifest := cls.read(folder)).export:
             raise CosyError(f"{folder} is an export, which only predicts. Name the original model.")
         if manifest.static:
