@@ -121,13 +121,16 @@ class Reader:
                 del settings["encoder"]
             return train(**options | settings)
 
+        def toy_distil(model, **given):
+            return distil(model, **given | ({} if given.get("static") else toy))
+
         async def answer_one_request(server):
             port = server.servers[0].sockets[0].getsockname()[1]
             self.responses.append(await asyncio.to_thread(self.post, port))
 
         monkeypatch.setattr(cosy, "train", toy_train)
         monkeypatch.setattr("cosy.sklearn.classifier.train", toy_train)
-        monkeypatch.setattr(cosy, "distil", lambda model, **given: distil(model, **given | toy))
+        monkeypatch.setattr(cosy, "distil", toy_distil)
         monkeypatch.setattr(uvicorn.Server, "main_loop", answer_one_request)
 
     def post(self, port):
@@ -193,6 +196,7 @@ class Reader:
         rows = sheet(out) if out else list(map(json.loads, printed.splitlines()))
         assert len(rows) == len(read(words[2]).splitlines())
         assert all(row["label"] in LABELS and 0.2 <= row["score"] <= 1 for row in rows)
+        assert all(("answered_by" in row) == ("--fallback" in words) for row in rows)
         if top_k := flag(words, "--top-k"):
             assert {len(row["scores"]) for row in rows} == {int(top_k)}
 

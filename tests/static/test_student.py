@@ -195,7 +195,8 @@ def test_a_joint_student_writes_a_column_for_each_target(pair, tmp_path):
 
 WITHOUT_LIBRARIES = """
 import sys
-for name in "torch onnxruntime transformers scipy pyarrow py3langid narwhals accelerate".split():
+absent = "torch onnxruntime transformers accelerate scipy pyarrow openpyxl py3langid narwhals"
+for name in absent.split():
     sys.modules[name] = None
 import cosy
 from cosy.cli.main import main

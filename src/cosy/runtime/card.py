@@ -54,7 +54,7 @@ def model_card(model: Predictor, export: Export | None) -> str:
         lines += ["Agreement is with the teacher. Where rows named no language, it was guessed."]
     if model.is_static and teacher:
         lines += ["", "## Agreement with the teacher", "", markdown_table(agreement_table(teacher))]
-        lines += ["", *outlook(teacher)]
+        lines += ["", *map(markdown_text, outlook(teacher))]
     lines += ["", LICENCES, "", *_licences(model)]
     text = "\n".join(lines).encode("utf-8", "replace").decode().replace("\r", " ") + "\n"
     return marked(f"---\n{yaml.safe_dump(_metadata(model, export))}---\n", text)

@@ -156,7 +156,7 @@ class Model(Predictor):
         An export and a static student have no embeddings, so use the original model.
         """
         if self.is_static:
-            raise CosyError(f"This model is {ONLY_PREDICTS}. Use its teacher.")
+            raise CosyError(ONLY_PREDICTS)
         from cosy.runtime.embeddings import encode_examples
 
         inputs = reader_for(self, lang, column, encoding=encoding).inputs(rows)

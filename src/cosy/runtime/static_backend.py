@@ -13,7 +13,7 @@ from cosy.runtime.messages import read_messages
 from cosy.static.folding import Joined
 from cosy.static.table import NgramTable
 
-ONLY_PREDICTS = "a static student, which only predicts"
+ONLY_PREDICTS = "This model is a static student, which only predicts. Use its teacher."
 
 # Trust falls from 1 at this quantile of the held-out distances to 0 at twice that distance.
 _TRUSTED_QUANTILE, _TRUSTED_RANGE = 0.9, (1.5, 3.0)
@@ -40,10 +40,10 @@ class StaticBackend:
 
     @property
     def tokenizer(self) -> NoReturn:
-        raise CosyError(f"This model is {ONLY_PREDICTS}. Use its teacher.")
+        raise CosyError(ONLY_PREDICTS)
 
     def predict(self, rows: object) -> NoReturn:
-        raise CosyError(f"This model is {ONLY_PREDICTS}. Use its teacher.")
+        raise CosyError(ONLY_PREDICTS)
 
     def read(self, texts: Sequence[str]) -> Reading:
         cleaning = self.table.folder.cleaning

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cosy.errors import quoted
+
 _LEVELLED_OFF = 1.0  # points of agreement
 
 
@@ -27,7 +29,9 @@ def outlook(record: dict[str, Any]) -> list[str]:
         if gain >= _LEVELLED_OFF
         else "More text of the same kind would add little."
     )
+    targets = ", ".join(f"{quoted(name)} {own:.1f}%" for name, own in record["targets"].items())
     return [
+        *[f"A row agrees if all its targets do. Each alone: {targets}."] * bool(targets),
         f"Agreement on held-out rows: {points}. {forecast}",
         f"With --fallback, the teacher would answer {fallback['share']:.0f}% of such rows, "
         f"and the agreement would be {fallback['agreement']:.1f}%.",

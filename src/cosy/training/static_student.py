@@ -22,7 +22,7 @@ from cosy.runtime.static_backend import Reading, StaticBackend
 from cosy.runtime.static_predictions import Answers, Texts
 from cosy.sampling import folds
 from cosy.static.fitting import fit_table
-from cosy.static.folding import Joined
+from cosy.static.folding import Cleaning, Joined
 from cosy.static.table import NgramTable
 from cosy.static.tasks import decoder_of, static_task
 from cosy.tasks.classify.familiarity import distance_quantiles
@@ -63,44 +63,42 @@ def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
             advance(1)
             reading = _held_out_reading(lessons, fold, used, share, cleaning)
             trials.append(_Trial(task, table, lessons, reading, held_out))
-    full, langs = trials[-1], [pool.langs[index] for index in held_out]
+    backend = replace(trials[-1].backend, fallback_below=trials[-1].thresholds())
     student = Model(
-        task=full.task,
-        backend=replace(full.backend, fallback_below=full.thresholds()),
-        syntax=None,
-        train_language=teacher.train_language,
+        task=trials[-1].task, backend=backend, syntax=None, train_language=teacher.train_language
     )
-    is_passed_on = np.zeros(len(held_out), bool)
-    is_passed_on[full.answers(student.backend).doubtful()] = True
-    languages, half = (
-        agreement_by_language(langs, t.agreements.tolist()) for t in (full, trials[1])
-    )
-    for lang, count in Counter(pool.langs).items():
-        if lang in languages:
-            languages[lang] |= {"unlabelled": count, "with_half": half[lang]["agreement"]}
+    source = teacher.task.settings.model
+    speeds = round(lessons.rows_per_second, 1), _speed(student, pool)
     student.training = {
         "rows": len(train),
         "encoder_licence": teacher.training.get("encoder_licence"),
-    }
-    source = teacher.task.settings.model
-    student.training["teacher"] = {
-        "name": f"{source.method} on {public_name(source.encoder)}",
-        "encoders": list(map(public_name, filter(None, [source.encoder, source.second_encoder]))),
         "teacher": {
-            "megabytes": _megabytes(teacher),
-            "rows_per_second": round(lessons.rows_per_second, 1),
+            "name": f"{source.method} on {public_name(source.encoder)}",
+            "encoders": [public_name(n) for n in (source.encoder, source.second_encoder) if n],
+            "teacher": {"megabytes": _megabytes(teacher), "rows_per_second": speeds[0]},
+            "student": {"megabytes": round(table.megabytes, 1), "rows_per_second": speeds[1]},
+            **_agreement_record(trials, pool, held_out, backend),
         },
-        "student": {
-            "megabytes": round(table.megabytes, 1),
-            "rows_per_second": _speed(student, pool),
-        },
-        "languages": languages,
+    }
+    return student
+
+
+def _agreement_record(
+    trials: Sequence["_Trial"], pool: Pool, held_out: Ints, backend: StaticBackend
+) -> dict[str, Any]:
+    *_, half, full = trials
+    langs, sizes = [pool.langs[index] for index in held_out], Counter(pool.langs)
+    languages = agreement_by_language(langs, full.agreements.tolist())
+    for lang, stats in agreement_by_language(langs, half.agreements.tolist()).items():
+        languages[lang] |= {"unlabelled": sizes[lang], "with_half": stats["agreement"]}
+    learnt = (1 - 1 / _FOLDS) * len(pool.examples)
+    is_passed_on = np.isin(np.arange(len(held_out)), full.answers(backend).doubtful())
+    return {
         "unlabelled": len(pool.examples),
+        "languages": languages,
+        "targets": dict(zip(full.task.targets, map(_percent, full.by_head), strict=False)),
         "curve": [
-            {
-                "rows": round(share * (1 - 1 / _FOLDS) * len(fold)),
-                "agreement": _percent(trial.agreements),
-            }
+            {"rows": round(share * learnt), "agreement": _percent(trial.agreements)}
             for share, trial in zip(_CURVE, trials, strict=True)
         ],
         "fallback": {
@@ -108,11 +106,10 @@ def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
             "agreement": _percent(full.agreements | is_passed_on),
         },
     }
-    return student
 
 
 def _held_out_reading(
-    lessons: Lessons, fold: Ints, used: Sequence[int], share: float, cleaning: Any
+    lessons: Lessons, fold: Ints, used: Sequence[int], share: float, cleaning: Cleaning
 ) -> Reading:
     """Read each used fold with a table that has learnt that share of the other folds."""
     labelled, scores = lessons.labelled, []
@@ -152,19 +149,19 @@ class _Trial:
             task, state=task.state.changed(targets=targets) if targets else states[0]
         )
         self._parts = self.answers(self.backend).parts
-        self._agreements = [
+        self.by_head = [
             _agreements(teacher.task, logits, student)
             for teacher, logits, student in zip(before, theirs, self._parts, strict=True)
         ]
-        self.agreements: Bools = np.all(self._agreements, axis=0)
+        self.agreements: Bools = np.all(self.by_head, axis=0)
 
-    def answers(self, backend: Any) -> Answers:
+    def answers(self, backend: StaticBackend) -> Answers:
         return Answers(self.task, MAIN_HEAD, backend, self._reading)
 
     def thresholds(self) -> dict[str, float]:
         """Return the certainty that each head needs. The heads share the fallback's rows."""
         thresholds, size = {}, len(self.agreements)
-        for part, agreements in zip(self._parts, self._agreements, strict=True):
+        for part, agreements in zip(self._parts, self.by_head, strict=True):
             order = np.argsort(certainty := part.certainty(), kind="stable")
             mistakes_left = np.cumsum(~agreements[order][::-1])[::-1]
             needed = int((mistakes_left > (1 - _WANTED_AGREEMENT) * size).sum())
