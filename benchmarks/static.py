@@ -2,8 +2,9 @@
 
     OMP_NUM_THREADS=1 python benchmarks/static.py DATA TEACHERS --peers PYTHON [MEASURE...]
 
-TEACHERS holds default models in the folders `massive`, `xsid` and `sib200`. A teacher's outputs are
-kept in `--work`, and a measure that has a result file is not taken again. Times are CPU seconds.
+PYTHON has `model2vec[distill,train]`. TEACHERS holds default models in the folders `massive`,
+`xsid` and `sib200`. A teacher's outputs are kept in `--work`, and a measure that has a result file
+is not taken again. Times are CPU seconds.
 """
 
 import argparse

@@ -97,10 +97,10 @@ def test_probabilities_are_the_scores_with_nan_for_bad_rows(pair):
 
 
 def test_an_unseen_language_or_script_gets_a_low_score(pair):
-    rows = [GREEK, "Missä minun pakettini on?", "包裹"]
+    rows = [GREEK, "Missä minun pakettini on?", "包裹", "👍 ..."]
     for prediction in pair("classify")[1].predict(rows):
         assert prediction["score"] == pytest.approx(0.5) and prediction["familiarity"] == 0
-    assert [row["labels"] for row in pair("multilabel")[1].predict(rows)] == [[]] * 3
+    assert [row["labels"] for row in pair("multilabel")[1].predict(rows)] == [[]] * 4
     unknown, known = pair("regress")[1].predict([GREEK, NEW[0]], min_familiarity=0.001)
     assert unknown["value"] is None and known["value"] > 0
     assert fmean(row["score"] for row in pair("classify")[1].predict(NEW)) > 0.7

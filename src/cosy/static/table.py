@@ -20,6 +20,7 @@ from cosy.static.ngrams import Vocabulary
 
 _POSITIONS_PER_STEP = 8192  # whose rows stay in the processor's cache
 _MAX_INT16_TERMS = 256
+_BLANK_DISTANCE = 100
 _PRIOR_NATS = 3  # which keeps the distance of a very short text near 1
 
 
@@ -54,6 +55,7 @@ class NgramTable:
         sums = totals.astype(np.float32, order="F")
         sums *= self.scales
         distances = (sums[:, -2] + _PRIOR_NATS) / (sums[:, -1] + _PRIOR_NATS)
+        distances[lengths == 1] = _BLANK_DISTANCE  # no letter or known sign is left
         sums *= length_scales(lengths, self.usual_length)[:, None]
         values = sums[:, :-3] if self.projection is None else sums[:, :-3] @ self.projection
         values += self.bias[:-1]

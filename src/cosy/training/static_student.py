@@ -13,7 +13,7 @@ from cosy import progress
 from cosy.arrays import Bools, Floats, Ints
 from cosy.blocks import Block
 from cosy.config.settings import Settings
-from cosy.errors import CosyError
+from cosy.errors import CosyError, listed
 from cosy.io.write.local_paths import public_name
 from cosy.nn.outputs import MAIN_HEAD, head_name
 from cosy.runtime.model import Model
@@ -37,6 +37,7 @@ _SETTINGS = {
     "pooling": "mean", "pairs_apart": False, "matching": False,
 }  # fmt: skip
 _FOLDS, _MIN_POOL, _ENOUGH_HELD_OUT = 10, 20, 2000
+_FEW_ROWS = 500  # in a language
 _CURVE = (0.25, 0.5, 1.0)  # the shares of the pool that the learning curve tries
 # The fallback gets the fewest rows that bring the agreement to the first share, up to the second.
 _WANTED_AGREEMENT, _MAX_FALLBACK_SHARE = 0.99, 0.15
@@ -52,6 +53,11 @@ def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
     kept = teacher.task.settings.model.model_dump(include={"task", "target", "clean"})
     settings = Settings.of(_SETTINGS | kept | {"max_length": teacher.task.max_length})
     task, cleaning = static_task(replace(teacher.task, settings=settings)), settings.model.clean
+    if few := [lang for lang, count in Counter(pool.langs).items() if count < _FEW_ROWS]:
+        progress.warn(
+            f"There are under {_FEW_ROWS} unlabelled rows in {listed(sorted(few), 8)}. A static "
+            "student needs thousands in a language to come close to its teacher there."
+        )
     lessons = ask_teacher(teacher, pool.examples + train)
 
     fold = np.array(folds(range(len(pool.examples)), pool.langs, _FOLDS))
