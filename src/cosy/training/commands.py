@@ -139,12 +139,12 @@ def distil(
     if not isinstance(model, Model):
         device, precision = job.choices.get("device", "auto"), job.choices.get("precision")
         model = load(_source_folder(model, out), device=device, precision=precision)
+    group = model.task.settings_group
     if model.is_static:
         raise CosyError("A static student cannot teach another. Distil its teacher instead.")
     reader = reader_for(model, lang, column, map_label, encoding)
     if static:
         return distil_static(job, model, reader)
-    group = model.task.settings_group
     options = model.task.settings.group(group).model_dump() if group else {}
     choices = {"method": "plain", "encoder": MINILM, **options, **job.choices}
     choices |= model.task.settings.model.model_dump(include={"task", "target"})
