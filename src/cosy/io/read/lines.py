@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import chardet
@@ -35,10 +36,16 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
     number, parts, size = 0, [], 0
     try:
         for text in _decoded_blocks(file):
-            left = len(text[: max(text.rfind("\n"), 0)].rstrip())
-            for part in io.StringIO(text, newline=""):
-                left -= len(part)
-                file.has_paused = file.is_live and left <= 0
+            lines = _lines_of(text)
+            last = _last_awaited(text, len(lines)) if file.is_live else len(lines) - 1
+            # The lines between the first and the last are whole, and seldom need a look.
+            is_plain = "\ufeff" not in text and len(text) <= limits.MOST_DOCUMENT_CHARACTERS
+            file.ready = iter(plain := lines[1:last] if is_plain else [])
+            for index in chain(range(len(lines))[:1], range(1 + len(plain), len(lines))):
+                if plain and index == last:
+                    number += len(plain)
+                    yield from file.ready
+                part, file.has_paused = lines[index], file.is_live and index >= last
                 parts.append(part)
                 if (size := size + len(part)) > limits.MOST_DOCUMENT_CHARACTERS:
                     raise CosyError(
@@ -60,6 +67,16 @@ def decoded_lines(file: OpenFile) -> Iterator[str]:
         ) from None
     if parts:
         yield "".join(parts).removeprefix("\ufeff")
+
+
+def _lines_of(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def _last_awaited(text: str, count: int) -> int:
+    """Return the index of the last whole line with any text, after which a pipe may pause."""
+    end = len(text[: max(text.rfind("\n"), 0)].rstrip())
+    return count - len(_lines_of(text[end:]))
 
 
 def _decoded_blocks(file: OpenFile) -> Iterator[str]:
