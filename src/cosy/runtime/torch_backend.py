@@ -23,6 +23,7 @@ from cosy.nn.packing import Packing
 from cosy.nn.state_cache import StateCache, cache_key
 from cosy.processes import current_group
 from cosy.runtime.predictor import Predictor
+from cosy.runtime.static_backend import ONLY_PREDICTS
 from cosy.tasks.task import Task
 from cosy.text.batch import collate
 from cosy.text.features import Features
@@ -151,6 +152,8 @@ class TorchBackend:
 
 
 def torch_backend(predictor: Predictor) -> TorchBackend:
+    if predictor.is_static:
+        raise CosyError(ONLY_PREDICTS)
     if not isinstance(predictor.backend, TorchBackend):
         raise CosyError("This model is an export, which only predicts. Use the original model.")
     return predictor.backend
