@@ -1,0 +1,1 @@
+"""Find the topics of unlabelled text in any mix of languages."""
