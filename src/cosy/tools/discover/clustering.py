@@ -17,7 +17,7 @@ from cosy.tools.discover.neighbours import Neighbours, nearest
 STRAY = -1
 MIN_POINTS_TO_CHOOSE = 6
 
-_MAX_CHOSEN_COUNT, _COUNT_RATIO, _MIN_MEAN_SIZE = 200, 1.2, 3
+_MAX_CHOSEN_COUNT, _COUNT_RATIO, _MIN_MEAN_SIZE = 200, 1.2, 20
 _TOLERANCE = 0.03
 _USUAL_NEIGHBOURS, _POINTS_PER_NEIGHBOUR = 10, 400
 _MAX_EIGENVECTORS, _DIFFUSION_STEPS = 200, 20
@@ -132,7 +132,8 @@ def _diffusion_map(neighbours: Neighbours) -> Floats:
 
 
 def _counts(size: int) -> list[int]:
-    counts, most = [2], min(_MAX_CHOSEN_COUNT, size // _MIN_MEAN_SIZE)
+    """List the counts to try. Tiny groups are not tried, since any texts form tight ones."""
+    counts, most = [2], min(_MAX_CHOSEN_COUNT, max(size // _MIN_MEAN_SIZE, int(size**0.5)))
     while counts[-1] < most:
         counts.append(min(most, max(counts[-1] + 1, round(counts[-1] * _COUNT_RATIO))))
     return counts
