@@ -44,6 +44,7 @@ Only the names on this page are stable. [In Python](python.md) has examples.
 | `Prediction` | A dictionary with [the task's keys](usage.md#predict) |
 | `Report` | The dictionary that the command prints with `--json` |
 | `Floats` | A NumPy array |
+| `Discovery` | The `topics` of [`discover`](#cosydiscover), and each row's label in `labels` |
 | `Explanation` | A page, with `.html` and `.save(path)`, and its data in `.rows` |"""
 
 _LINE_LENGTH = 88

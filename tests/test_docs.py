@@ -172,7 +172,7 @@ class Reader:
         trunk = {"trunk": self.toy["encoder"], "layers": "[1]", "epochs": 1, "precision": "fp32"}
         settings = {"study": self.toy | {"parser": self.toy_parser}, "parser": trunk}
         flags = {"serve": ["--port=0"], "parse": ["--parser", self.toy_parser]}.get(command, [])
-        flags += ["--encoder", self.toy["encoder"]] * (command == "audit")
+        flags += ["--encoder", self.toy["encoder"]] * (command in {"audit", "discover"})
         return flags + [f"--set={key}={value}" for key, value in settings.get(command, {}).items()]
 
     def check_train(self, words, printed):
@@ -183,7 +183,8 @@ class Reader:
         task = flag(words, "--task") or "classify"
         key = {"classify": "label", "multilabel": "labels", "regress": "value", "tag": "spans"}
         assert key[task] in model.predict(["The dog sees the cat."])[0]
-        assert task != "classify" or model.labels == LABELS
+        labels = self.topics if "topics.xlsx" in words else LABELS
+        assert task != "classify" or model.labels == labels
         if "--test" in words:
             assert model.scores["test"]["languages"].keys() == {"en", "de"}
 
@@ -212,6 +213,12 @@ class Reader:
         rows = sheet(flag(words, "--out"))
         texts = {row["text"] for row in rows if row["label"] in LABELS}
         assert len(texts & set(read(words[2]).splitlines())) == int(flag(words, "--count"))
+
+    def check_discover(self, words, printed):
+        rows = sheet(flag(words, "--out"))
+        assert [row["text"] for row in rows] == read(words[1]).splitlines()
+        self.topics = sorted({row["label"] for row in rows if row["label"]})
+        assert all(label in printed for label in self.topics)
 
     def check_explain(self, words, printed):
         label = cosy.load(words[1]).predict(words[2])[0]["label"]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cosy.syntax.parse import Word as Word
     from cosy.syntax.parser.service import parse as parse
     from cosy.tools.audit.command import audit as audit
+    from cosy.tools.discover.topics import discover as discover
     from cosy.tools.explain.page import explain as explain
     from cosy.tools.suggest import suggest as suggest
     from cosy.training.commands import adapt as adapt
@@ -39,6 +40,7 @@ else:
         "cosy.syntax.parse": ["Parse", "Word"],
         "cosy.syntax.parser.service": ["parse"],
         "cosy.tools.audit.command": ["audit"],
+        "cosy.tools.discover.topics": ["discover"],
         "cosy.tools.explain.page": ["explain"],
         "cosy.tools.suggest": ["suggest"],
         "cosy.training.commands": ["adapt", "distil", "distill", "train"],

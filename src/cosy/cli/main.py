@@ -17,7 +17,17 @@ from typer.core import TyperGroup
 
 import cosy
 from cosy import progress
-from cosy.cli import auditing, checking, explaining, exporting, models, parsing, research, training
+from cosy.cli import (
+    auditing,
+    checking,
+    discovering,
+    explaining,
+    exporting,
+    models,
+    parsing,
+    research,
+    training,
+)
 from cosy.cli.groups import expand_groups
 from cosy.errors import CosyError
 from cosy.version import __version__
@@ -27,7 +37,7 @@ USER_ERROR = 2
 _MULTI_VALUE_FLAGS = {
     "--train", "--dev", "--test", "--phrases", "--unlabelled", "--unlabeled", "--vocabulary",
 }  # fmt: skip
-# The research extra has the first two. An install for serving also lacks the rest.
+# The research extra has the first. An install for serving also lacks the rest.
 _OPTIONAL = {
     "matplotlib", "scipy", "accelerate", "jinja2", "openpyxl", "pyarrow", "torch", "transformers",
 }  # fmt: skip
@@ -56,6 +66,7 @@ _DAILY: dict[str, Any] = {
     "explain": explaining.explain,
     "audit": auditing.audit,
     "suggest": models.suggest,
+    "discover": _with_slow_imports(discovering.discover),
     "adapt": _with_slow_imports(training.adapt),
     "distil": _with_slow_imports(training.distil),
     "export": _with_slow_imports(exporting.export),
