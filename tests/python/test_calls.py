@@ -22,7 +22,7 @@ METHODS = [name for name in vars(cosy.Model) if not name.startswith("_")]
     [
         (lambda m: m.predict(TEXTS, top_k="3"), "top_k='3', but it must be an integer or None"),
         (lambda m: m.predict(TEXTS, top_k=True), "must be an integer"),
-        (lambda m: m.predict(TEXTS, min_score=None), "must be a number"),
+        (lambda m: m.predict(TEXTS, min_score="0.5"), "must be a number"),
         (lambda m: m.predict(TEXTS, out=3), "must be a string, a path or None"),
         (lambda m: m.predict(TEXTS, overwrite="no"), "must be True or False"),
         (lambda m: m.predict(TEXTS, column="text"), 'pass column={"text": "message"}'),

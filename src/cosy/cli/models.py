@@ -15,7 +15,10 @@ from cosy.cli.output import print_json, print_report
 
 def evaluate(
     model: options.ModelFolder,
-    data: options.LabelledData,
+    data: Annotated[
+        list[str],
+        Argument(metavar="DATA...", help="Files, globs or hf:ID. Without labels, it estimates."),
+    ],
     *,
     limit: options.SampleLimit = None,
     per_label: Annotated[
@@ -28,6 +31,15 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Write the wrong rows as a sheet to correct.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the --errors file.")] = False,
+    against: Annotated[
+        str | None, Option(metavar="OLD_MODEL", help="Compare with this model on the same rows.")
+    ] = None,
+    precision_target: Annotated[
+        float | None, Option(metavar="P", help="Find each language's threshold for this precision.")
+    ] = None,
+    save_thresholds: Annotated[
+        bool, Option("--save-thresholds", help="Make predict and serve use those thresholds.")
+    ] = False,
     as_json: options.AsJson = False,
     fallback: options.Fallback = None,
     reading: LabelledReading,
@@ -37,17 +49,21 @@ def evaluate(
 
     \b
     cosy evaluate model test.*.jsonl --per-label
+    cosy evaluate model dev.*.jsonl --precision-target 0.95 --save-thresholds
     """
     from cosy.runtime.launch import launched_group
 
     with launched_group(loading["device"]):
         scores = cosy.load(model, fallback=fallback, **loading).evaluate(
-            data,
+            options.files(data) or [],
             limit=limit,
             per_label=per_label,
             report=report,
             errors=errors,
             overwrite=overwrite,
+            against=cosy.load(against, device=loading["device"]) if against else None,
+            precision_target=precision_target,
+            save_thresholds=save_thresholds,
             **reading,
         )
     if not progress.is_main_process():
@@ -58,6 +74,8 @@ def evaluate(
         print_report(scores)
     for path in filter(None, (report, errors)):
         progress.note(f"Wrote {path}.")
+    if save_thresholds:
+        progress.note(f"Saved the thresholds in {model}. --min-score overrides them.")
 
 
 def predict(
@@ -72,8 +90,9 @@ def predict(
         int | None, Option(metavar="N", min=1, help="Give the N best scores or answers.")
     ] = None,
     min_score: Annotated[
-        float, Option(metavar="P", help="Leave the label or answer empty below this probability.")
-    ] = 0.0,
+        float | None,
+        Option(metavar="P", help="Give no answer below this score. Default: the saved thresholds."),
+    ] = None,
     min_familiarity: Annotated[
         float, Option(metavar="X", help="Give no label below this familiarity, from 0 to 1.")
     ] = 0.0,

@@ -9,6 +9,8 @@ from cosy.io.write.json_text import json_text
 from cosy.io.write.markup import numeric_columns
 from cosy.terminal import printable
 
+_CHANGES_SHOWN, _CELL = 5, 60
+
 
 def print_json(value: object, indent: int | None = None) -> None:
     sys.stdout.write(json_text(value, indent))
@@ -27,9 +29,11 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def print_report(report: dict[str, Any]) -> None:
+    from cosy.runtime.evaluation.tables import extra_tables, unknown_languages_note
     from cosy.runtime.report import calibration_table, label_table, language_table
 
-    print_table(language_table(report))
+    if "languages" in report:
+        print_table(language_table(report))
     if "scorer" in report:
         print(f"scorer: {report['scorer']}")
     if shares := report.get("fallback"):
@@ -41,9 +45,31 @@ def print_report(report: dict[str, Any]) -> None:
     if "labels" in report:
         print()
         print_table(label_table(report))
+    for index, (title, rows, notes) in enumerate(extra_tables(report)):
+        print(f"\n{title}:" if index or "languages" in report else f"{title}:")
+        print_table(rows)
+        for note in notes:
+            print(printable(note))
+    if "against" in report:
+        _print_changes(report["against"])
+    if warning := unknown_languages_note(report):
+        print(f"\n{printable(warning)}")
     for column, own in report.get("targets", {}).items():
         print(f"\nThe target {printable(column)}:")
         print_report(own)
+
+
+def _print_changes(against: dict[str, Any]) -> None:
+    for kind in ("broken", "fixed"):
+        if rows := against[kind]:
+            is_cut = len(rows) > _CHANGES_SHOWN
+            rest = f", the first {_CHANGES_SHOWN} of {len(rows):,} (--json has all)" * is_cut
+            print(f"\n{kind.capitalize()} rows{rest}:")
+            table = [["language", "old", "new", "text"]]
+            for row in rows[:_CHANGES_SHOWN]:
+                cells = [row["lang"], row["old"], row["new"], row["texts"][-1]]
+                table.append([c if len(c) <= _CELL else f"{c[:_CELL]}…" for c in cells])
+            print_table(table)
 
 
 def print_teaching(training: dict[str, Any]) -> None:

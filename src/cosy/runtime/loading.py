@@ -48,6 +48,9 @@ def open_model(
     settings = Settings.of(values | ({"parser": parser} if parser else {}), filter(None, [group]))
     task = with_saved_state(make_task(settings), folder, manifest)
     task = static_task(task) if manifest.static else task
+    heads = {head_name(target): target for target in task.parts}
+    saved = {heads[name]: own for name, own in manifest.min_scores.items() if name in heads}
+    task = replace(task, min_scores=saved)
     backend = _open_backend(folder, manifest, task, machine)
     syntax = _open_syntax(folder, manifest, settings if parser else None, machine)
     if syntax and share and not manifest.export:
@@ -64,6 +67,7 @@ def open_model(
         scores=saved_scores(folder),
         card=read_card(folder / CARD),
         folder=folder.absolute(),
+        checksums=manifest.checksums,
     )
 
 

@@ -12,12 +12,10 @@ from cosy.arguments import checked
 from cosy.arrays import Floats
 from cosy.config.groups import Precision
 from cosy.config.keywords import Location
-from cosy.errors import CosyError, check_positive
+from cosy.errors import CosyError
 from cosy.io.read.sources import Data, file_names
-from cosy.io.write.files import write_atomically
-from cosy.io.write.pages import check_page_name
 from cosy.io.write.sheets import check_output_file
-from cosy.processes import current_group
+from cosy.runtime.evaluate import Evaluation
 from cosy.runtime.loading import check_fallback, open_model
 from cosy.runtime.predictions import (
     PredictOptions,
@@ -28,24 +26,20 @@ from cosy.runtime.predictions import (
     write_predictions,
 )
 from cosy.runtime.predictor import Predictor
-from cosy.runtime.report import Report, build_report
-from cosy.runtime.review.page import report_page
-from cosy.runtime.review.sheets import find_mistakes, write_mistakes
+from cosy.runtime.report import Report
 from cosy.runtime.saving import save
 from cosy.runtime.static_backend import ONLY_PREDICTS
-from cosy.runtime.static_predictions import fallback_shares
 from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder, upload
 from cosy.runtime.summary import summary_html
 from cosy.tasks.examples import Prediction
-from cosy.tasks.reading import read_labelled
 from cosy.threads import use_threads
 
 
 class _PredictKeywords(TypedDict, total=False):
     top_k: int | None
-    min_score: float
+    min_score: float | None
     min_familiarity: float
     out: Location | None
     overwrite: bool
@@ -79,7 +73,7 @@ class Model(Predictor):
         rows: Data,
         *,
         top_k: int | None = None,
-        min_score: float = 0.0,
+        min_score: float | None = None,
         min_familiarity: float = 0.0,
         as_frame: bool = False,
         out: Location | None = None,
@@ -96,9 +90,10 @@ class Model(Predictor):
         maps cosy's column names to yours, and `encoding` overrides a text file's detected encoding.
 
         `top_k` keeps that many `scores`, or for QA adds that many best `answers`. Below `min_score`
-        or `min_familiarity`, the label is None or the answer is empty. `cache` stores new parses on
-        disk. `out` also writes the rows and their predictions as xlsx, CSV, Parquet or JSON Lines,
-        and replaces an existing file only with `overwrite`.
+        or `min_familiarity`, the label is None or the answer is empty. By default, `min_score` is
+        the model's saved threshold for the row's language, if it has any. `cache` stores new parses
+        on disk. `out` also writes the rows and their predictions as xlsx, CSV, Parquet or JSON
+        Lines, and replaces an existing file only with `overwrite`.
 
         With `as_frame`, a pandas or polars frame comes back as a new frame of the same kind, with
         its index, its columns, and the columns that `out` would add.
@@ -172,36 +167,38 @@ class Model(Predictor):
         report: Location | None = None,
         errors: Location | None = None,
         overwrite: bool = False,
+        against: Predictor | Location | None = None,
+        precision_target: float | None = None,
+        save_thresholds: bool = False,
         lang: str | None = None,
         column: Mapping[str, str | Sequence[str]] | None = None,
         map_label: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> Report:
-        """Score the model on labelled data by language, as `cosy evaluate --json` does.
+        """Score the model by language, as `cosy evaluate --json` does.
 
         `limit` takes a fixed sample of each file, `per_label` adds each label's scores, and
         `map_label` renames labels as they are read. `report` names an HTML page to write. `errors`
         names a sheet for the wrong rows, which is replaced only with `overwrite`.
+
+        `against` is an older model to compare with. `precision_target` finds each language's
+        threshold, and `save_thresholds` stores those in this model and its folder, for `predict`.
+        Saved thresholds never change these scores. Rows with no labels get `estimated` figures.
         """
-        check_positive("limit", limit)
-        sources = reader_for(self, lang, column, map_label, encoding).sources(data)
-        page, sheet = (Path(name).expanduser() if name else None for name in (report, errors))
-        group, names = current_group(), [source.name for source in sources]
-        if page:
-            check_page_name(page, "--report")
-        if sheet:
-            group.on_main(lambda: check_output_file(sheet, names, overwrite=overwrite))
-        examples = read_labelled(self.task, sources, limit)
-        predictions = self.predict_examples(examples)
-        if page:
-            group.on_main(lambda: write_atomically(page, report_page(self, examples, predictions)))
-        if sheet:
-            mistakes = find_mistakes(self, examples, predictions)
-            group.on_main(lambda: write_mistakes(sheet, self, mistakes))
-        scores = build_report(self.task, examples, predictions, self.train_language, per_label)
-        return scores | (
-            {"fallback": fallback_shares(examples, predictions)} if self.fallback else {}
+        if against is not None and not isinstance(against, Predictor):
+            against = load(against)
+        evaluation = Evaluation(
+            model=self,
+            limit=limit,
+            per_label=per_label,
+            page=Path(report).expanduser() if report else None,
+            sheet=Path(errors).expanduser() if errors else None,
+            overwrite=overwrite,
+            old=against,
+            precision_target=None if precision_target is None else float(precision_target),
+            saves_thresholds=save_thresholds,
         )
+        return evaluation.run(reader_for(self, lang, column, map_label, encoding), data)
 
     @checked
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

@@ -1,6 +1,6 @@
 """Predict for a stream of rows in order, giving each invalid row an error in its place."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -21,6 +21,7 @@ from cosy.io.read.sources import Data, Reader
 from cosy.io.write.sheets import write_blocks
 from cosy.runtime.inputs import Inputs
 from cosy.runtime.predictor import Predictor
+from cosy.runtime.thresholds import with_saved_thresholds
 from cosy.tasks.examples import Example, Prediction
 from cosy.tasks.registry import make_reader
 from cosy.tasks.task import Task
@@ -31,13 +32,13 @@ RunPredictions = tuple[Run, Sequence[Prediction]]
 @dataclass(frozen=True)
 class PredictOptions:
     top_k: int | None = None
-    min_score: float = 0.0
+    min_score: float | None = 0.0  # None means the thresholds that were saved with the model
     min_familiarity: float = 0.0
 
     def check(self, task: Task[Any]) -> None:
         check_positive("top_k", self.top_k)
         for name in ("min_score", "min_familiarity"):
-            if not 0 <= (value := getattr(self, name)) <= 1:
+            if not 0 <= (value := getattr(self, name) or 0) <= 1:
                 raise CosyError(f"{name} is {value}, but must be a probability, from 0 to 1.")
         if self.min_familiarity and not task.decoder.has_familiarity:
             fix = "Train it again, or leave" if task.has_classes else "Leave"
@@ -49,10 +50,17 @@ class PredictOptions:
         """Return the row's error, or else the next prediction with the thresholds applied."""
         if isinstance(item, RowError):
             return _failed(task, row, item)
-        return self.thresholded(task, next(stream))
+        return self.thresholded(task, next(stream), lambda: item)
 
-    def thresholded(self, task: Task[Any], prediction: Prediction) -> Prediction:
-        return task.decoder.thresholded(prediction, self.min_score, self.min_familiarity)
+    def uses_saved_thresholds(self, task: Task[Any]) -> bool:
+        return self.min_score is None and bool(task.min_scores)
+
+    def thresholded(
+        self, task: Task[Any], prediction: Prediction, example: Callable[[], Example[Any]]
+    ) -> Prediction:
+        if self.uses_saved_thresholds(task):
+            prediction = with_saved_thresholds(task, example, prediction)
+        return task.decoder.thresholded(prediction, self.min_score or 0, self.min_familiarity)
 
 
 def _failed(task: Task[Any], row: Row, error: RowError) -> Prediction:
@@ -101,6 +109,7 @@ def predict_runs(
 ) -> Iterator[RunPredictions]:
     """Yield each run with its predictions. Without `with_scores`, they may lack the `scores`."""
     task, has_thresholds = model.task, bool(options.min_score or options.min_familiarity)
+    has_thresholds |= options.uses_saved_thresholds(task)
     options.check(task)
     predict = partial(model.predict_texts, store=store, with_scores=with_scores or has_thresholds)
     for inputs in checked_inputs(model, runs):
@@ -115,9 +124,12 @@ def predict_runs(
 def _results(
     task: Task[Any], inputs: Inputs, stream: Iterator[Prediction], options: PredictOptions
 ) -> Iterator[Prediction]:
+    examples = (partial(inputs.valid.example, index) for index in range(inputs.size))
     for index in range(inputs.size):
-        failure = inputs.errors.get(index)
-        yield _failed(task, *failure) if failure else options.thresholded(task, next(stream))
+        if failure := inputs.errors.get(index):
+            yield _failed(task, *failure)
+        else:
+            yield options.thresholded(task, next(stream), next(examples))
 
 
 def predict_rows(

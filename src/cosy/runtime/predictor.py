@@ -22,6 +22,7 @@ from cosy.static.tasks import decoder_of
 from cosy.tasks.examples import Example, Examples, Outcome, Outputs, Prediction, outcomes
 from cosy.tasks.task import Task
 from cosy.text.features import Features, Featurizer
+from cosy.text.known_languages import KnownLanguages
 from cosy.text.tokens import Tokenizer
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Predictor:
     scores: dict[str, Report] = field(default_factory=dict)
     card: str | None = None  # as it was when the model was opened
     folder: Path | None = None  # where its user may since have edited the card
+    checksums: dict[str, str] = field(default_factory=dict)  # of its files in that folder
 
     @property
     def labels(self) -> list[str]:
@@ -75,6 +77,13 @@ class Predictor:
     @property
     def is_static(self) -> bool:
         return isinstance(self.backend, StaticBackend)
+
+    @property
+    def known_languages(self) -> KnownLanguages | None:
+        settings, taught = self.task.settings.model, [*self.task.state.training_languages]
+        taught += self.training.get("languages", ())
+        taught += self.training.get("teacher", {}).get("languages", ())
+        return KnownLanguages.of([settings.encoder, settings.second_encoder], taught)
 
     def for_target(self, column: str) -> Self:
         """Return the model of one target alone, which shares this one's network."""
@@ -98,7 +107,11 @@ class Predictor:
             if self.is_static:
                 yield from self.predict_texts(Texts.of(chunk), top_k, store=store)
             else:
-                yield from (self._decoded(row, top_k) for row in self.outcomes(chunk, store=store))
+                known, decoder = self.known_languages, self.task.decoder
+                for row in self.outcomes(chunk, store=store):
+                    prediction = self._decoded(row, top_k)
+                    name = known and known.unknown(row.example.lang, row.example.texts)
+                    yield decoder.in_unknown_language(prediction, name) if name else prediction
 
     def predict_texts(
         self, rows: Texts, top_k: int | None, *, store: bool, with_scores: bool = True

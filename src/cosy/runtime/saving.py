@@ -1,8 +1,14 @@
 """Save a model. Its folder holds no pickle and no code."""
 
+import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cosy import progress
+from cosy.errors import CosyError
+from cosy.io.write.files import write_atomically
 from cosy.io.write.json_text import json_text
 from cosy.io.write.local_paths import without_paths
 from cosy.nn.outputs import head_name
@@ -12,7 +18,7 @@ from cosy.runtime.onnx_backend import OnnxBackend
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.static_backend import StaticBackend
 from cosy.runtime.storage.checksums import checksums_of
-from cosy.runtime.storage.claims import claimed_for_model
+from cosy.runtime.storage.claims import claimed, claimed_for_model
 from cosy.runtime.storage.folder import (
     CARD,
     MANIFEST,
@@ -23,6 +29,7 @@ from cosy.runtime.storage.folder import (
     transaction,
 )
 from cosy.runtime.storage.manifest import Export, HeadRecord, Manifest, StaticRecord
+from cosy.tasks.min_scores import MinScores
 from cosy.tasks.task import Task
 
 
@@ -48,6 +55,40 @@ def save(model: Predictor, folder: Path) -> None:
                 model.syntax.save(staging / PARSER, network.encoder)
             describe(model, staging, folder)
     model.folder = model.folder or folder.absolute()
+    if model.folder == folder.absolute():
+        model.checksums = Manifest.read(folder).checksums
+
+
+def folder_for_thresholds(model: Predictor) -> Path | None:
+    """Return the model's own folder, if it has one and that still holds this model."""
+    if not (folder := model.folder) or not folder.exists():
+        return None
+    if folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--"):
+        raise CosyError(
+            "Thresholds cannot be saved in a model from the Hub. Copy it with "
+            "cosy.load(NAME).save_pretrained(FOLDER), and evaluate that folder."
+        )
+    if Manifest.read(folder).checksums != model.checksums:
+        raise CosyError(f"{folder} now holds another model. Load it again to save thresholds.")
+    if not os.access(folder, os.W_OK):
+        raise CosyError(f"Cannot save thresholds in {folder}, which is read-only. Copy the model.")
+    return folder
+
+
+def save_min_scores(model: Predictor, min_scores: Mapping[str | None, MinScores]) -> None:
+    """Replace only the manifest, which keeps its format. No checksum covers it."""
+    if not (folder := folder_for_thresholds(model)):
+        progress.note("The model has no folder, so `save_pretrained` will save its thresholds.")
+        return
+    with claimed(folder, resume=None, overwrite=True):
+        folder_for_thresholds(model)  # again, now that no other run can replace the model
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest["min_scores"] = _by_head(min_scores)
+        write_atomically(folder / MANIFEST, json_text(manifest, indent=2))
+
+
+def _by_head(min_scores: Mapping[str | None, MinScores]) -> dict[str, Any]:
+    return {head_name(target): own.model_dump(mode="json") for target, own in min_scores.items()}
 
 
 def describe(model: Predictor, folder: Path, target: Path, export: Export | None = None) -> None:
@@ -69,6 +110,7 @@ def describe(model: Predictor, folder: Path, target: Path, export: Export | None
         columns=model.columns,
         export=export,
         static=StaticRecord.model_validate(vars(model.backend)) if model.is_static else None,
+        min_scores=_by_head(task.min_scores),
         files=files_in(folder),
         checksums=checksums_of(folder),
         settings=without_paths(model.trained_with),

@@ -12,9 +12,14 @@ from cosy.tasks.examples import Gold, Outcome, Prediction
 from cosy.tasks.state import TaskPart, TaskState
 from cosy.text.features import Features
 
+UNKNOWN_LANGUAGE = "unknown_language"
+# A model may be right or lost in such a language, and its own scores do not show which.
+UNKNOWN_LANGUAGE_TRUST = 0.5
+
 
 class Decoder(TaskPart, ABC, Generic[Gold]):
     answer_keys: ClassVar[tuple[str, ...]]  # the keys of a prediction that are not scores
+    answer_unit: ClassVar[str | None] = "rows"  # what `min_score` withholds; None with no scores
     top_k_for_confidence: ClassVar[int | None] = 2  # None means every label
     calibration_changes_answers: ClassVar[bool] = False
 
@@ -65,6 +70,20 @@ class Decoder(TaskPart, ABC, Generic[Gold]):
 
     def apply_min_score(self, prediction: Prediction, min_score: float) -> Prediction:
         return self.abstain(prediction) if prediction.get("score", 1) < min_score else prediction
+
+    def answer_scores(self, prediction: Prediction) -> list[float]:
+        """Return the score of each answer that `apply_min_score` may withhold."""
+        return [prediction["score"]] if "score" in prediction else []
+
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        """Return the same answer with its scores lowered by a factor."""
+        return prediction | {key: trust * prediction[key] for key in prediction.keys() & {"score"}}
+
+    def in_unknown_language(self, prediction: Prediction, name: str) -> Prediction:
+        """Name the language and discount the scores, unless that has been done."""
+        if UNKNOWN_LANGUAGE in prediction:
+            return prediction
+        return self.discounted(prediction, UNKNOWN_LANGUAGE_TRUST) | {UNKNOWN_LANGUAGE: name}
 
     def answer(self, prediction: Prediction) -> tuple[object, ...]:
         return tuple(prediction[key] for key in self.answer_keys)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from cosy.arrays import Floats
+from cosy.tasks.confusions import Confusion
 from cosy.tasks.examples import Example, Gold, Prediction
 from cosy.tasks.state import TaskPart
 
@@ -26,6 +27,14 @@ class Metrics(TaskPart, ABC, Generic[Gold]):
 
     def are_right(self, rows: Scored[Gold]) -> list[bool]:
         return [self.score([row])[self.names[0]] == 100 for row in rows]
+
+    def are_answers_right(self, rows: Scored[Gold]) -> list[bool]:
+        """Judge each answer of every row, in the order of the decoder's `answer_scores`."""
+        return self.are_right(rows)
+
+    def confusions(self, example: Example[Gold], prediction: Prediction) -> list[Confusion]:
+        """Return what is wrong in a wrong row, if the task has labels."""
+        return []
 
     def counts(self, rows: Scored[Gold]) -> Floats:
         """Return the `[rows, counts]` sufficient statistics that confidence intervals resample."""

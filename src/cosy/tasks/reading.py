@@ -17,6 +17,7 @@ from cosy.tasks.examples import Example, Examples
 from cosy.tasks.joint.schema import JointSchema
 from cosy.tasks.schema import Schema
 from cosy.tasks.task import Task
+from cosy.tasks.training_data import with_training_data
 
 _MAX_BAD_FRACTION = 0.1
 _MIN_ROWS_TO_SKIP_ONE = 5
@@ -36,7 +37,8 @@ def read_training(task: Task[Any], sources: Sequence[Source]) -> tuple[Task[Any]
                     f"column, pass --column {name}=NAME."
                 )
     task = replace(task, state=task.schema.fit_state([e for rows in by_source for e in rows]))
-    return task, [list(map(task.schema.normalise_labels, examples)) for examples in by_source]
+    by_source = [list(map(task.schema.normalise_labels, examples)) for examples in by_source]
+    return with_training_data(task, [e for rows in by_source for e in rows]), by_source
 
 
 def read_labelled(task: Task[Any], sources: Sequence[Source], limit: int | None = None) -> Examples:

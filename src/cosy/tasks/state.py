@@ -16,6 +16,8 @@ class TaskState(BaseModel):
     labels: tuple[str, ...] = ()
     # Few training texts have more sentences than this. It is 0 if the head has no relevance.
     usual_sentences: NonNegativeInt = 0
+    training_shares: dict[str, float] = {}  # the percentage of training rows with each label
+    training_languages: tuple[str, ...] = ()  # given or guessed
 
     def label_ids(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self.labels)}

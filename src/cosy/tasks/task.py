@@ -1,7 +1,7 @@
 """Define a task: a row schema, a head with its decoder, metrics, and a fitted state."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -11,6 +11,7 @@ from cosy.config.settings import Settings
 from cosy.tasks.decoder import Decoder
 from cosy.tasks.examples import Example, Gold, Outcome
 from cosy.tasks.metrics import Metrics
+from cosy.tasks.min_scores import MinScores
 from cosy.tasks.schema import Schema
 from cosy.tasks.state import TaskState
 from cosy.text.features import Features, Featurizer
@@ -26,6 +27,8 @@ class Task(Generic[Gold]):
 
     settings: Settings
     state: TaskState
+    # By target. They are not in the state, which training and distilling pass on to other weights.
+    min_scores: Mapping[str | None, MinScores] = field(default_factory=dict)
 
     schema_type: ClassVar[type[Schema[Any]]]
     decoder_type: ClassVar[type[Decoder[Any]]]

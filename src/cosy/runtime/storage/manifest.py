@@ -15,6 +15,7 @@ from cosy.errors import CosyError, first_line
 from cosy.nn.outputs import MAIN_HEAD
 from cosy.runtime.storage.folder import MANIFEST
 from cosy.runtime.storage.migrations import migrate
+from cosy.tasks.min_scores import MinScores
 from cosy.version import __version__
 
 FORMAT_VERSION = 4
@@ -77,6 +78,7 @@ class Manifest(BaseModel):
     columns: dict[str, str] = {}
     export: Export | None = None
     static: StaticRecord | None = None
+    min_scores: dict[str, MinScores] = {}  # by head
     files: list[str]
     checksums: dict[str, str]
     # These only record the training. Any entry may be absent, or unknown to this release.

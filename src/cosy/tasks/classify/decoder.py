@@ -50,6 +50,12 @@ class ClassifyDecoder(Decoder[str]):
         unfamiliar = {"familiarity": 0.0} if self.state.distance_quantiles else {}
         return {"label": None, "score": 0.0, "scores": {}, **unfamiliar}
 
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        """Spread the rest evenly over the labels, so that the scores still add up to 1."""
+        rest = (1 - trust) / len(self.labels)
+        scores = {label: trust * score + rest for label, score in prediction["scores"].items()}
+        return prediction | {"score": scores[prediction["label"]], "scores": scores}
+
     def as_gold(self, prediction: Prediction) -> str:
         return str(prediction["label"])
 

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from cosy.tasks.classify.calibration import calibration
+from cosy.tasks.confusions import Confusion
 from cosy.tasks.examples import Example, Prediction
 from cosy.tasks.metrics import Metrics, Scored
 
@@ -26,6 +27,9 @@ class ClassifyMetrics(Metrics[str]):
 
     def are_right(self, rows: Scored[str]) -> list[bool]:
         return [gold == predicted for gold, predicted in self.pairs(rows)]
+
+    def confusions(self, example: Example[str], prediction: Prediction) -> list[Confusion]:
+        return [Confusion("mislabelled", str(example.gold), prediction["label"])]
 
     def baselines(self, examples: Sequence[Example[str]]) -> list[list[Prediction]]:
         majority = Counter(example.gold for example in examples).most_common(1)[0][0]

@@ -54,6 +54,9 @@ class JointDecoder(JointPart, Decoder[Golds]):
             prediction, lambda decoder, own: decoder.thresholded(own, min_score, min_familiarity)
         )
 
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        return prediction | self._each(prediction, lambda d, own: d.discounted(own, trust))
+
     def cells(self, prediction: Prediction, *, with_scores: bool = True) -> dict[str, Any]:
         """Put a target's answer under its own name, and the rest under `NAME_score` and so on."""
         cells = {"id": prediction["id"]} if "id" in prediction else {}

@@ -15,6 +15,7 @@ from cosy.text.features import Features
 class MultilabelDecoder(Decoder[Labels]):
     state: MultilabelState
     answer_keys = ("labels",)
+    answer_unit = "labels"
     top_k_for_confidence = None
     calibration_changes_answers = True
 
@@ -59,6 +60,12 @@ class MultilabelDecoder(Decoder[Labels]):
     def apply_min_score(self, prediction: Prediction, min_score: float) -> Prediction:
         kept = [name for name in prediction["labels"] if prediction["scores"][name] >= min_score]
         return prediction | {"labels": kept}
+
+    def answer_scores(self, prediction: Prediction) -> list[float]:
+        return [prediction["scores"][name] for name in prediction["labels"]]
+
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        return prediction | {"scores": {k: trust * v for k, v in prediction["scores"].items()}}
 
     def as_gold(self, prediction: Prediction) -> Labels:
         return tuple(sorted(prediction["labels"]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from cosy.arrays import Floats
 from cosy.config.defaults import TaskDefaults
+from cosy.tasks.confusions import Confusion, label_confusions
 from cosy.tasks.examples import Example, Prediction
 from cosy.tasks.metrics import Metrics, Scored, f1_score, match_counts, scores_by_label
 from cosy.tasks.multilabel.decoder import MultilabelDecoder, multi_hot
@@ -35,9 +36,15 @@ class MultilabelMetrics(Metrics[Labels]):
     def are_right(self, rows: Scored[Labels]) -> list[bool]:
         return [gold == predicted for gold, predicted in _label_sets(rows)]
 
+    def are_answers_right(self, rows: Scored[Labels]) -> list[bool]:
+        return [name in (example.gold or ()) for example, own in rows for name in own["labels"]]
+
+    def confusions(self, example: Example[Labels], prediction: Prediction) -> list[Confusion]:
+        return label_confusions(set(example.gold or ()), set(prediction["labels"]))
+
     def counts(self, rows: Scored[Labels]) -> Floats:
         pairs = _label_sets(rows)
-        labels = sorted(set(self.labels).union(*(gold for gold, _ in pairs)))
+        labels = sorted(set(self.labels).union(*(gold | predicted for gold, predicted in pairs)))
         counts = [[match_counts(a & {name}, b & {name}) for name in labels] for a, b in pairs]
         return np.array(counts, float).reshape(len(pairs), -1)
 

@@ -28,6 +28,7 @@ class Span(NamedTuple):
 class QaDecoder(Decoder[Answers]):
     state: QaState
     answer_keys = ("start", "end")
+    answer_unit = "answers"
 
     def decode(self, outcome: Outcome[Answers], top_k: int | None = None) -> Prediction:
         spans = best_spans(
@@ -64,6 +65,13 @@ class QaDecoder(Decoder[Answers]):
 
     def abstain(self, prediction: Prediction) -> Prediction:
         return prediction | {"answer": "", "start": 0, "end": 0}
+
+    def answer_scores(self, prediction: Prediction) -> list[float]:
+        return [prediction["score"]] if prediction["answer"] else []
+
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        answers = [own | {"score": trust * own["score"]} for own in prediction.get("answers", ())]
+        return super().discounted(prediction, trust) | ({"answers": answers} if answers else {})
 
     def as_gold(self, prediction: Prediction) -> Answers:
         return (Answer(prediction["answer"], prediction["start"]),) if prediction["end"] else ()

@@ -39,6 +39,9 @@ class QaMetrics(Metrics[Answers]):
         ]
         return dict(zip(self.names, (100 * np.mean(scores, axis=0)).tolist(), strict=True))
 
+    def are_answers_right(self, rows: Scored[Answers]) -> list[bool]:
+        return self.are_right([row for row in rows if row[1]["answer"]])
+
     def baselines(self, examples: Sequence[Example[Answers]]) -> list[list[Prediction]]:
         """Answer nothing, or the whole passage, since F1 gives credit for any shared word."""
         return [[{"answer": ""}] * len(examples), [{"answer": e.texts[0]} for e in examples]]

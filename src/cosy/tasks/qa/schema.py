@@ -112,7 +112,7 @@ class QaSchema(Schema[Answers]):
         if not (unanswerable := sum(not example.gold for example in examples)):
             return self.state
         progress.note(f"The model may abstain: {unanswerable:,} questions have no answer.")
-        return QaState(unanswerable=True)
+        return self.state.changed(unanswerable=True)
 
     def stratum(self, example: Example[Answers]) -> str:
         return "answerable" if example.gold else "unanswerable"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class RegressDecoder(Decoder[float]):
     state: RegressState
     answer_keys = ("value",)
+    answer_unit = None
 
     def decode(self, outcome: Outcome[float], top_k: int | None = None) -> Prediction:
         value = self.state.mean + self.state.deviation * float(outcome.logits[0][0])

@@ -50,6 +50,7 @@ def _merge_windows(
 class TagDecoder(Decoder[Spans]):
     state: TagState
     answer_keys = ("spans",)
+    answer_unit = "spans"
 
     def decode(self, outcome: Outcome[Spans], top_k: int | None = None) -> Prediction:
         logits, text = self._span_logits(outcome), outcome.example.texts[0]
@@ -113,6 +114,13 @@ class TagDecoder(Decoder[Spans]):
 
     def apply_min_score(self, prediction: Prediction, min_score: float) -> Prediction:
         return prediction | {"spans": [s for s in prediction["spans"] if s["score"] >= min_score]}
+
+    def answer_scores(self, prediction: Prediction) -> list[float]:
+        return [span["score"] for span in prediction["spans"]]
+
+    def discounted(self, prediction: Prediction, trust: float) -> Prediction:
+        spans = [span | {"score": trust * span["score"]} for span in prediction["spans"]]
+        return prediction | {"spans": spans}
 
     def as_gold(self, prediction: Prediction) -> Spans:
         return spans_in(prediction)

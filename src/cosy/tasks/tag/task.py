@@ -9,6 +9,7 @@ import numpy as np
 
 from cosy.arrays import Floats, Ints, softmax
 from cosy.config.defaults import TaskDefaults
+from cosy.tasks.confusions import Confusion, span_confusions
 from cosy.tasks.examples import Example, Outcome, Prediction
 from cosy.tasks.metrics import Metrics, Scored, f1_score, match_counts, prf_scores, scores_by_label
 from cosy.tasks.platt import Platt
@@ -38,6 +39,12 @@ class TagMetrics(Metrics[Spans]):
 
     def are_right(self, rows: Scored[Spans]) -> list[bool]:
         return [gold == predicted for gold, predicted in _span_sets(rows)]
+
+    def are_answers_right(self, rows: Scored[Spans]) -> list[bool]:
+        return [span in (example.gold or ()) for example, own in rows for span in spans_in(own)]
+
+    def confusions(self, example: Example[Spans], prediction: Prediction) -> list[Confusion]:
+        return span_confusions(example.gold or (), spans_in(prediction))
 
     def counts(self, rows: Scored[Spans]) -> Floats:
         return np.array([match_counts(*pair) for pair in _span_sets(rows)], float)

@@ -1,0 +1,1 @@
+"""Evaluate a model: its scores, thresholds, estimates without labels, and comparisons."""
