@@ -48,7 +48,7 @@ def test_too_few_rows_and_a_hopeless_language_are_told_apart():
     hopeless = [(replace(e, gold="b"), p) for e, p in simulated("am", 200, 1)]
     found = find_thresholds(TASK, simulated("de", 900, 1) + simulated("fi", 20, 0) + hopeless, 0.9)
     statuses = {lang: own["status"] for lang, own in found["languages"].items()}
-    assert statuses == {"am": "out of reach", "de": "reached", "fi": "too few rows"}
+    assert statuses == {"am": "out of reach", "de": "found", "fi": "too few rows"}
     assert "too few rows to tell in 'fi'" in " ".join(extra_tables({"thresholds": found})[0].notes)
     assert min_scores_of(found, (), None).languages.keys() == {"am", "de"}
 
@@ -96,6 +96,10 @@ def noisy(model, task, count=200):
         own = predictions[index]
         right = {"answers": [own["answer"]]} if task == "qa" else {k: own[k] for k in wrong[task]}
         rows[index] |= wrong[task] if rank < count // 3 else right
+    if task == "multilabel":  # one row's labels may have very different scores
+        low = np.quantile([s for p in predictions for s in decoder.answer_scores(p)], 1 / 3)
+        for row, own in zip(rows, predictions, strict=True):
+            row["labels"] = [name for name in own["labels"] if own["scores"][name] > low]
     return rows, [text | {"lang": "en"} for text in texts]
 
 

@@ -84,7 +84,7 @@ class Evaluation:
     def _check_without_labels(self, name: str) -> None:
         task = self.model.task
         column = next(iter(task.targets), task.schema.columns.answer)
-        hint = f"If they are in another column, pass --column {column}=NAME."
+        hint = f"If the labels are in another column, pass --column {column}=NAME."
         flags = {
             "--per-label": self.per_label,
             "--errors": self.sheet,

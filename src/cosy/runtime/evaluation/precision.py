@@ -16,10 +16,10 @@ from cosy.tasks.min_scores import NO_ANSWERS, MinScores
 from cosy.tasks.platt import Platt
 from cosy.tasks.task import Task
 
-REACHED, TOO_FEW, UNREACHABLE = "reached", "too few rows", "out of reach"
+FOUND, TOO_FEW, UNREACHABLE = "found", "too few rows", "out of reach"
 TOLERANCE = 0.02
 
-_DECIMALS = 4  # so that `--min-score` can be given exactly the printed threshold
+_STEPS = 10_000  # so that `--min-score` can be given exactly the printed threshold
 _MIN_ANSWERS = 30
 _POOLING_L2 = 10.0  # chosen on halves of MASSIVE's dev rows
 
@@ -74,7 +74,7 @@ def find_thresholds(task: Task[Any], rows: Scored[Any], target: float) -> Report
         platt = prior.fitted(answers.logits, answers.are_right, _POOLING_L2)
         languages[lang] = _threshold(answers, platt, target)
     entries = [_threshold(pooled, prior, target), *languages.values()]
-    reached = [entry["threshold"] for entry in entries if entry["status"] == REACHED]
+    reached = [entry["threshold"] for entry in entries if entry["status"] == FOUND]
     return {
         "target": target,
         "unit": task.decoder.answer_unit,
@@ -89,15 +89,19 @@ def _threshold(answers: Answers, platt: Platt, target: float) -> Report:
     order, needed = np.argsort(-answers.scores, kind="stable"), answers_needed(target)
     scores, right = answers.scores[order], answers.are_right[order].cumsum()
     expected = platt(answers.logits[order]).cumsum()
-    levels = np.unique(np.floor(scores * 10**_DECIMALS).clip(max=10**_DECIMALS - 1)) / 10**_DECIMALS
+    levels = np.unique(np.floor(scores * _STEPS).clip(max=_STEPS - 1)) / _STEPS
     kept = np.searchsorted(-scores, -levels, side="right")
-    passes = (kept >= needed) & (expected[kept - 1] >= target * kept)
-    passes &= right[kept - 1] >= (target - TOLERANCE) * kept
+    levels, kept = levels[kept >= needed], kept[kept >= needed]
+    hits = right[kept - 1]
+    is_expected = (expected[kept - 1] >= target * kept) & (hits >= (target - TOLERANCE) * kept)
+    # Where the curve fits badly, the counts alone may still show that the target is reached.
+    lows = np.array([wilson_interval(*pair)[0] for pair in zip(hits, kept, strict=True)])
+    passes = is_expected | (lows >= target)
     if passes.any():
         entry = answers.at(float(levels[passes][0]))
         low, high = wilson_interval(entry["right"], entry["kept"])
         bounds = {"low": 100 * low, "high": 100 * high}
-        return {"n": len(scores), "status": REACHED, **entry, **bounds}
+        return {"n": len(scores), "status": FOUND, **entry, **bounds}
     # Only a language whose most confident answers clearly fall short is out of reach.
     best = min(needed, len(scores) // 2)
     is_clear = best >= _MIN_ANSWERS and wilson_interval(int(right[best - 1]), best)[1] < target
@@ -113,7 +117,7 @@ def min_scores_of(found: Report, unknown: Sequence[str], column: str | None) -> 
             f"{found['target']}, so none was saved. Label more rows, or lower --precision-target."
         )
     languages = {
-        lang: entry["threshold"] if entry["status"] == REACHED else NO_ANSWERS
+        lang: entry["threshold"] if entry["status"] == FOUND else NO_ANSWERS
         for lang, entry in found["languages"].items()
         if entry["status"] != TOO_FEW
     }

@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 from cosy.errors import listed
 from cosy.runtime.evaluation.estimate import UNFAMILIAR_BELOW
-from cosy.runtime.evaluation.precision import REACHED, TOLERANCE, TOO_FEW, UNREACHABLE
+from cosy.runtime.evaluation.precision import FOUND, TOLERANCE, TOO_FEW, UNREACHABLE
 from cosy.runtime.report import Report, metric_title
 from cosy.tasks.intervals import MIN_CLUSTERS, Z
 
 _FEW_ROWS = 50
+_CAUTIONS = {
+    "qa": "A qa model's scores are not calibrated.",
+    "tag": "A tagger can be far too confident outside its training language.",
+}
 
 
 class Table(NamedTuple):
@@ -35,16 +39,18 @@ def unknown_languages_note(report: Report) -> str | None:
 def _thresholds(report: Report) -> Table:
     found = report["thresholds"]
     target, unit, languages = found["target"], found["unit"], found["languages"]
-    rows = [["language", unit, "threshold", "coverage", "precision", "95% interval", "target"]]
+    rows = [["language", unit, "threshold", "coverage", "precision", "95% interval", "status"]]
     for lang, own in languages.items():
         figures = [""] * 4
-        if own["status"] == REACHED:
+        if own["status"] == FOUND:
             figures = [str(own["threshold"]), f"{own['coverage']:.1f}", f"{own['precision']:.1f}"]
             figures.append(f"{own['low']:.1f} to {own['high']:.1f}")
         rows.append([lang, f"{own['n']:,}", *figures, own["status"]])
     if found["other"] is not None:
         rows.append(["any other", "", str(found["other"]), "", "", "", ""])
     notes = [f"Coverage is the percentage of predicted {unit} whose score reaches the threshold."]
+    if any(own.get("precision", 100) < 100 * target for own in languages.values()):
+        notes.append("Thresholds aim at new rows, so these rows' precision may be a little lower.")
     if few := [lang for lang, own in languages.items() if own["status"] == TOO_FEW]:
         notes.append(
             f"There are too few rows to tell in {listed(few, 20)}: a threshold must keep at least "
@@ -81,8 +87,8 @@ def _estimates(report: Report) -> Table:
         shifts = [_largest_shift(usual, own["labels"]) for own in languages.values()]
         columns["largest shift from training"] = shifts
     explanations = {
-        "accuracy": "The estimate is the mean score. It is too high if the model is overconfident"
-        + (", and a qa model's scores are not calibrated." if report["task"] == "qa" else "."),
+        "accuracy": "The estimate is the mean score, so it is too high if the model is "
+        f"overconfident. {_CAUTIONS.get(report['task'], '')}".strip(),
         "unfamiliar": f"Unfamiliar is the percentage of rows with a familiarity under "
         f"{UNFAMILIAR_BELOW}. Up to {100 * UNFAMILIAR_BELOW:.0f} is usual.",
         "label_shift": "Label shift is the percentage of rows whose label would have to change "

@@ -56,7 +56,7 @@ def report_page(
         "Model": _description(model),
         "Fallback": model.fallback and _description(model.fallback),
         "Old model": old and _description(old),
-        "Data": f"{len(rows):,} rows from {', '.join(dict.fromkeys(files))}",
+        "Data": f"{', '.join(dict.fromkeys(files))} ({len(rows):,} rows)",
     }
     return render(
         __package__,
@@ -93,7 +93,7 @@ def _section(model: Predictor, rows: Scored[Any], report: Report) -> dict[str, A
     task = model.task
     mistakes = find_mistakes(model, *zip(*rows, strict=True))
     labels = task.metrics.details(rows, per_label=True).get("labels", {})
-    weakest = dict(sorted(labels.items(), key=lambda item: item[1]["f1"]))
+    weakest = dict(sorted(labels.items(), key=lambda item: (not item[1]["n"], item[1]["f1"])))
     confusions = defaultdict(list)
     for example, prediction in mistakes:
         for confusion in task.metrics.confusions(example, prediction):
