@@ -75,7 +75,7 @@ def test_a_long_list_of_mistakes_says_how_long_it_is(saved, tmp_path):
 ON_A_PHONE = """<script>onload = () => {
   const frame = document.querySelector("iframe").contentDocument;
   const edges = [...frame.querySelectorAll("table")].map(
-    (table) => table.rows[1].cells[Math.min(4, table.rows[1].cells.length - 1)].getBoundingClientRect().right);
+    ({rows}) => [...rows[1].cells].slice(0, 5).at(-1).getBoundingClientRect().right);
   document.body.textContent = JSON.stringify({width: frame.documentElement.scrollWidth, edges});
 }</script>"""
 
