@@ -203,6 +203,10 @@ class Reader:
             assert {len(row["scores"]) for row in rows} == {int(top_k)}
 
     def check_evaluate(self, words, printed):
+        if "--errors" not in words:
+            titles = {"--precision-target": "Thresholds for", "--against": "Against the old"}
+            assert next((titles[k] for k in titles if k in words), "Estimates without") in printed
+            return
         languages = cosy.load(words[1]).evaluate(words[2])["languages"].values()
         wrong = sum(scores["n"] * (1 - scores["accuracy"] / 100) for scores in languages)
         assert len(sheet(flag(words, "--errors"))) == round(wrong)

@@ -18,6 +18,7 @@ from cosy.tasks.examples import Example
 from cosy.tasks.min_scores import MinScores
 from cosy.tasks.registry import make_task, resolve
 from tests import toys
+from tests.runtime.servers import local_client
 
 GERMAN, ENGLISH = "Wo bleibt eigentlich mein Paket?", "Where is the parcel that I ordered?"
 GREEK = "Πού είναι το δέμα μου;"
@@ -143,6 +144,13 @@ def test_copies_carry_the_thresholds_and_new_weights_do_not(strict, run, tmp_pat
     assert cosy.explain(model, [ENGLISH]).rows[0]["label"]
     assert json.loads(run("predict", strict, stdin=ENGLISH).out)["label"] is None
     assert json.loads(run("predict", strict, "--min-score", 0, stdin=ENGLISH).out)["label"]
+
+
+def test_the_server_applies_saved_thresholds_unless_a_request_overrides_them(strict):
+    with local_client(cosy.load(strict)) as client:
+        bodies = [{"inputs": ENGLISH}, {"inputs": ENGLISH, "min_score": 0}]
+        saved, given = (client.post("/predict", json=body).json() for body in bodies)
+    assert saved["predictions"][0]["label"] is None and given["predictions"][0]["label"]
 
 
 def test_a_static_student_applies_thresholds_around_a_broken_row(saved, tmp_path):

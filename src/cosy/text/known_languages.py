@@ -12,7 +12,7 @@ import regex
 
 from cosy.config.encoders import KNOWN_ENCODERS, unknown_languages
 from cosy.io.read.languages import UNDETERMINED, base_language
-from cosy.text.language_guess import _identifier, _sample
+from cosy.text.language_guess import language_identifier, text_to_identify
 
 # No known encoder lists a language in any other script, and the identifier has none.
 _SCRIPTS = """Latn Cyrl Grek Armn Geor Hebr Arab Ethi Deva Beng Guru Gujr Orya Taml Telu Knda Mlym
@@ -42,7 +42,7 @@ def row_language(lang: str, texts: Sequence[str]) -> str:
     """Return the row's language, or else a guess that does not depend on any other row."""
     if lang != UNDETERMINED:
         return lang
-    return usual_code(_identifier().classify(_sample(language_text(texts)))[0])
+    return usual_code(language_identifier().classify(text_to_identify(language_text(texts)))[0])
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,14 @@ class KnownLanguages:
         """Name the row's language or script, if it is given or near certain, and unknown."""
         if lang != UNDETERMINED:
             return lang if self.lacks(lang) else None
-        text = _sample(language_text(texts))
+        text = text_to_identify(language_text(texts))
         if script := other_script(text):
             return None if script in self.taught else script
         size = len(text.encode(errors="replace"))
-        if size < _MIN_BYTES or not self.lacks(usual_code(_identifier().classify(text)[0])):
+        if size < _MIN_BYTES or not self.lacks(usual_code(language_identifier().classify(text)[0])):
             return None
         # The identifier's probabilities are calibrated at a temperature of the length's root.
-        ranked = _identifier().rank(text)
+        ranked = language_identifier().rank(text)
         (guess, best), temperature = ranked[0], math.sqrt(size)
         odds = {code: math.exp((score - best) / temperature) for code, score in ranked}
         lacking = sum(value for code, value in odds.items() if self.lacks(usual_code(code)))

@@ -14,7 +14,7 @@ _MIN_FRACTION = 0.02
 
 
 @cache
-def _identifier() -> Any:
+def language_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)
@@ -24,12 +24,12 @@ def guess_languages(texts: Sequence[str], among: Sequence[str] | None = None) ->
     """Return each text's likeliest language."""
     if not texts:
         return []
-    identifier = copy.copy(_identifier())
+    identifier = copy.copy(language_identifier())
     identifier.set_languages(among)
-    return [identifier.classify(_sample(text))[0] for text in texts]
+    return [identifier.classify(text_to_identify(text))[0] for text in texts]
 
 
-def _sample(text: str) -> str:
+def text_to_identify(text: str) -> str:
     """Return the start of the visible text. The identifier does not know words in capitals."""
     sample = visible_text(text[: 100 * _MAX_CHARACTERS]).text[:_MAX_CHARACTERS]
     return sample.lower() if sample.isupper() else sample

@@ -79,7 +79,7 @@ def read_rows(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], P
     items = body.inputs if isinstance(body.inputs, list) else [body.inputs]
     if len(items) > MOST_ROWS:
         raise HTTPException(413, f"There are {len(items):,} rows. Send at most {MOST_ROWS:,}.")
-    options = PredictOptions(body.top_k, body.min_score or 0, body.min_familiarity or 0)
+    options = PredictOptions(body.top_k, body.min_score, body.min_familiarity or 0)
     try:
         options.check(task)
         rows = list(reader.inputs(items))
