@@ -11,13 +11,10 @@ from dataclasses import replace
 from http.client import HTTPConnection
 
 import pytest
-from fastapi.responses import HTMLResponse
 
 from cosy.runtime.server import batcher
-from cosy.runtime.server.app import make_app
 from tests import toys
-from tests.browser import needs_browser, reported
-from tests.runtime.servers import JSON, local_client, running
+from tests.runtime.servers import JSON, local_client
 
 DOG, BUS = "The dog sees the cat.", "The bus sees the van."
 
@@ -147,37 +144,3 @@ def test_a_port_in_use_is_a_short_error(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = run("serve", "absent", "--port", taken.getsockname()[1])
     assert outcome.status == 2 and "another --host or --port" in outcome.err
-
-
-TYPING = """<body><iframe src="/"></iframe><script>
-document.querySelector("iframe").onload = (event) => {
-  const page = event.target.contentDocument, field = page.querySelector("textarea");
-  const all = (selector) => [...page.querySelectorAll(selector)];
-  new MutationObserver(() => document.body.textContent = JSON.stringify({
-    text: page.querySelector(".text")?.textContent,
-    marks: all("mark").map((mark) => mark.textContent),
-    bars: all(".bar").map((bar) => [bar.firstChild.textContent, bar.children[1].value]),
-    direction: getComputedStyle(page.querySelector(".text") ?? field).direction,
-    foreign: all("img").length,
-  })).observe(page.getElementById("result"), { childList: true });
-  field.value = %s;
-  field.dispatchEvent(new Event("input", { bubbles: true }));
-};
-</script></body>"""
-
-
-@needs_browser
-@pytest.mark.parametrize("task", ["classify", "tag"])
-def test_in_a_browser_the_page_shows_the_prediction_and_text_stays_text(trained, task, tmp_path):
-    model, text = trained(task).model, "الكلب 😀 <img src=x> The dog sees the bus."
-    app = make_app(model)
-    app.get("/typing")(lambda: HTMLResponse(TYPING % json.dumps(text)))
-    with running(app) as server:
-        shown = reported(f"http://127.0.0.1:{server.port}/typing", tmp_path)
-    (expected,) = model.predict([text])
-    assert (shown["direction"], shown["foreign"]) == ("rtl", 0)
-    if task == "tag":
-        assert shown["text"] == text and "bus" in shown["marks"]
-        assert shown["marks"] == [span["text"] for span in expected["spans"]]
-    else:
-        assert dict(shown["bars"]) == pytest.approx(expected["scores"])

@@ -64,6 +64,7 @@ def serve(
     """Serve a model or an export over HTTP, at POST /predict.
 
     COSY_API_KEY sets a key, and COSY_ALLOWED_HOSTS lists more host names.
+    SIGHUP reloads the model with no failed request.
 
     
     cosy serve model --port 8000

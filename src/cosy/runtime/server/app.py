@@ -1,4 +1,4 @@
-"""Define the server's routes and metrics."""
+"""Define the server's routes."""
 
 import asyncio
 import hmac
@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import prometheus_client as prom
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
@@ -15,44 +16,29 @@ from starlette.requests import ClientDisconnect
 from cosy.io.write.json_text import json_text
 from cosy.io.write.pages import render
 from cosy.runtime.inputs import example_of
-from cosy.runtime.onnx_backend import OnnxBackend
-from cosy.runtime.predictions import reader_for
+from cosy.runtime.predictions import PredictOptions
 from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
 from cosy.runtime.server.access import Hosts, SameOriginOnly
 from cosy.runtime.server.connections import while_connected
+from cosy.runtime.server.metrics import UNFAMILIAR_BELOW
+from cosy.runtime.server.openapi import CHECKSUM_HEADER, openapi
+from cosy.runtime.server.reloading import Service
+from cosy.runtime.server.served import Served
 from cosy.tasks.examples import Example, Prediction
-from cosy.version import __version__
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 _RETRY = {"Retry-After": "1"}
-_BODY = {
-    "required": True,
-    "content": {"application/json": {"schema": requests.Body.model_json_schema()}},
-}
 
 
-class _Metrics:
-    def __init__(self) -> None:
-        self.registry = prom.CollectorRegistry()
-        shared: dict[str, Any] = {"registry": self.registry}
-        prom.ProcessCollector(**shared)
-        self.requests = prom.Counter("cosy_requests", "Requests to /predict.", ["status"], **shared)
-        self.seconds = prom.Histogram("cosy_request_seconds", "Latency of /predict.", **shared)
-        self.waiting = prom.Gauge("cosy_waiting_rows", "Rows waiting or running.", **shared)
-        sizes = [2**power for power in range(11)]
-        self.batches = prom.Histogram("cosy_batch_rows", "Rows per batch.", buckets=sizes, **shared)
-
-
-def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = None) -> FastAPI:
-    task, reader, metrics = model.task, reader_for(model), _Metrics()
-    queue = batcher.Batcher(model, metrics.batches.observe)
+def make_app(
+    model: Predictor | Service, key: str | None = None, hosts: Hosts | None = None
+) -> FastAPI:
+    service = model if isinstance(model, Service) else Service(Served(model))
+    metrics = service.metrics
+    queue = batcher.Batcher(metrics.batches.observe)
     metrics.waiting.set_function(lambda: queue.rows)
-    texts = task.schema.text_names()
-    # A parser loads at its first use, and no client should wait for that.
-    for each in filter(None, [model, model.fallback]):
-        list(each.stream([Example(0, "en", "", ("Ready.",) * len(texts))], 1, store=False))
-    app = FastAPI(title="cosy", version=__version__, redoc_url=None)
+    app = FastAPI(openapi_url=None)  # FastAPI's own document would not follow a reload.
     if not key:  # Another site's page cannot know a key, and a proxy may pass on any host.
         app.add_middleware(SameOriginOnly, hosts=hosts or Hosts())
 
@@ -63,12 +49,13 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
             advice = "Send the key as the header 'Authorization: Bearer KEY'."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
-    async def predictions(request: Request) -> list[Prediction]:
+    async def answer(request: Request, headers: dict[str, str]) -> list[Prediction]:
         try:
-            rows, options = requests.read_rows(await requests.read_body(request), task, reader)
-            pairs = [(row, example_of(task, row)) for row in rows]
-            examples = [item for _, item in pairs if isinstance(item, Example)]
-            stream = iter(await while_connected(request, queue.predict(examples, options.top_k)))
+            body = await requests.read_body(request)
+            served = service.served
+            if checksum := served.identity.checksum:
+                headers[CHECKSUM_HEADER] = checksum
+            return await while_connected(request, _predictions(served, queue, body))
         except ClientDisconnect:
             raise HTTPException(499, "The client left.") from None  # Only the metrics see this.
         except asyncio.CancelledError:  # uvicorn cancels what outlasts the shutdown timeout.
@@ -77,17 +64,16 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
             raise HTTPException(429, "The queue is full. Try again.", _RETRY) from None
         except batcher.Failed:
             raise HTTPException(500, "The model failed on these rows.") from None
-        return [options.result(task, row, item, stream) for row, item in pairs]
 
-    @app.post("/predict", dependencies=[Depends(require_key)], openapi_extra={"requestBody": _BODY})
+    @app.post("/predict", dependencies=[Depends(require_key)])
     async def predict(request: Request) -> Response:
-        """Return one prediction for each input, in order."""
         started, status = time.perf_counter(), 200
+        headers: dict[str, str] = {}
         try:
-            return _json({"predictions": await predictions(request)})
+            return _json({"predictions": await answer(request, headers)}, status, headers)
         except HTTPException as error:
             status = error.status_code
-            return _json({"detail": error.detail}, status, error.headers)
+            return _json({"detail": error.detail}, status, {**headers, **(error.headers or {})})
         finally:
             metrics.requests.labels(status).inc()
             metrics.seconds.observe(time.perf_counter() - started)
@@ -98,21 +84,32 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
 
     @app.get("/info", dependencies=[Depends(require_key)])
     async def info() -> Response:
-        return _json(_model_info(model))
+        return _json(service.served.info() | {"last_reload": service.last_reload})
 
     @app.get("/metrics", dependencies=[Depends(require_key)])
     async def exposition() -> Response:
-        return Response(prom.generate_latest(metrics.registry), media_type=prom.CONTENT_TYPE_LATEST)
+        registries = metrics.registry, service.served.metrics.registry
+        content = b"".join(map(prom.generate_latest, registries))
+        return Response(content, media_type=prom.CONTENT_TYPE_LATEST)
 
-    @app.get("/", include_in_schema=False)
+    @app.get("/openapi.json")
+    async def description() -> Response:
+        return _json(openapi(service.served, has_key=bool(key)))
+
+    @app.get("/docs")
+    async def documentation() -> HTMLResponse:
+        return get_swagger_ui_html(openapi_url="openapi.json", title="cosy")
+
+    @app.get("/")
     def page() -> HTMLResponse:
-        nonce = secrets.token_urlsafe()
+        nonce, served = secrets.token_urlsafe(), service.served
         html = render(
             __package__,
             "page.html",
-            task=task.name,
-            targets=list(task.targets),
-            texts=texts,
+            task=served.task.name,
+            targets=list(served.task.targets),
+            columns=served.columns,
+            unfamiliar_below=UNFAMILIAR_BELOW,
             needs_key=bool(key),
             nonce=nonce,
         )
@@ -122,28 +119,23 @@ def make_app(model: Predictor, key: str | None = None, hosts: Hosts | None = Non
     return app
 
 
+async def _predictions(
+    served: Served, queue: batcher.Batcher, body: requests.Body
+) -> list[Prediction]:
+    """Answer one request. Its `PredictOptions` are made, checked and applied only here."""
+    task = served.task
+    options = PredictOptions(body.top_k, body.min_score or 0, body.min_familiarity or 0)
+    with requests.as_invalid_request():
+        options.check(task)
+        rows = requests.read_rows(body, task, served.reader)
+    pairs = [(row, example_of(task, row)) for row in rows]
+    examples = [item for _, item in pairs if isinstance(item, Example)]
+    stream = iter(await queue.predict(served.model, examples, options.top_k))
+    predictions = [options.result(task, row, item, stream) for row, item in pairs]
+    served.metrics.count(predictions)
+    return predictions
+
+
 def _json(value: object, status: int = 200, headers: Any = None) -> Response:
     content = json_text(value).encode(errors="backslashreplace")
     return Response(content, status, headers, "application/json")
-
-
-def _model_info(model: Predictor) -> dict[str, object]:
-    settings = model.task.settings.model
-    targets = {k: {"task": t.name, "labels": t.labels} for k, t in model.task.targets.items()}
-    return {
-        "task": settings.task,
-        "method": settings.method,
-        "labels": model.labels,
-        **({"targets": targets} if targets else {}),
-        "columns": model.task.schema.text_names(),
-        "train_language": model.train_language,
-        "export": isinstance(model.backend, OnnxBackend),
-        "static": model.is_static,
-        "fallback": model.fallback is not None,
-        "version": __version__,
-        "limits": {
-            "body_bytes": requests.MOST_BODY_BYTES,
-            "rows": requests.MOST_ROWS,
-            "waiting_rows": batcher.MOST_WAITING_ROWS,
-        },
-    }

@@ -30,10 +30,22 @@ class Failed(Exception):
     """The model raised an error on the request."""
 
 
+@dataclass(frozen=True)
+class _Call:
+    """Requests share a batch only if they agree in this. During a reload, their models differ."""
+
+    model: Predictor
+    top_k: int | None
+
+    @property
+    def budget(self) -> int:
+        return (self.model.fallback or self.model).backend.tokens_per_pass
+
+
 @dataclass(eq=False)
 class _Job:
     examples: Sequence[Example[Any]]
-    top_k: int | None
+    call: _Call
     tokens: int
     result: "asyncio.Future[list[Prediction] | None]"
 
@@ -44,16 +56,15 @@ class Batcher:
     Neither a batch nor a slice holds much more than one forward pass of the model.
     """
 
-    def __init__(self, model: Predictor, on_batch: Callable[[int], None]) -> None:
-        self._model, self._on_batch = model, on_batch
-        self._budget = (model.fallback or model).backend.tokens_per_pass
+    def __init__(self, on_batch: Callable[[int], None]) -> None:
+        self._on_batch = on_batch
         self._scheduler = Scheduler()
         self._queue: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None
         self.rows = self._characters = 0  # of requests that are waiting or running
 
     async def predict(
-        self, examples: Sequence[Example[Any]], top_k: int | None
+        self, model: Predictor, examples: Sequence[Example[Any]], top_k: int | None
     ) -> list[Prediction]:
         """Return a prediction for each example. Cancelling this drops the work that is left."""
         characters = sum(len(text) for example in examples for text in example.texts)
@@ -65,21 +76,21 @@ class Batcher:
         self.rows += len(examples)
         self._characters += characters
         try:
-            lengths = [_estimated_tokens(example) for example in examples]
-            if sum(lengths) <= self._budget * _SHORT_REQUEST_FRACTION:
-                return await self._in_batch(examples, top_k, sum(lengths))
-            return await self._in_slices(examples, top_k, lengths)
+            call, lengths = _Call(model, top_k), list(map(_estimated_tokens, examples))
+            if sum(lengths) <= call.budget * _SHORT_REQUEST_FRACTION:
+                return await self._in_batch(examples, call, sum(lengths))
+            return await self._in_slices(examples, call, lengths)
         finally:
             self.rows -= len(examples)
             self._characters -= characters
 
     async def _in_slices(
-        self, examples: Sequence[Example[Any]], top_k: int | None, lengths: list[int]
+        self, examples: Sequence[Example[Any]], call: _Call, lengths: list[int]
     ) -> list[Prediction]:
         by_index: dict[int, Prediction] = {}
-        for indices in within_budget(lengths, self._budget):
-            work = partial(self._predict, [examples[index] for index in indices], top_k)
-            if lengths[indices[0]] > self._budget:
+        for indices in within_budget(lengths, call.budget):
+            work = partial(self._predict, [examples[index] for index in indices], call)
+            if lengths[indices[0]] > call.budget:
                 predictions = await self._scheduler.run_pass_by_pass(work)
             else:
                 predictions = await self._scheduler.run_slice(work)
@@ -89,9 +100,9 @@ class Batcher:
         return [by_index[index] for index in range(len(examples))]
 
     async def _in_batch(
-        self, examples: Sequence[Example[Any]], top_k: int | None, tokens: int
+        self, examples: Sequence[Example[Any]], call: _Call, tokens: int
     ) -> list[Prediction]:
-        job = _Job(examples, top_k, tokens, asyncio.get_running_loop().create_future())
+        job = _Job(examples, call, tokens, asyncio.get_running_loop().create_future())
         self._queue.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -109,7 +120,7 @@ class Batcher:
     def _next_batch(self, jobs: list[_Job]) -> list[_Job]:
         batch, tokens = [], 0
         for job in jobs:
-            if job.top_k == jobs[0].top_k and tokens + job.tokens <= self._budget:
+            if job.call == jobs[0].call and tokens + job.tokens <= job.call.budget:
                 batch.append(job)
                 tokens += job.tokens
         return batch
@@ -117,7 +128,7 @@ class Batcher:
     async def _run_batch(self, jobs: list[_Job]) -> None:
         """Run the jobs together. If that fails, retry each alone to isolate the failure."""
         examples = [example for job in jobs for example in job.examples]
-        work = partial(self._predict, examples, jobs[0].top_k)
+        work = partial(self._predict, examples, jobs[0].call)
         predictions = await self._scheduler.run(work)
         end = 0
         for job in jobs:
@@ -132,12 +143,12 @@ class Batcher:
                 job.result.set_result(None)
 
     def _predict(
-        self, examples: Sequence[Example[Any]], top_k: int | None
+        self, examples: Sequence[Example[Any]], call: _Call
     ) -> list[Prediction] | None:
         """Return None if the model fails."""
         self._on_batch(len(examples))
         try:
-            return list(self._model.stream(examples, top_k, store=False))
+            return list(call.model.stream(examples, call.top_k, store=False))
         except Exception as error:
             # Its message might quote the user's text.
             logging.getLogger("cosy").error("A batch failed with %s.", type(error).__name__)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from fastapi import HTTPException, Request
@@ -10,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cosy.errors import CosyError, first_line, quoted
 from cosy.io.read.rows import Row
 from cosy.io.read.sources import Reader
-from cosy.runtime.predictions import PredictOptions
 from cosy.tasks.task import Task
 
 MOST_BODY_BYTES = 1_000_000
@@ -74,21 +75,25 @@ async def read_body(request: Request) -> Body:
         raise HTTPException(422, f"{key}: {problem['msg']}.") from None
 
 
-def read_rows(body: Body, task: Task[Any], reader: Reader) -> tuple[list[Row], PredictOptions]:
-    """Return the rows and options. The reader gets a list, so no string is taken for a file."""
+def read_rows(body: Body, task: Task[Any], reader: Reader) -> list[Row]:
+    """Return the rows. The reader gets a list, so no string is taken for a file."""
     items = body.inputs if isinstance(body.inputs, list) else [body.inputs]
     if len(items) > MOST_ROWS:
         raise HTTPException(413, f"There are {len(items):,} rows. Send at most {MOST_ROWS:,}.")
-    options = PredictOptions(body.top_k, body.min_score or 0, body.min_familiarity or 0)
+    rows = list(reader.inputs(items))
+    for row in rows:
+        task.schema.example(row)
+        if isinstance(row.id, list | dict):
+            raise row.error("'id' must be a text or a number.")
+    return rows
+
+
+@contextmanager
+def as_invalid_request() -> Iterator[None]:
+    """Turn a `CosyError` into status 422, in the words of a request."""
     try:
-        options.check(task)
-        rows = list(reader.inputs(items))
-        for row in rows:
-            task.schema.example(row)
-            if isinstance(row.id, list | dict):
-                raise row.error("'id' must be a text or a number.")
+        yield
     except CosyError as error:
         message = str(error).replace("rows[", "inputs[", 1)
         # A client has no flags to pass.
         raise HTTPException(422, message.partition(" If it has ")[0]) from None
-    return rows, options

@@ -5,13 +5,17 @@ import os
 import signal
 import socket
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NoReturn
 
 from cosy import progress
 from cosy.config.groups import Precision
 from cosy.errors import CosyError
-from cosy.runtime.model import Model, load
+from cosy.runtime.model import Model
 
 
 def serve(
@@ -28,6 +32,7 @@ def serve(
     """Serve a model over HTTP until Ctrl-C or SIGTERM, then give requests 20 seconds to finish.
 
     `model` is a `Model`, or a name that `load` opens with the keywords from `fallback` on.
+    SIGHUP opens that name again, and the old model stays if the new one cannot be used.
     `COSY_API_KEY` sets a key that clients must send, and `COSY_ALLOWED_HOSTS` lists host names.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
@@ -41,36 +46,49 @@ def serve(
     from cosy.runtime.server.access import KEY_VARIABLE, Hosts, read_allowed_hosts, read_key
     from cosy.runtime.server.app import make_app
     from cosy.runtime.server.connections import server_config
+    from cosy.runtime.server.reloading import ReloadRequests, Service
+    from cosy.runtime.server.served import Served, open_served
 
-    key, allowed_hosts = read_key(), read_allowed_hosts()
-    with _bind(host, port) as listener:
-        if not isinstance(model, Model):
-            model = load(
-                model,
-                fallback=fallback,
-                parser=parser,
-                device=device,
-                precision=precision,
-                threads=threads,
-            )
+    key, allowed_hosts, reloads = read_key(), read_allowed_hosts(), ReloadRequests()
+    with _bind(host, port) as listener, _handling(reloads.add, "SIGHUP"):
+        options = {"parser": parser, "device": device, "precision": precision, "threads": threads}
+        open_model: Callable[[], Served]
+        if isinstance(model, Model):
+            service, open_model = Service(Served(model)), _refuse_to_reload
+        else:
+            open_model = partial(open_served, model, fallback, **options)
+            service = Service(open_model())
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-        app = make_app(model, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
+        app = make_app(service, key, Hosts(allowed_hosts, bound=host, loopback_only=is_loopback))
         if not key and not is_loopback:
             progress.warn(f"Anybody who reaches this port can use the model. Set {KEY_VARIABLE}.")
         listener.listen()
         name = f"[{host}]" if ":" in host else host
         progress.note(f"Serving on http://{name}:{listener.getsockname()[1]}")
         server = uvicorn.Server(server_config(app))
-        if threading.current_thread() is not threading.main_thread():
-            return server.run([listener])
         # uvicorn raises the signal again after shutdown, which would make a clean stop fail.
-        stop_signals = signal.SIGINT, signal.SIGTERM
-        previous = {number: signal.signal(number, server.handle_exit) for number in stop_signals}
-        try:
-            return server.run([listener])
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+        with (
+            reloads.handled_by(partial(service.reload, open_model)),
+            _handling(server.handle_exit, "SIGINT", "SIGTERM"),
+        ):
+            server.run([listener])
+
+
+def _refuse_to_reload() -> NoReturn:
+    raise CosyError("The server was given a loaded model. Give cosy.serve its folder instead.")
+
+
+@contextmanager
+def _handling(handler: Callable[[int, Any], None], *names: str) -> Iterator[None]:
+    """Handle those of the signals that the system has. Only the main thread can do so."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in names if is_main and hasattr(signal, name)]
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
 
 
 def _bind(host: str, port: int) -> socket.socket:
