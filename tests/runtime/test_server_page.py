@@ -80,8 +80,9 @@ async function play() {
   answering({ answer: "", start: 0, end: 0, score: 0.5 });
   seen.noAnswer = await pressed(DOG, "What?");
 
+  await open("nli");
+  seen.truncated = await pressed("the dog ".repeat(200), DOG);
   await open("classify");
-  seen.truncated = await pressed("dog".repeat(2000));
   seen.error = await pressed("\\x1c");
   await typed(DOG);
   fake(() => new Promise(() => {}));
@@ -148,7 +149,8 @@ def test_it_shows_each_task_s_prediction_and_text_stays_text(seen, trained):
     for task, row in {"classify": MIXED, "multilabel": MIXED, "nli": pair}.items():
         assert dict(seen[task]["bars"]) == pytest.approx(predicted(task, row)["scores"])
     assert f"{predicted('regress')['value']:.4g}" in seen["regress"]["words"]
-    assert seen["qa"]["marks"] == [predicted("qa", pair)["answer"]]
+    answer = predicted("qa", {"context": pair[0], "question": pair[1]})["answer"]
+    assert seen["qa"]["marks"] == [answer]
     assert seen["tag"]["marks"] == [span["text"] for span in predicted("tag")["spans"]]
     assert (seen["tag"]["text"], seen["tag"]["foreign"]) == (MIXED, 0)
     assert seen["joint"]["headings"] == list(trained("joint").model.task.targets)

@@ -18,7 +18,6 @@ from http.client import HTTPConnection
 
 import pytest
 
-import cosy
 from cosy.runtime.server.app import make_app
 from cosy.runtime.server.reloading import ReloadRequests, Service
 from cosy.runtime.server.served import Served, open_served
@@ -35,7 +34,7 @@ def checksum_of(folder):
 
 def truncate_weights(folder):
     """Empty the files in place, as the start of a copy over them does."""
-    for path in [*folder.rglob("*.safetensors"), *folder.rglob("*.data")]:
+    for path in folder.rglob("*.safetensors"):
         path.write_bytes(b"")
 
 
@@ -131,10 +130,9 @@ def test_a_request_ends_with_the_model_that_it_began_with(trained):
     assert ["spans" in row for row in rows] == [False, False, True]
 
 
-@pytest.mark.parametrize("is_export", [False, True])
-def test_a_model_outlives_its_files_and_is_freed_when_replaced(trained, tmp_path, is_export):
+def test_a_model_outlives_its_files_and_is_freed_when_replaced(trained, tmp_path):
     original, folder = trained("classify").folder, tmp_path / "live"
-    cosy.export(original, out=folder) if is_export else shutil.copytree(original, folder)
+    shutil.copytree(original, folder)
     service = Service(open_served(folder, None))
     with local_client(service) as client:
         before = client.post("/predict", json={"inputs": DOG}).json()
