@@ -66,7 +66,8 @@ def test_real_responses_fit_the_document(models, kind):
         bodies = [{"inputs": inputs_for(model), **own} for own in ({"top_k": 2}, {"min_score": 1})]
         for body in *bodies, {"inputs": example[0]}:
             validator(document, "/predict", None).validate(body)
-            assert (response := client.post("/predict", json=body)).status_code == 200
+            response = client.post("/predict", json=body)
+            assert response.status_code == 200
             check(document, response)
         for route in "/info", "/health":
             check(document, client.get(route))

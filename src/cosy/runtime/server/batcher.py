@@ -142,9 +142,7 @@ class Batcher:
             else:
                 job.result.set_result(None)
 
-    def _predict(
-        self, examples: Sequence[Example[Any]], call: _Call
-    ) -> list[Prediction] | None:
+    def _predict(self, examples: Sequence[Example[Any]], call: _Call) -> list[Prediction] | None:
         """Return None if the model fails."""
         self._on_batch(len(examples))
         try:

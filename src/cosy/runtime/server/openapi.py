@@ -140,7 +140,7 @@ def _answer(task: Task[Any], fallback: Task[Any], with_labels: bool) -> tuple[Sc
 
 
 def _info() -> Schema:
-    identity = dict.fromkeys(["name", "checksum"], {"type": ["string", "null"]})
+    identity = {key: {"type": ["string", "null"]} for key in ("name", "checksum")}
     task = {"task": _TEXT, "labels": _array(_TEXT)}
     required = {
         **identity,
