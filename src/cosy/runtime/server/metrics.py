@@ -42,7 +42,7 @@ class PredictionMetrics:
     def __init__(self, model: Predictor, name: str | None, checksum: str | None) -> None:
         self.registry = prom.CollectorRegistry()
         shared: dict[str, Any] = {"registry": self.registry}
-        by_target = shared | {"labelnames": ["target"]}
+        by_target: dict[str, Any] = shared | {"labelnames": ["target"]}
         # A folder's name need not be valid Unicode.
         name = (name or "").encode(errors="replace").decode()
         prom.Info("cosy_model", "The served model.", **shared).info(

@@ -37,7 +37,7 @@ _ERRORS = {
 def openapi(served: Served, *, has_key: bool) -> Schema:
     """Return the document. Anybody may read it, so it lists the labels only if there is no key."""
     refusal = 401 if has_key else 403
-    guarded = {"security": [{"bearer": []}, {"header": []}]} if has_key else {}
+    guarded: Schema = {"security": [{"bearer": []}, {"header": []}]} if has_key else {}
     predict = _operation(
         "predict",
         "Return one prediction for each input, in order.",
@@ -93,7 +93,7 @@ def _request(columns: tuple[str, ...]) -> Schema:
     row = _object({}, dict.fromkeys([*columns, "lang"], _TEXT) | {"id": _ID})
     single = [row] if columns[1:] else [_TEXT, row]
     several = _array({"anyOf": [*single, _array(_TEXT)]}) | {"maxItems": requests.MOST_ROWS}
-    schema = requests.Body.model_json_schema() | {"title": "Request"}
+    schema: Schema = requests.Body.model_json_schema() | {"title": "Request"}
     schema["properties"]["inputs"] |= {
         "anyOf": [*single, several],
         "examples": [[dict.fromkeys(columns, "Wo bleibt mein Paket?")]],
