@@ -7,13 +7,12 @@ from typing import Any
 
 from cosy.runtime.evaluation.rows import by_language
 from cosy.runtime.report import Report
+from cosy.tasks.classify.familiarity import UNFAMILIAR_BELOW
 from cosy.tasks.examples import Prediction
 from cosy.tasks.metrics import Scored
 from cosy.tasks.regress.schema import RegressState
 from cosy.tasks.task import Task
 from cosy.tasks.training_data import label_shares
-
-UNFAMILIAR_BELOW = 0.05
 
 
 def estimate(task: Task[Any], rows: Scored[Any]) -> Report:

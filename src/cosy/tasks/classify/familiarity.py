@@ -6,6 +6,8 @@ import numpy as np
 
 from cosy.arrays import Floats
 
+UNFAMILIAR_BELOW = 0.05
+
 _QUANTILES = 201
 
 
