@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from cosy.errors import listed
-from cosy.runtime.evaluation.estimate import UNFAMILIAR_BELOW
 from cosy.runtime.evaluation.precision import FOUND, TOLERANCE, TOO_FEW, UNREACHABLE
 from cosy.runtime.report import Report, metric_title
+from cosy.tasks.classify.familiarity import UNFAMILIAR_BELOW
 from cosy.tasks.intervals import MIN_CLUSTERS, Z
 
 _FEW_ROWS = 50

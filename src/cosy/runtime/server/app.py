@@ -21,10 +21,10 @@ from cosy.runtime.predictor import Predictor
 from cosy.runtime.server import batcher, requests
 from cosy.runtime.server.access import Hosts, SameOriginOnly
 from cosy.runtime.server.connections import while_connected
-from cosy.runtime.server.metrics import UNFAMILIAR_BELOW
 from cosy.runtime.server.openapi import CHECKSUM_HEADER, openapi
 from cosy.runtime.server.reloading import Service
 from cosy.runtime.server.served import Served
+from cosy.tasks.classify.familiarity import UNFAMILIAR_BELOW
 from cosy.tasks.examples import Example, Prediction
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
