@@ -11,13 +11,18 @@ from cosy.cli import options
 from cosy.cli.groups import Keywords, LabelledReading
 from cosy.cli.output import print_report, print_teaching
 
-_Train = Annotated[list[str], Option(metavar="DATA...", help="Labelled files or globs.")]
+_Train = Annotated[list[str] | None, Option(metavar="DATA...", help="Labelled files or globs.")]
 _UNLABELLED = "Unlabelled texts in the target languages."
 _ENCODER = "labse, mpnet, minilm, xlm-r, labse+mpnet, a Hub name or a folder. Default: automatic."
 _LANGUAGES = "The target languages, such as de,sw. Default: those of the other data, or else any."
 _METHOD = "auto (the default), cosy, cosy-plus, plain, naive, san, gate, red, blue or norm."
 _INIT = "Start from a saved model or a transformers checkpoint."
 _PHRASES = "Passages for phrase masking as an auxiliary task (LAKM)."
+_LABELS = "The labels' names, and any descriptions. With it, --train is optional."
+_STUDENT = "The student's encoder. Default: minilm, or automatic for a transformers teacher."
+_COUNT = "The most rows that a transformers teacher answers. Default: 2,000."
+_ANSWERS = "Where its answers are kept. Default: DIR.answers.jsonl, beside --out."
+_READS = "The languages that it reads, or any. Default: en."
 
 
 def _run_options(
@@ -68,7 +73,8 @@ def train(
     *,
     task: Annotated[str | None, Option(metavar="NAME", help=options.TASKS)] = None,
     target: options.Targets = None,
-    train: _Train,
+    train: _Train = None,
+    label_file: Annotated[Path | None, Option("--labels", metavar="FILE", help=_LABELS)] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help=_ENCODER)] = None,
     languages: Annotated[str | None, Option(metavar="CODES", help=_LANGUAGES)] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=_METHOD)] = None,
@@ -77,16 +83,18 @@ def train(
     run: _Run,
     phrases: Annotated[list[str] | None, Option(metavar="DATA...", help=_PHRASES)] = None,
 ) -> None:
-    """Train a model on labelled rows, and save it.
+    """Train a model on labelled rows or from label names, and save it.
 
     \b
     cosy train --task classify --train train.en.jsonl --test test.*.jsonl --out model
+    cosy train --task classify --labels labels.yaml --unlabelled inbox.txt --out model
     """
     run = _with_flags(run, task=task, encoder=encoder, languages=languages, method=method)
     run = _with_flags(
         run, parser=parser, init=init, target=options.pairs(target, "--target") or None
     )
-    _print_scores(cosy.train(train=train, phrases=options.files(phrases), **run), run)
+    run = _with_flags(run, labels=label_file)
+    _print_scores(cosy.train(train=train or None, phrases=options.files(phrases), **run), run)
 
 
 def adapt(
@@ -120,18 +128,22 @@ def distil(
     train: Annotated[
         list[str] | None, Option(metavar="DATA...", help="Labelled files. Optional with --static.")
     ] = None,
-    encoder: Annotated[
-        str | None, Option(metavar="NAME", help="The student's encoder. Default: minilm.")
-    ] = None,
+    encoder: Annotated[str | None, Option(metavar="NAME", help=_STUDENT)] = None,
+    languages: Annotated[str | None, Option(metavar="CODES", help=_LANGUAGES)] = None,
+    count: Annotated[int | None, Option(metavar="N", help=_COUNT)] = None,
+    answers: Annotated[Path | None, Option(metavar="FILE", help=_ANSWERS)] = None,
+    teacher_languages: Annotated[str | None, Option(metavar="CODES", help=_READS)] = None,
     run: _Run,
 ) -> None:
-    """Distil a model into a small one with no parser. Also spelt `cosy distill`.
+    """Make a cosy model small, or an English transformers model multilingual. Also `distill`.
 
     \b
     cosy distil model --train train.en.jsonl --unlabelled inbox.txt --out small
     cosy distil model --static --unlabelled inbox.txt --out tiny
+    cosy distil dslim/bert-base-NER --unlabelled inbox.txt --out names
     """
-    run = _with_flags(run, encoder=encoder)
+    run = _with_flags(run, encoder=encoder, languages=languages)
+    run = _with_flags(run, count=count, answers=answers, teacher_languages=teacher_languages)
     _print_scores(cosy.distil(model, train=train or None, static=static, **run), run)
 
 

@@ -78,6 +78,51 @@ def load_classifier(folder: Path, *, by_token: bool) -> Callable[[list[int], lis
     return logits
 
 
+def checkpoint_outputs(folder: Path, name: str) -> tuple[str, tuple[str, ...]]:
+    """Return the task that a fine-tuned checkpoint does, and its labels."""
+    problem = f"The checkpoint {name} cannot be read"
+    with as_cosy_error(*_LOADING_ERRORS, problem=problem, fix="Copy it again."), _quiet():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    labels = [str(label) for _, label in sorted((config.id2label or {}).items())]
+    architecture = "".join(config.architectures or ())
+    if architecture.endswith("ForTokenClassification"):
+        # A pipeline reads any tag without one of these prefixes as a label of its own.
+        if other := [tag for tag in labels if tag[:2] in {"E-", "S-", "L-", "U-"}]:
+            raise CosyError(f"{name} has the tags {listed(other, 3)}. A teacher needs BIO tags.")
+        kinds = (tag[2:] if tag[:2] in {"B-", "I-"} else tag for tag in labels if tag != "O")
+        return "tag", tuple(dict.fromkeys(kinds))
+    if architecture.endswith("ForSequenceClassification"):
+        if config.problem_type == "multi_label_classification":
+            return "multilabel", tuple(labels)
+        if len(labels) > 1 and config.problem_type != "regression":
+            return "classify", tuple(labels)
+    raise CosyError(
+        f"{name} is not a classifier or a tagger, so it has no labels to teach. "
+        "Name a fine-tuned model, or the folder of a cosy model."
+    )
+
+
+def load_pipeline(folder: Path, *, by_token: bool, device: torch.device, dtype: torch.dtype) -> Any:
+    """Load a classifier that scores every label, or a tagger that reads long texts in windows."""
+    from transformers import pipeline  # it is slow to import, and only a teacher needs it
+
+    auto_class = AutoModelForTokenClassification if by_token else AutoModelForSequenceClassification
+    problem = f"The checkpoint in {folder} cannot be read"
+    with as_cosy_error(*_LOADING_ERRORS, problem=problem, fix="Copy it again."), _quiet():
+        model = auto_class.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        # Some tokenizers name no limit, and RoBERTa reserves two of its positions.
+        positions = getattr(model.config, "max_position_embeddings", 512) - 2
+        tokenizer.model_max_length = min(tokenizer.model_max_length, positions)
+        parts: dict[str, Any] = {"model": model, "tokenizer": tokenizer, "device": device}
+        if by_token:
+            overlap = tokenizer.model_max_length // 4
+            return pipeline(
+                "token-classification", aggregation_strategy="first", stride=overlap, **parts
+            )
+        return pipeline("text-classification", top_k=None, truncation=True, **parts)
+
+
 class FineTunedHead(NamedTuple):
     task: str  # as the Hub names it
     labels: list[str]

@@ -19,14 +19,18 @@ from cosy.runtime.storage.manifest import Manifest
 from cosy.runtime.storage.remote import model_folder
 from cosy.tasks.joint.implied import implied_targets
 from cosy.tasks.registry import make_reader, make_task
+from cosy.training.answered_run import distil_answers, outside_teacher
 from cosy.training.choices import settings_for_adapting, settings_for_training, user_choices
+from cosy.training.label_files import Labels
 from cosy.training.saved_run import Job
 from cosy.training.static_run import check_static_job, distil_static
+from cosy.training.teachers import Labeller
 
 
 def train(
     *,
-    train: Data,
+    train: Data | None = None,
+    labels: Labels | None = None,
     out: Location | None = None,
     dev: Data | None = None,
     test: Data | None = None,
@@ -42,10 +46,12 @@ def train(
     quiet: bool = False,
     **settings: Unpack[SettingKeywords],
 ) -> Model:
-    """Train a model on labelled rows, and return it with its `scores`.
+    """Train a model on labelled rows or from label names, and return it with its `scores`.
 
     Args:
         train: The labelled rows: a file, a glob, `hf:ID`, a data frame, dicts, or a list of those.
+        labels: For `classify` and `multilabel`, every label: a list of names, a dict from names
+            to descriptions, or a file of either. With it, a label needs no rows.
         out: The folder to save the model in. Without one, the run writes nothing.
         dev: Labelled rows that pick the best epoch and calibrate the scores.
         test: Labelled rows to score at the end.
@@ -65,10 +71,15 @@ def train(
     """
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled, "phrases": phrases}
     choices, reader = user_choices(config, settings), make_reader(lang, column, map_label, encoding)
-    if not choices.keys() & {"task", "target"}:
+    if train is None and labels is None:
+        raise CosyError("There is nothing to learn from. Give --train, --labels or both.")
+    if labels is not None and not choices.keys() & {"task", "target"}:
+        raise CosyError("--labels needs a task. Pass --task classify or --task multilabel.")
+    if train is not None and not choices.keys() & {"task", "target"}:
         choices["target"] = implied_targets(make_reader(encoding=encoding), train)
     task = make_task(settings_for_training(choices))
-    return Job(choices, data, out, resume, overwrite, quiet).run(task, reader)
+    job = Job(choices, data, out, resume, overwrite, quiet)
+    return job.with_labels(labels, reader).run(task, reader)
 
 
 def adapt(
@@ -106,10 +117,14 @@ def adapt(
 
 
 def distil(
-    model: Model | Location,
+    model: Model | Location | Labeller,
     *,
     train: Data | None = None,
     static: bool = False,
+    count: int | None = None,
+    answers: Location | None = None,
+    teacher_languages: Sequence[str] | str | None = None,
+    labels: Labels | None = None,
     out: Location | None = None,
     dev: Data | None = None,
     test: Data | None = None,
@@ -131,9 +146,28 @@ def distil(
 
     With `static`, the student is a table of character n-grams, which needs no torch and is
     thousands of times faster. It needs `unlabelled` text in each language, but no `train` rows.
+
+    The `model` can also be an English `transformers` classifier or tagger, or a function from a
+    list of texts to a list of answers for the `task` (`classify` by default). It answers some of
+    the `unlabelled` rows, and `cosy.train` then runs on those answers and the remaining rows.
+
+    Args:
+        count: The most rows to ask such a teacher about: 2,000, or 500 for a function.
+        answers: The file that keeps its answers, by default `OUT.answers.jsonl` beside `out`.
+            With neither, nothing is kept.
+        teacher_languages: The languages that it reads, or `any`. The default is English.
+        labels: The labels that a function may answer, as in `cosy.train`.
     """
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled}
     job = Job(user_choices(config, settings), data, out, resume, overwrite, quiet)
+    if teacher := outside_teacher(model, job, static=static):
+        reader = make_reader(lang, column, map_label, encoding)
+        return distil_answers(job, teacher, reader, count, answers, teacher_languages, labels)
+    given = {"count": count, "answers": answers, "teacher_languages": teacher_languages}
+    for name, value in (given | {"labels": labels}).items():
+        if value is not None:
+            raise CosyError(f"{name} would do nothing with a cosy model as teacher. Leave it out.")
+    assert isinstance(model, Model) or not callable(model)
     if static:
         check_static_job(job)
     elif train is None:

@@ -18,6 +18,16 @@ from cosy.training.run import Run
 def plan_teacher_comparison(run: Run) -> None:
     if run.teacher and run.splits.unseen:
         run.after_fitting.append(partial(_compare, run, run.teacher, run.splits.unseen))
+    if run.splits.answered_by:
+        run.after_fitting.append(partial(_credit_answers, run))
+
+
+def _credit_answers(run: Run) -> None:
+    """Name the teacher, and mark scores on its answers, which are not scores on the truth."""
+    run.model.training["answered_by"] = run.splits.answered_by
+    if run.splits.holds_out_answers and "dev" in run.model.scores:
+        run.model.scores["dev"]["against_teacher"] = True
+        progress.note("The dev scores measure agreement with the teacher. For accuracy, give --dev.")
 
 
 def _compare(run: Run, teacher: Predictor, unseen: Pool) -> None:

@@ -170,7 +170,7 @@ def served_languages(settings: Settings, splits: Splits) -> ServedLanguages:
     guess = settings.model.encoder == AUTO  # only the choice of an encoder reads them
     trained = _languages_of(splits.train, guess=guess)
     if settings.data.languages:
-        given = map(_language_code, settings.data.languages)
+        given = map(language_code, settings.data.languages)
         return ServedLanguages(sorted({*trained.named, *given}), trained.guessed)
     rows = splits.dev + splits.test + (splits.pool.examples if splits.pool else [])
     others = _languages_of(rows, guess=guess)
@@ -189,7 +189,7 @@ def _languages_of(rows: Examples, *, guess: bool) -> ServedLanguages:
     return ServedLanguages(sorted({row.lang for row in rows} - {UNDETERMINED}), common)
 
 
-def _language_code(name: str) -> str:
+def language_code(name: str, flag: str = "--languages") -> str:
     if not langcodes.tag_is_valid(code := standard_code(name)):
-        raise CosyError(f"--languages has {quoted(name)}. Give language codes, such as de,sw.")
+        raise CosyError(f"{flag} has {quoted(name)}. Give language codes, such as de,sw.")
     return code

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cosy import progress
 from cosy.config.groups import MachineSettings
@@ -21,9 +21,11 @@ from cosy.runtime.storage.claims import claimed_for_model
 from cosy.runtime.storage.folder import owned_files
 from cosy.runtime.storage.manifest import Manifest
 from cosy.tasks.task import Task
+from cosy.training.asking import Asking
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.choices import refuse_unused
 from cosy.training.fit import fit
+from cosy.training.label_files import Labels, read_labels, with_listed_labels
 from cosy.training.splits import Splits, read_splits
 from cosy.training.trackers import Trackers, check_trackers
 
@@ -40,6 +42,11 @@ class Job:
     resume: bool
     overwrite: bool
     quiet: bool
+    asking: Asking | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by label; each may be empty
+
+    def with_labels(self, labels: Labels | None, reader: Reader) -> Self:
+        return self if labels is None else replace(self, descriptions=read_labels(labels, reader))
 
     def run(
         self,
@@ -52,6 +59,7 @@ class Job:
         data = {kind: rows for kind, rows in self.data.items() if rows is not None}
         folder, machine = Path(self.out).expanduser() if self.out else None, task.settings.machine
         refuse_unused(self.choices, task.settings, data)
+        task = with_listed_labels(task, self.descriptions) if self.descriptions else task
         check_trackers(machine.trackers, has_folder=folder is not None)
         if folder is None and (self.resume or self.overwrite):
             raise CosyError("resume and overwrite need a folder. Give out=, or leave them out.")
@@ -61,8 +69,8 @@ class Job:
             if folder:
                 claim = claimed_for_model(folder, resume=self.resume, overwrite=self.overwrite)
                 group.on_main(lambda: closing.enter_context(claim))
-            splits, task = read_splits(task, reader, data)
-            splits = replace(splits, train_language=language)
+            splits, task = read_splits(task, reader, data, self.asking)
+            splits = replace(splits, train_language=language, descriptions=self.descriptions)
             splits = splits.for_distilling() if teacher else splits
             recipe = _recipe(task, splits, teacher)
             checkpoints = Checkpoints(folder, recipe) if folder else None

@@ -17,6 +17,7 @@ from cosy.tasks.examples import Examples
 from cosy.tasks.joint.state import examples_of_target
 from cosy.tasks.reading import read_labelled, read_training
 from cosy.tasks.task import Task
+from cosy.training.asking import Asking
 from cosy.training.duplicates import groups_by_position
 from cosy.training.pool import Pool
 
@@ -36,6 +37,9 @@ class Splits:
     unseen: Pool | None = None  # on which a student is compared with its teacher
     extra: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     train_language: str | None = None  # by default, the commonest in `train`
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # from `labels`; may be empty
+    answered_by: str | None = None  # the teacher that labelled training rows
+    holds_out_answers: bool = False  # so its dev scores measure agreement with that teacher
 
     def for_distilling(self) -> Self:
         """Set aside rows for the comparison. With no pool, the teacher labels the training rows."""
@@ -54,11 +58,12 @@ class Splits:
         """Return a hash of each kind of data that training depends on."""
         hashes = {"training data": fingerprint(self.train), "dev data": fingerprint(self.dev)}
         hashes["unlabelled data"] = fingerprint(self.pool.examples if self.pool else [])
+        hashes |= {"labels": _digest(self.descriptions.items())} if self.descriptions else {}
         return hashes | {name: _digest(self.extra.get(name, ())) for name in EXTRA_READERS}
 
 
 def read_splits(
-    task: Task[Any], reader: Reader, data: Mapping[str, Data]
+    task: Task[Any], reader: Reader, data: Mapping[str, Data], asking: Asking | None = None
 ) -> tuple[Splits, Task[Any]]:
     """Read each kind of data. Also return the task with its state fitted to the training rows."""
     settings, reader = task.settings.data, reader.for_columns(task.schema.columns)
@@ -66,8 +71,21 @@ def read_splits(
     def sources(kind: str, role: str = "train", *, plain_text: bool = False) -> list[Source]:
         return reader.sources(data[kind], role, plain_text=plain_text) if kind in data else []
 
+    def read_scored() -> list[Examples]:
+        return [read_labelled(task, sources(k, k), settings.eval_limit) for k in ("dev", "test")]
+
+    def read_pool() -> Pool | None:
+        unlabelled = sources("unlabelled", plain_text=True)
+        return Pool.read(task, unlabelled, dev + test) if unlabelled else None
+
+    labelled, pool = sources("train"), None
+    if asking:  # the teacher must not be asked about a row that will be scored
+        dev, test = read_scored()
+        if pool := read_pool():
+            answers, pool = asking.answered(task, pool)
+            labelled.append(answers)
     by_source: list[Examples] = []
-    if labelled := sources("train"):
+    if labelled:
         # The labels come from every row, so that a rare one that `limit` misses is still known.
         task, by_source = read_training(task, labelled)
     for source in labelled:
@@ -77,7 +95,10 @@ def read_splits(
         raise CosyError("--shots counts the rows of one task's labels. With targets, use --limit.")
     if settings.shots and train:
         train = _few_shots(task, train, settings.shots)
-    dev, test = (read_labelled(task, sources(k, k), settings.eval_limit) for k in ("dev", "test"))
+    if asking:
+        dev, test = (list(map(task.schema.normalise_labels, rows)) for rows in (dev, test))
+    else:
+        dev, test = read_scored()
     if dev and task.has_classes and not {row.gold for row in dev} & {*task.schema.scored_labels()}:
         raise CosyError(
             f"No dev row has one of the labels {listed(task.labels)}. "
@@ -92,9 +113,11 @@ def read_splits(
         for kind, read in EXTRA_READERS.items()
         if kind in data
     }
-    unlabelled = sources("unlabelled", plain_text=True)
-    pool = Pool.read(task, unlabelled, dev + test) if unlabelled else None
-    return Splits(train, dev, test, cross_validates=share is None, pool=pool, extra=extra), task
+    pool = pool if asking else read_pool()
+    splits = Splits(train, dev, test, cross_validates=share is None, pool=pool, extra=extra)
+    if asking:
+        splits = replace(splits, answered_by=asking.teacher.name, holds_out_answers=share != 0)
+    return splits, task
 
 
 def summarise(task: Task[Any], rows: Examples) -> DataSummary:
