@@ -85,6 +85,8 @@ def files(toy, treebank, tmp_path_factory):
         write_csv(folder / f"{split}.{lang}.csv", f"test.{lang}.jsonl")
     passages = [{"text": "The dog sees the cat.", "phrases": ["The dog"]}]
     toys.write_rows(folder / "passages.jsonl", passages)
+    shutil.copy(SUPPORT / "labels.yaml", folder)
+    shutil.copy(SUPPORT / "train.en.jsonl", folder / "messages.en.jsonl")
     names = (f"{name} B-PER\nsees O\nthe O\nfox O\n\n" for name in "ABCDEFGHIJKL")
     (folder / "names.conll").write_text("".join(names))
     ((_, recipe),) = blocks("docs/research.md", "yaml")
@@ -180,7 +182,7 @@ class Reader:
         if "--target" in words:
             assert list(model.predict(["Good soup."])[0]) == ["id", "labels", "score"]
             return
-        task = flag(words, "--task") or "classify"
+        task = flag(words, "--task") or ("tag" if words[1].endswith("NER") else "classify")
         key = {"classify": "label", "multilabel": "labels", "regress": "value", "tag": "spans"}
         assert key[task] in model.predict(["The dog sees the cat."])[0]
         labels = self.topics if "topics.xlsx" in words else LABELS

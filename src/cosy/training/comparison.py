@@ -27,7 +27,9 @@ def _credit_answers(run: Run) -> None:
     run.model.training["answered_by"] = run.splits.answered_by
     if run.splits.holds_out_answers and "dev" in run.model.scores:
         run.model.scores["dev"]["against_teacher"] = True
-        progress.note("The dev scores measure agreement with the teacher. For accuracy, give --dev.")
+        progress.note(
+            "The dev scores measure agreement with the teacher. For accuracy, give --dev."
+        )
 
 
 def _compare(run: Run, teacher: Predictor, unseen: Pool) -> None:

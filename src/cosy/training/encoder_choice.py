@@ -65,19 +65,34 @@ def with_chosen_encoder(task: Task[Any], splits: Splits, resumed: str | None) ->
     if settings.model.encoder not in {AUTO, *KNOWN_ENCODERS} and not settings.data.languages:
         return task
     served = served_languages(settings, splits)
-    if settings.model.encoder == AUTO:
+    if settings.model.encoder == AUTO and splits.needs_names:
+        settings = _with_encoders_for_names(settings, served)
+    elif settings.model.encoder == AUTO:
         # Every process takes part, since they share the work of encoding.
         choice = (resumed, "the run started with it") if resumed else _choose(task, splits, served)
         encoder, reason = current_group().gather(choice)[0]
         progress.note(f"The encoder is {short_name(encoder)}: {reason}.")
         settings = settings.changed(encoder=encoder)
-    for name in (settings.model.encoder, settings.model.second_encoder):
+    # A second encoder that we chose only supports the first, which is the one to warn of.
+    for name in (settings.model.encoder, task.settings.model.second_encoder):
         if name in KNOWN_ENCODERS and (missing := unknown_languages(name, served.named)):
             progress.warn(
                 f"The encoder {short_name(name)} was not trained on {listed(missing, 8)}, so "
                 "expect low scores there. Name one that was with --encoder."
             )
     return replace(task, settings=settings)
+
+
+def _with_encoders_for_names(settings: Settings, served: ServedLanguages) -> Settings:
+    """Choose two encoders, which read names much better than one, if both know the languages."""
+    if settings.model.second_encoder:
+        return settings.changed(encoder=LABSE)
+    targets = served.base_codes - {"en"}
+    if 2 * len(missing := unknown_languages(MPNET, sorted(targets))) > len(targets):
+        progress.note(f"The encoder is labse: mpnet does not know {listed(missing, 5)}.")
+        return settings.changed(encoder=LABSE)
+    progress.note("The encoder is labse+mpnet: two read label names much better than one.")
+    return settings.changed(encoder=LABSE, second_encoder=MPNET)
 
 
 def _choose(task: Task[Any], splits: Splits, served: ServedLanguages) -> Choice:

@@ -18,6 +18,7 @@ from cosy.training.checkpoints import Checkpoints
 from cosy.training.comparison import plan_teacher_comparison
 from cosy.training.encoder_choice import with_chosen_encoder
 from cosy.training.familiarity import plan_familiarity
+from cosy.training.from_names import plan_from_names
 from cosy.training.labelled import plan_frozen_state_cache, plan_supervised
 from cosy.training.loop import Log
 from cosy.training.relevance import plan_sentence_selection
@@ -53,7 +54,7 @@ def plan(
     splits: Splits, task: Task[Any], teacher: Predictor | None = None, *, cache_parses: bool = False
 ) -> Run:
     run = Run.start(splits, task, teacher, cache_parses=cache_parses)
-    for planner in PLANNERS:
+    for planner in [plan_from_names] if splits.needs_names else PLANNERS:
         planner(run)
     return run
 
@@ -74,7 +75,8 @@ def fit(
     precisions = [hardware.precision]
     if checkpoints:
         checkpoints.encoder, checkpoints.precisions = task.settings.model.encoder, precisions
-    progress.note(_describe(run) if run.stages else "There is nothing to learn from.")
+    if not splits.needs_names:
+        progress.note(_describe(run) if run.stages else "There is nothing to learn from.")
     seed, started = run.settings.training.seed, time.monotonic()
     # Methods with one seed get the same random draws, and processes get different ones.
     torch.manual_seed(seed + (group.rank << 32))

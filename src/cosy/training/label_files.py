@@ -3,23 +3,21 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import yaml
 
-from cosy.errors import CosyError, as_cosy_error, listed, quoted
+from cosy.errors import CosyError, as_cosy_error, quoted
 from cosy.io.read.columns import Columns
 from cosy.io.read.sources import Reader
-from cosy.tasks.classify.task import Classify
-from cosy.tasks.multilabel.task import Multilabel
-from cosy.tasks.task import Task
 
 Labels: TypeAlias = str | os.PathLike[str] | Mapping[str, str | None] | Iterable[Any]
 
-_COLUMNS = Columns({"label": ("name",), "description": ()}, (("label",),))
+_COLUMNS = Columns.union(
+    [Columns({"label": ("name",), "description": ()}, (("label", "description"),))]
+)
 _SHAPES = "Give a list of names, `name: description` lines, or a table with a `label` column."
 
 
@@ -42,14 +40,6 @@ def read_labels(labels: Labels, reader: Reader) -> dict[str, str]:
     if not merged:
         raise CosyError(f"{place} has no labels. {_SHAPES}")
     return dict(sorted(merged.items()))
-
-
-def with_listed_labels(task: Task[Any], labels: Iterable[str]) -> Task[Any]:
-    if type(task) not in {Classify, Multilabel}:
-        raise CosyError("--labels is for --task classify or --task multilabel. Leave it out.")
-    if len(labels := tuple(labels)) < 2 and task.has_classes:
-        raise CosyError(f"--labels has only {listed(labels)}. At least two are needed.")
-    return replace(task, state=task.state.changed(labels=labels))
 
 
 class _Loader(yaml.BaseLoader):

@@ -2,7 +2,7 @@
 
 from cosy import progress
 from cosy.processes import current_group
-from cosy.tasks.classify.names import label_name_examples
+from cosy.tasks.classify.names import examples_of_texts, label_name_examples
 from cosy.training.merging import merge_inputs
 from cosy.training.run import Run
 from cosy.training.schedule import Schedule
@@ -41,6 +41,8 @@ def _featurize(run: Run) -> list[str]:
     needs_parse_file = run.model.syntax and run.model.syntax.needs_whole_texts
     if run.settings.data.label_names and not needs_parse_file:  # which lacks the label names
         run.examples += label_name_examples(task, run.model.train_language)
+    if not needs_parse_file:
+        run.examples += examples_of_texts(task, splits.descriptions, run.model.train_language)
     run.features = task.featurize(run.examples, featurizer, training=True)
     run.model.training["truncation_counts"] = dict(+featurizer.truncation_counts)
     for kind, count in (+featurizer.truncation_counts).items():

@@ -23,7 +23,7 @@ from cosy.runtime.predictor import Predictor
 from cosy.runtime.report import most_common_language
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.sampling import fixed_sample
-from cosy.tasks.examples import Examples
+from cosy.tasks.examples import Example, Examples
 from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.fine_tuned import copy_head, matching_heads
@@ -103,6 +103,7 @@ class Run:
         if head_pooling := next((kept.head.pooling for kept in fine_tuned.values()), None):
             encoder.pooling = head_pooling
         rows = splits.train or (splits.pool.examples if splits.pool else [])
+        rows = rows or [Example(0, "", "", (label,)) for label in splits.descriptions]
         measure = partial(_explained_variance, encoder, rows, hardware)
         summary = EncoderSummary(
             depth=encoder.depth,

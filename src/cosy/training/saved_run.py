@@ -25,7 +25,7 @@ from cosy.training.asking import Asking
 from cosy.training.checkpoints import Checkpoints
 from cosy.training.choices import refuse_unused
 from cosy.training.fit import fit
-from cosy.training.label_files import Labels, read_labels, with_listed_labels
+from cosy.training.label_files import Labels, read_labels
 from cosy.training.splits import Splits, read_splits
 from cosy.training.trackers import Trackers, check_trackers
 
@@ -59,7 +59,6 @@ class Job:
         data = {kind: rows for kind, rows in self.data.items() if rows is not None}
         folder, machine = Path(self.out).expanduser() if self.out else None, task.settings.machine
         refuse_unused(self.choices, task.settings, data)
-        task = with_listed_labels(task, self.descriptions) if self.descriptions else task
         check_trackers(machine.trackers, has_folder=folder is not None)
         if folder is None and (self.resume or self.overwrite):
             raise CosyError("resume and overwrite need a folder. Give out=, or leave them out.")
@@ -69,8 +68,8 @@ class Job:
             if folder:
                 claim = claimed_for_model(folder, resume=self.resume, overwrite=self.overwrite)
                 group.on_main(lambda: closing.enter_context(claim))
-            splits, task = read_splits(task, reader, data, self.asking)
-            splits = replace(splits, train_language=language, descriptions=self.descriptions)
+            splits, task = read_splits(task, reader, data, self.descriptions, self.asking)
+            splits = replace(splits, train_language=language or splits.train_language)
             splits = splits.for_distilling() if teacher else splits
             recipe = _recipe(task, splits, teacher)
             checkpoints = Checkpoints(folder, recipe) if folder else None

@@ -19,6 +19,11 @@ from cosy.tasks.reading import read_labelled, read_training
 from cosy.tasks.task import Task
 from cosy.training.asking import Asking
 from cosy.training.duplicates import groups_by_position
+from cosy.training.listed_labels import (
+    has_too_few_rows,
+    read_with_listed_labels,
+    with_listed_labels,
+)
 from cosy.training.pool import Pool
 
 # A plugin's reader for each further kind of data. It takes the sources and the `limit`.
@@ -38,6 +43,7 @@ class Splits:
     extra: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     train_language: str | None = None  # by default, the commonest in `train`
     descriptions: Mapping[str, str] = field(default_factory=dict)  # from `labels`; may be empty
+    needs_names: bool = False  # there are too few rows to fine-tune on
     answered_by: str | None = None  # the teacher that labelled training rows
     holds_out_answers: bool = False  # so its dev scores measure agreement with that teacher
 
@@ -63,7 +69,11 @@ class Splits:
 
 
 def read_splits(
-    task: Task[Any], reader: Reader, data: Mapping[str, Data], asking: Asking | None = None
+    task: Task[Any],
+    reader: Reader,
+    data: Mapping[str, Data],
+    descriptions: Mapping[str, str] = {},
+    asking: Asking | None = None,
 ) -> tuple[Splits, Task[Any]]:
     """Read each kind of data. Also return the task with its state fitted to the training rows."""
     settings, reader = task.settings.data, reader.for_columns(task.schema.columns)
@@ -79,13 +89,16 @@ def read_splits(
         return Pool.read(task, unlabelled, dev + test) if unlabelled else None
 
     labelled, pool = sources("train"), None
+    with_labels = with_listed_labels(task, descriptions) if descriptions else task
     if asking:  # the teacher must not be asked about a row that will be scored
         dev, test = read_scored()
         if pool := read_pool():
-            answers, pool = asking.answered(task, pool)
+            answers, pool = asking.answered(with_labels, pool)
             labelled.append(answers)
     by_source: list[Examples] = []
-    if labelled:
+    if descriptions:
+        task, by_source = read_with_listed_labels(task, labelled, with_labels.labels)
+    elif labelled:
         # The labels come from every row, so that a rare one that `limit` misses is still known.
         task, by_source = read_training(task, labelled)
     for source in labelled:
@@ -105,6 +118,9 @@ def read_splits(
             "Map the dev labels to them with --map-label OLD=NEW."
         )
     share = holdout_share(task.settings, summarise(task, train)) if train and not dev else 0
+    needs_names = bool(descriptions) and has_too_few_rows(task, train)
+    if needs_names and not settings.holdout:
+        share = 0  # a score on some of the labels, or on so few rows, would mislead
     if share:
         strata = [list(map(task.schema.stratum, rows)) for rows in by_source]
         train, dev = _hold_out(task, train, share, groups_by_position(by_source, strata))
@@ -115,6 +131,9 @@ def read_splits(
     }
     pool = pool if asking else read_pool()
     splits = Splits(train, dev, test, cross_validates=share is None, pool=pool, extra=extra)
+    if descriptions:
+        splits = replace(splits, descriptions=descriptions, needs_names=needs_names)
+        splits = splits if train else replace(splits, train_language="en")
     if asking:
         splits = replace(splits, answered_by=asking.teacher.name, holds_out_answers=share != 0)
     return splits, task
