@@ -99,7 +99,7 @@ def test_descriptions_classify_and_give_no_estimate(unlabelled, toy, tmp_path):
     assert np.allclose(
         cosy.load(tmp_path, precision="fp32").predict_proba(TEXTS), model.predict_proba(TEXTS)
     )
-    with pytest.raises(cosy.CosyError, match="differs from this one in: labels"):
+    with pytest.raises(cosy.CosyError, match=r"differs from this one in: .*labels\."):
         cosy.train(out=tmp_path, resume=True, **options | {"labels": DESCRIBED | {"A2": "van"}})
 
 
@@ -125,7 +125,7 @@ def test_with_enough_rows_the_encoder_trains_and_only_rows_are_scored(toy):
     assert model.training["epochs"] and model.scores["dev"]["languages"]["en"]["n"] == 40
 
 
-@pytest.mark.parametrize("rows", [None, [{"text": "The owl sees the dog.", "labels": ["A1"]}]])
+@pytest.mark.parametrize("rows", [None, [row | {"label": [row["label"]]} for row in TEST[:6]]])
 def test_multilabel(rows, toy, tmp_path):
     cosy.train(task="multilabel", labels=DESCRIBED, train=rows, out=tmp_path, **FORCED, **toy)
     predicted = cosy.load(tmp_path).predict([row["text"] for row in TEST])
