@@ -49,7 +49,7 @@ def _fit_head(run: Run) -> None:
     run.backend.network.eval()
     targets = np.array([multi_hot(tuple(task.schema.labels_of(r)), task.labels) for r in train])
     targets = targets.reshape(len(train), len(task.labels))
-    prompts = _prompts(run, has_rows=targets.any(axis=0).tolist())
+    prompts = _prompts(run, has_rows=[bool(column.any()) for column in targets.T])
     if not task.has_classes:
         targets = np.column_stack([targets, ~targets.any(axis=1)])
     texts = list(dict.fromkeys(text for views in prompts for view in views for text in view))

@@ -46,7 +46,7 @@ class _Loader(yaml.BaseLoader):
     """Reads every value as text, so `no` and `007` stay names, and keeps a repeated key."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        pairs = self.construct_pairs(node, deep)  # type: ignore[no-untyped-call]
+        pairs = self.construct_pairs(node, deep)
         is_plain = all(isinstance(key, str) for key, _ in pairs) and len(dict(pairs)) == len(pairs)
         return dict(pairs) if is_plain else pairs
 
@@ -76,8 +76,8 @@ def _pairs(entries: object, place: str) -> list[tuple[str, str]]:
     pairs = []
     for entry in entries.items() if isinstance(entries, Mapping) else entries:
         match entry:
-            case {"label": name}:
-                description = entry.get("description")
+            case {"label": name, **others}:
+                description = others.get("description")
             case Mapping() if len(entry) == 1:
                 ((name, description),) = entry.items()
             case tuple((name, description)):
