@@ -32,7 +32,7 @@ def encode_each_text_once() -> None:
     encode, known = TorchBackend.encode, {}
 
     def remembering(backend, rows, *head):
-        keys = [row.ids.tobytes() for row in rows]
+        keys = [row.source.text for row in rows]
         if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in known}:
             known.update(zip(new, encode(backend, list(new.values()), *head), strict=True))
         return np.stack([known[key] for key in keys])

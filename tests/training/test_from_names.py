@@ -129,9 +129,9 @@ def test_with_enough_rows_the_encoder_trains_and_only_rows_are_scored(toy):
 def test_multilabel(rows, toy, tmp_path):
     cosy.train(task="multilabel", labels=DESCRIBED, train=rows, out=tmp_path, **FORCED, **toy)
     predicted = cosy.load(tmp_path).predict([row["text"] for row in TEST])
-    assert (
-        np.mean([p["labels"] == [r["label"]] for p, r in zip(predicted, TEST, strict=True)]) > 0.6
-    )
+    pairs = list(zip(predicted, TEST, strict=True))
+    assert np.mean([max(p["scores"], key=p["scores"].get) == r["label"] for p, r in pairs]) >= 0.8
+    assert 0.5 < np.mean([len(p["labels"]) for p in predicted]) < 1.5
 
 
 def clusters(shares, count=600):

@@ -117,8 +117,11 @@ def load_pipeline(folder: Path, *, by_token: bool, device: torch.device, dtype: 
         parts: dict[str, Any] = {"model": model, "tokenizer": tokenizer, "device": device}
         if by_token:
             overlap = tokenizer.model_max_length // 4
+            # Without WordPiece, a pipeline finds words by spaces, so "Paris," would be a name.
+            has_prefix = getattr(tokenizer.backend_tokenizer.model, "continuing_subword_prefix", "")
+            strategy = "first" if has_prefix else "simple"
             return pipeline(
-                "token-classification", aggregation_strategy="first", stride=overlap, **parts
+                "token-classification", aggregation_strategy=strategy, stride=overlap, **parts
             )
         return pipeline("text-classification", top_k=None, truncation=True, **parts)
 
