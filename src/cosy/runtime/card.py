@@ -28,8 +28,9 @@ def model_card(model: Predictor, export: Export | None) -> str:
         "Training languages": ", ".join(_training_languages(model)),
         "Training rows": model.training.get("rows"),
         "Unlabelled rows": model.training.get("unlabelled", {}).get("rows")
+        or model.training.get("from_names", {}).get("unlabelled")
         or teacher.get("unlabelled"),
-        "Distilled from": teacher.get("name"),
+        "Distilled from": teacher.get("name") or model.training.get("answered_by"),
         "Labels": ", ".join(model.labels),
         **{
             f"Target {number}": f"{column}, for {task.name}. {', '.join(task.labels)}"

@@ -86,6 +86,8 @@ def _by_target(task: Task[Any], rows: Scored[Any], report: Report, per_label: bo
 
 
 def scores_title(split: str, report: Report) -> str:
+    if report.get("against_teacher"):
+        return "Agreement with the teacher's held-out answers"
     if "folds" not in report:
         return f"Scores on the {split} data"
     return f"An estimate, by {report['folds']}-fold cross-validation of the starting linear model"

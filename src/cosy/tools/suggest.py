@@ -1,6 +1,5 @@
 """Choose the unlabelled rows most worth labelling (active learning)."""
 
-import heapq
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from cosy import progress
-from cosy.arrays import Floats, l2_normalize
 from cosy.config.keywords import Location
 from cosy.errors import RowError, check_positive
 from cosy.io.read.rows import Row
@@ -25,6 +23,7 @@ from cosy.runtime.predictions import reader_for
 from cosy.runtime.review.sheets import confidence_cell, example_cells, other_cells
 from cosy.runtime.torch_backend import torch_backend
 from cosy.tasks.examples import Example
+from cosy.training.coverage import greedy_cover
 from cosy.training.pool import MOST_CHARACTERS, Pool
 
 _CANDIDATES_PER_ROW = 5
@@ -100,24 +99,5 @@ def _select(model: Model, pool: Pool, count: int) -> list[Any]:
         rows = rows[np.argsort(-uncertainty[rows], kind="stable")[: _CANDIDATES_PER_ROW * quota]]
         embeddings = encode_examples(model, [pool.examples[i] for i in rows])
         weights = uncertainty[rows] + _MIN_UNCERTAINTY
-        chosen += rows[_greedy_cover(embeddings, weights, quota)].tolist()
+        chosen += rows[greedy_cover(embeddings, weights, quota)].tolist()
     return [pool.examples[i].id for i in sorted(chosen, key=lambda i: -uncertainty[i])]
-
-
-def _greedy_cover(embeddings: Floats, weights: Floats, count: int) -> list[int]:
-    """Greedily pick the rows that best represent the uncertain rows (facility location)."""
-    unit = l2_normalize(embeddings - embeddings.mean(axis=0))
-    similarity = np.maximum(unit @ unit.T, 0) ** 2
-    covered = np.zeros(len(unit), np.float32)
-    chosen: list[int] = []
-    # Gains only decrease, so a stale gain is an upper bound and most need no recomputing.
-    heap = [(-np.inf, i) for i in range(len(unit))]
-    while len(chosen) < count:
-        i = heapq.heappop(heap)[1]
-        gain = float(weights[i] * (np.maximum(similarity[i] - covered, 0) @ weights))
-        if heap and -gain > heap[0][0]:
-            heapq.heappush(heap, (-gain, i))
-        else:
-            chosen.append(i)
-            covered = np.maximum(covered, similarity[i])
-    return chosen

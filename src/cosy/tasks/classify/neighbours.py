@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cosy.arrays import Floats, l2_normalize
+from cosy.tasks.classify.centring import centred_by_language
 
 _MAX_NEIGHBOURS, _ROWS_PER_NEIGHBOUR = 10, 6  # of each label, so that neighbours share one
-_MIN_ROWS_TO_CENTRE = 30
 _ROWS_PER_BLOCK = 1024
 
 
@@ -19,11 +19,7 @@ def knn_smoothed(probabilities: Floats, embeddings: Floats, langs: Sequence[str]
     rows, labels = probabilities.shape
     if not (count := min(_MAX_NEIGHBOURS, rows // (_ROWS_PER_NEIGHBOUR * labels))):
         return probabilities
-    centred = embeddings - embeddings.mean(axis=0)
-    for in_language in (np.equal(langs, lang) for lang in set(langs)):
-        if in_language.sum() >= _MIN_ROWS_TO_CENTRE:
-            centred[in_language] -= centred[in_language].mean(axis=0)
-    unit, neighbour_means = l2_normalize(centred), []
+    unit, neighbour_means = l2_normalize(centred_by_language(embeddings, langs)), []
     for first in range(0, rows, _ROWS_PER_BLOCK):
         cosines = unit[first : first + _ROWS_PER_BLOCK] @ unit.T
         np.fill_diagonal(cosines[:, first:], -1)
