@@ -2,22 +2,26 @@
 
     python benchmarks/label_names.py DATA massive xsid sib200 brighter
 
-The baselines are each encoder's cosine to the bare name. Since the encoders stay frozen, each text
-is encoded only once for all the runs on a set. label_descriptions.yaml is model-written.
+The baselines are each encoder's cosine to the bare name and, with --peer-python, zero-shot SetFit.
+Since the encoders stay frozen, each text is encoded only once for all the runs on a set.
+label_descriptions.yaml is model-written.
 """
 
 import argparse
+import math
 import random
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import yaml
+from scoreboard.measure import Bench
 from scoreboard.sets import SETS
 from sklearn.metrics import f1_score
 
 import cosy
 from cosy.arrays import l2_normalize, softmax
+from cosy.config.encoders import LABSE, MPNET, short_name
 from cosy.runtime.torch_backend import TorchBackend
 from cosy.tasks.classify.calibration import calibration
 from cosy.tasks.classify.names import names_as_texts
@@ -63,7 +67,18 @@ def show(title: str, logits: np.ndarray, gold: list, labels: list[str], *, score
     print(line, flush=True)
 
 
-def measure(name: str, data: Path) -> None:
+def show_setfit(bench: Bench, labels: list[str], test: list[dict]) -> None:
+    """Train as SetFit's zero-shot guide does, on eight copies of a template for each name."""
+    spelt = names_as_texts(labels)
+    rows = [{"text": f"This sentence is {spelt[label]}", "label": label} for label in labels] * 8
+    for encoder in (LABSE, MPNET):
+        job = bench.job("classify", encoder, 0, math.inf, languages=[], rows=rows, scored=test)
+        predicted = bench.launch("SetFit", job)["predictions"]["default"]
+        right = [own["label"] == row["label"] for own, row in zip(predicted, test, strict=True)]
+        print(f"  SetFit, {short_name(encoder)}: accuracy {100 * np.mean(right):.1f}", flush=True)
+
+
+def measure(name: str, data: Path, peer_python: str | None) -> None:
     chosen = replace(SETS[BOARD[name]], rows=None, test_rows_each=None)
     key, by_language = "label" if chosen.task == "classify" else "labels", chosen.test_rows(data)
     del by_language["en"]
@@ -80,6 +95,8 @@ def measure(name: str, data: Path) -> None:
         runs["descriptions"] = {"labels": DESCRIPTIONS[name]}
         runs["descriptions, unlabelled"] = {"labels": DESCRIPTIONS[name], "unlabelled": pool}
     print(f"{name}: {len(labels)} labels, {len(test):,} test rows, {len(pool):,} unlabelled")
+    if peer_python and chosen.task == "classify":
+        show_setfit(Bench(data, Path("runs/embeddings"), peer_python, "cpu"), labels, test)
     for title, options in runs.items():
         model = cosy.train(task=chosen.task, languages=list(by_language), quiet=True, **options)
         assert model.task.settings.model.second_encoder and model.labels == labels
@@ -104,10 +121,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="+", choices=BOARD)
+    parser.add_argument("--peer-python", help="a Python that has SetFit")
     arguments = parser.parse_args()
     encode_each_text_once()
     for name in arguments.sets:
-        measure(name, arguments.data)
+        measure(name, arguments.data, arguments.peer_python)
 
 
 if __name__ == "__main__":

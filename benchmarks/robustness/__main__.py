@@ -21,9 +21,7 @@ from scoreboard.pages import ROOT
 from scoreboard.sets import SETS as SCOREBOARD_SETS
 
 import cosy
-from cosy.config.encoders import LABSE, short_name
-from cosy.hub import encoder_folder
-from cosy.nn.hardware import Hardware
+from cosy.config.encoders import LABSE
 
 PUBLISHED = RESULTS / "robustness.jsonl"
 PAGE = ROOT / "docs/results.md"
@@ -89,20 +87,11 @@ def measure_cosy(trial: Trial, changes: list[str], models: Path) -> Accuracies:
 def measure_linear(trial: Trial, changes: list[str], bench: Bench) -> Accuracies:
     """Run every change in one job, and keep the classifier that is best on the clean rows."""
     scored = list(dict.fromkeys([CLEAN, *changes]))
-    job = {
-        "task": "classify",
-        "encoder": str(encoder_folder(LABSE)),
-        "seed": 0,
-        "device": bench.device,
-        "precision": Hardware.choose("cpu").precision if bench.device == "cpu" else "bf16",
-        "most_seconds": None,
-        "cache": str(bench.cache / short_name(LABSE)),
-        "languages": list(LANGUAGES),
-        "rows": trial.training_rows,
-        "pool": [],
-        "scored": [row for change in scored for row in trial.inputs(change)],
-    }
-    ways = map(iter, bench._launch("linear", job)["predictions"].values())
+    inputs = [row for change in scored for row in trial.inputs(change)]
+    job = bench.job(
+        "classify", LABSE, 0, None, languages=[], rows=trial.training_rows, scored=inputs
+    )
+    ways = map(iter, bench.launch("linear", job)["predictions"].values())
     scores = [{change: trial.accuracy(way) for change in scored} for way in ways]
     best = max(scores, key=lambda way: mean(way[CLEAN].values()))
     return ((change, best[change]) for change in changes)

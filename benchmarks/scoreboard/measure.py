@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 from measuring import processor
-from scoreboard.results import Result, Run
+from scoreboard.results import AUTO, Result, Run
 from scoreboard.sets import SETS
 
-from cosy.config.encoders import KNOWN_ENCODERS
+from cosy.config.encoders import KNOWN_ENCODERS, short_name
 from cosy.hub import encoder_folder
 from cosy.nn.hardware import Hardware
 from cosy.tasks.classify.calibration import calibration
@@ -39,21 +39,17 @@ class Bench:
         chosen = SETS[run.set]
         splits = {"dev": chosen.dev_rows(self.data) if encoder else {}}
         splits["test"] = chosen.test_rows(self.data)
-        folders = {name: str(encoder_folder(name)) for name in KNOWN_ENCODERS}  # before the clock
-        job = {
-            "task": chosen.task,
-            "encoder": folders.get(encoder),
-            "seed": run.seed,
-            "device": self.device,
-            "precision": Hardware.choose("cpu").precision if self.device == "cpu" else "bf16",
-            "most_seconds": most_seconds,
-            "cache": str(self.cache / run.encoder),
-            "languages": list(splits["test"]),
-            "rows": chosen.training_rows(self.data, run.seed),
-            "pool": chosen.pool_rows(self.data) if chosen.pool else [],
-            "scored": [row for own in splits.values() for rows in own.values() for row in rows],
-        }
-        outcome = self._launch(run.entrant, job)
+        job = self.job(
+            chosen.task,
+            encoder,
+            run.seed,
+            most_seconds,
+            languages=list(splits["test"]),
+            rows=chosen.training_rows(self.data, run.seed),
+            pool=chosen.pool_rows(self.data) if chosen.pool else [],
+            scored=[row for own in splits.values() for rows in own.values() for row in rows],
+        )
+        outcome = self.launch(run.entrant, job)
         task = make_task(resolve({"task": chosen.task}))
         task, _ = read_training(
             task, make_reader().for_columns(task.schema.columns).sources(job["rows"])
@@ -68,7 +64,24 @@ class Bench:
         hardware = f"{device}, {job['precision']}"
         return Result(round(outcome["seconds"], 1), hardware, dev_scores[way], test, claims)
 
-    def _launch(self, entrant: str, job: dict) -> dict:
+    def job(
+        self, task: str, encoder: str | None, seed: int, most_seconds: float | None, **data: list
+    ) -> dict:
+        """Return the fields of an entrant's `Job`."""
+        folders = {name: str(encoder_folder(name)) for name in KNOWN_ENCODERS}  # before the clock
+        return {
+            "task": task,
+            "encoder": folders.get(encoder),
+            "seed": seed,
+            "device": self.device,
+            "precision": Hardware.choose("cpu").precision if self.device == "cpu" else "bf16",
+            "most_seconds": most_seconds,
+            "cache": str(self.cache / short_name(encoder or AUTO)),
+            "pool": [],
+            **data,
+        }
+
+    def launch(self, entrant: str, job: dict) -> dict:
         script, *flags = (OURS | PEERS)[entrant]
         python = sys.executable if entrant in OURS else self.peer_python
         variables = ONE_CORE | ({"CUDA_VISIBLE_DEVICES": ""} if self.device == "cpu" else {})

@@ -11,6 +11,7 @@ import cosy
 from cosy.nn.encoder import Encoder
 from cosy.nn.hardware import Hardware
 from cosy.nn.packing import Packing
+from cosy.nn.pooling import Pooling
 from cosy.tasks.examples import Example
 from cosy.tasks.reading import read_training
 from cosy.tasks.registry import make_reader, make_task, resolve
@@ -156,3 +157,14 @@ def test_pairs_are_read_apart_only_if_their_scores_follow_their_likeness(quick, 
 def test_another_task_cannot_read_apart(quick, tmp_path):
     with pytest.raises(cosy.CosyError, match="pairs_apart would do nothing"):
         cosy.train(task="nli", train=toys.rows("nli", 9), out=tmp_path, pairs_apart=True, **quick)
+
+
+@pytest.mark.parametrize(("signal", "most_error"), [(0, 0.05), (1, 0.55)])
+def test_the_penalty_follows_how_much_the_embeddings_tell(signal, most_error):
+    draw = torch.Generator().manual_seed(0)
+    pooled, noise = torch.randn(600, 101, generator=draw), torch.randn(300, generator=draw)
+    truth = pooled[:, -1] + signal * pooled[:, :-1].sum(dim=1) / 10
+    head = make_task(resolve({"task": "regress"})).make_head(Pooling(width=100))
+    head.fit(pooled[:300], (truth[:300] + noise / 2).tolist())
+    error = head.from_pooled(pooled[300:])[:, 0] - truth[300:]
+    assert error.square().mean().sqrt() < most_error

@@ -7,6 +7,7 @@ import pytest
 import cosy
 from cosy.config.encoders import LABSE, MINILM, MPNET, XLM_R
 from cosy.tasks.registry import resolve
+from cosy.text.language_guess import guess_languages
 from cosy.training import co_teacher, encoder_choice, origin
 from cosy.training.loop import Loop
 from tests import toys
@@ -211,3 +212,14 @@ def test_labse_trains_half_as_long_unless_it_self_trains(train):
         {"encoder": "labse", "self_training": True, **pool},
     ]
     assert [train(**options | run).trained_with["epochs"] for run in runs] == [8, 4, 4, 8]
+
+
+def test_short_english_rows_do_not_pass_for_a_language_that_mpnet_lacks(train, mpnet_leads):
+    mistaken = ["set alarm for 6am", "play kpop", "cancel alarm", "snooze", "mute"]
+    assert "en" not in guess_languages(mistaken)
+    english = [f"Please tell me where parcel {number} is now." for number in range(20)]
+    rows = [{"text": text, "label": "ab"[i % 2]} for i, text in enumerate(english + mistaken)]
+    assert train(train=rows, lang=None, languages="de").trained_with["encoder"] == MPNET
+    rows += [{"text": text, "label": "a"} for text in SWAHILI]
+    model = train(train=rows, lang=None, languages="de", overwrite=True)
+    assert model.trained_with["encoder"] == LABSE

@@ -11,6 +11,7 @@ from cosy.text.cleaning.cleaner import visible_text
 
 _MAX_CHARACTERS = 400
 _MIN_FRACTION = 0.02
+_CLEAR_LEAD = 10.0  # in log-likelihood
 
 
 @cache
@@ -27,6 +28,22 @@ def guess_languages(texts: Sequence[str], among: Sequence[str] | None = None) ->
     identifier = copy.copy(language_identifier())
     identifier.set_languages(among)
     return [identifier.classify(text_to_identify(text))[0] for text in texts]
+
+
+def languages_among(texts: Sequence[str], min_share: float) -> list[str]:
+    """Return the languages that at least `min_share` of the texts are in, commonest first.
+
+    Up to 7% of short English texts pass for Nigerian Pidgin. So a text counts for a language only
+    if that clearly beats every commoner one.
+    """
+    rankings = [language_identifier().rank(text_to_identify(text)) for text in texts]
+    found: list[str] = []
+    for lang, _ in Counter(ranking[0][0] for ranking in rankings).most_common():
+        own = [dict(ranking) for ranking in rankings if ranking[0][0] == lang]
+        clear = sum(all(s[lang] - s[other] >= _CLEAR_LEAD for other in found) for s in own)
+        if clear >= min_share * len(texts):
+            found.append(lang)
+    return found
 
 
 def text_to_identify(text: str) -> str:

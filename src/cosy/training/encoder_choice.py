@@ -1,7 +1,6 @@
 """Choose the encoder from the task, the training rows and the languages to be served."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ from cosy.tasks.regress.metrics import spearman
 from cosy.tasks.regress.task import Regress
 from cosy.tasks.tag.task import Tag
 from cosy.tasks.task import Task
-from cosy.text.language_guess import guess_languages
+from cosy.text.language_guess import languages_among
 from cosy.training.linear_start import out_of_fold_logits
 from cosy.training.origin import open_encoder
 from cosy.training.splits import Splits, summarise
@@ -199,8 +198,7 @@ def served_languages(settings: Settings, splits: Splits) -> ServedLanguages:
 def _languages_of(rows: Examples, *, guess: bool) -> ServedLanguages:
     unnamed = [row for row in rows if row.lang == UNDETERMINED] if guess else []
     unnamed = fixed_sample(unnamed, _ROWS_TO_GUESS)
-    counts = Counter(guess_languages([" ".join(row.texts[::-1]) for row in unnamed]))
-    common = [lang for lang, count in counts.items() if count >= _MIN_LANGUAGE_SHARE * len(unnamed)]
+    common = languages_among([" ".join(row.texts[::-1]) for row in unnamed], _MIN_LANGUAGE_SHARE)
     return ServedLanguages(sorted({row.lang for row in rows} - {UNDETERMINED}), common)
 
 

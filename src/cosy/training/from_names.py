@@ -120,8 +120,8 @@ def _should_adapt(run: Run, before: Floats, after: Floats) -> bool:
     else:
         label = [*run.task.labels, _NO_LABEL][index]
         progress.warn(
-            f"The unlabelled rows are not used: so many seem to be {label!r} that clustering "
-            "would split them. To try it anyway, pass --set self_training=true."
+            f"The labels are not adapted to the unlabelled rows: so many seem to be {label!r} "
+            "that clustering would split them. To try it anyway, pass --set self_training=true."
         )
     return index is None
 

@@ -24,10 +24,8 @@ _COMPONENTS, _ROUNDS = 192, 5
 _NAME_CENTRING = 0.8  # the share of what all names have in common that is removed
 _PROTOTYPE_SHARE = 0.4  # of the scores in every round, so that a cluster cannot drift from its name
 _SHRINKAGE = 0.3  # of the covariance within labels, towards the identity
-_ROW_WEIGHT, _NAME_WEIGHT = (
-    3.0,
-    0.1,
-)  # of a labelled row and a name, beside a confident unlabelled one
+# These weigh a labelled row and a name, beside a confident unlabelled row.
+_ROW_WEIGHT, _NAME_WEIGHT = 3.0, 0.1
 _SHARPNESS = 2.8  # the standard deviation of the logits while clustering
 _UNIFORM_SHARE = 0.3  # of the prior, so that no label is wiped out
 _OVERCONFIDENCE = 1.3  # a clustering is more confident than it is right

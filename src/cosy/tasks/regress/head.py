@@ -11,7 +11,8 @@ from cosy.config.settings import Settings
 from cosy.nn.head import FittableHead, output_layer
 from cosy.nn.pooling import Pooling
 
-_RIDGE = 1.0  # for each row, on inputs of variance 1
+_PENALTIES = 0.3, 1, 3, 10, 30, 100  # for each row, on inputs of variance 1
+_COSINE_SCALE = 1000.0  # which all but exempts the cosine from the penalty
 
 
 class RegressionHead(FittableHead[float]):
@@ -51,17 +52,16 @@ class RegressionHead(FittableHead[float]):
 
     @torch.no_grad()
     def fit(self, pooled: Tensor, targets: Sequence[float], kept: Sequence[int] = ()) -> None:
-        """Fit a ridge regression that barely penalises the cosine."""
+        """Fit a ridge regression, with the penalty whose leave-one-out error is least."""
+        from sklearn.linear_model import RidgeCV
+
         self.centre.copy_(pooled.mean(dim=0))
-        # This runs on the CPU, since not every device has double precision.
-        centred, gold = (pooled - self.centre).cpu().double(), torch.tensor(targets).double()
-        scale = centred.square().mean(dim=0).sqrt().clamp(min=1e-4)
-        inputs = centred / scale
-        penalty = torch.full_like(scale, _RIDGE * (len(scale) + len(gold)) / 2)
-        penalty[-1] = 1.0
-        weights = torch.linalg.solve(inputs.T @ inputs + penalty.diag(), inputs.T @ gold)
-        self.linear.weight.copy_(weights / scale)
-        self.linear.bias.fill_(float(gold.mean()))
+        centred = (pooled - self.centre).cpu().double().numpy()
+        scale = centred.std(axis=0).clip(min=1e-4)
+        scale[-1] /= _COSINE_SCALE
+        ridge = RidgeCV(np.array(_PENALTIES) * sum(centred.shape) / 2).fit(centred / scale, targets)
+        self.linear.weight.copy_(torch.from_numpy(ridge.coef_ / scale))
+        self.linear.bias.fill_(float(ridge.intercept_))
 
     def collate(self, targets: Sequence[float]) -> Floats:
         return np.array(targets, np.float32)
