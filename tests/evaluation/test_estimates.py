@@ -111,3 +111,12 @@ def test_a_language_of_the_training_rows_is_known_even_if_they_do_not_name_it(sa
     model.task = with_training_data(model.task, rows)
     assert "unknown_language" not in model.predict([SWAHILI])[0]
     assert model.task.state.training_shares == {"animal": 50, "vehicle": 50}
+
+
+def test_a_text_file_is_read_line_by_line_as_predict_reads_it(saved, run, tmp_path):
+    lines = ["Hello there, the dog sees the cat.", '"Sorry to ask, the car passes the bus.'] * 5
+    (path := tmp_path / "inbox.en.txt").write_text("\n".join(lines))
+    outcome = run("evaluate", saved("classify"), path, "--json")
+    expected = fmean(row["score"] for row in cosy.load(saved("classify")).predict(lines))
+    assert json.loads(outcome.out)["estimated"]["en"]["accuracy"] == pytest.approx(100 * expected)
+    assert "header" not in outcome.err

@@ -261,3 +261,13 @@ def test_damage_is_reported(pair, tmp_path):
         cosy.load(folder)
     with pytest.raises(cosy.CosyError, match="cannot be read"):
         cosy.load(toys.without_checksums(folder))
+
+
+def test_a_weak_student_passes_on_most_rows(pair):
+    teacher, draw = pair("classify")[0], random.Random(0)
+    # The teacher's answers to rows with no n-grams in common cannot be learnt.
+    pool = ["".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=5)) for _ in range(60)]
+    noisy = [{"text": text, "label": draw.choice(teacher.labels)} for text in pool]
+    student = cosy.distil(teacher, static=True, unlabelled=pool + POOL[:20], train=noisy * 3)
+    record = student.training["teacher"]["fallback"]
+    assert record["share"] > 15 and record["agreement"] >= 80

@@ -37,7 +37,9 @@ def model_card(model: Predictor, export: Export | None) -> str:
             for number, (column, task) in enumerate(model.task.targets.items(), start=1)
         },
     }
-    if not model.is_static:
+    if "from_names" in model.training:
+        facts["Settings"] = "a linear head from the labels' names, on a frozen encoder"
+    elif not model.is_static:
         facts["Settings"] = ", ".join(f"{k}={model.trained_with.get(k)}" for k in _SETTINGS_SHOWN)
     lines = ["# A cosy model", ""]
     lines += [f"- {name}: {markdown_text(str(value))}" for name, value in facts.items() if value]

@@ -7,6 +7,7 @@ from typing import Any, Self
 from torch import Tensor, nn
 
 from cosy import progress
+from cosy.config.encoders import short_name
 from cosy.config.settings import Settings
 from cosy.errors import listed
 from cosy.hub import encoder_folder
@@ -32,7 +33,7 @@ def open_encoder(name: str, prefix: str | None = None) -> Encoder:
     folder = encoder_folder(name)
     if prefix is None:
         prefix = published_prompt(folder) or text_prefix_of(name)
-    with progress.step("Loading the encoder"):
+    with progress.step(f"Loading the encoder {short_name(name)}"):
         return Encoder(folder, name=name, text_prefix=prefix)
 
 

@@ -41,6 +41,7 @@ _FEW_ROWS = 500  # in a language
 _CURVE = (0.25, 0.5, 1.0)  # the shares of the pool that the learning curve tries
 # The fallback gets the fewest rows that bring the agreement to the first share, up to the second.
 _WANTED_AGREEMENT, _MAX_FALLBACK_SHARE = 0.99, 0.15
+_MIN_AGREEMENT = 0.8  # which a weak student must reach, however many rows that takes
 
 
 def fit_student(teacher: Predictor, pool: Pool, train: Examples) -> Model:
@@ -170,8 +171,11 @@ class _Trial:
         for part, agreements in zip(self._parts, self.by_head, strict=True):
             order = np.argsort(certainty := part.certainty(), kind="stable")
             mistakes_left = np.cumsum(~agreements[order][::-1])[::-1]
-            needed = int((mistakes_left > (1 - _WANTED_AGREEMENT) * size).sum())
-            count = min(needed, int(_MAX_FALLBACK_SHARE * size / len(self._parts)))
+            wanted, needed = (
+                int((mistakes_left > (1 - agreement) * size).sum())
+                for agreement in (_WANTED_AGREEMENT, _MIN_AGREEMENT)
+            )
+            count = max(needed, min(wanted, int(_MAX_FALLBACK_SHARE * size / len(self._parts))))
             thresholds[part.head] = float(certainty[order[count]])
         return thresholds
 

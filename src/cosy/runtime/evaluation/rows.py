@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cosy.errors import CosyError
@@ -40,8 +41,10 @@ def read_data(task: Task[Any], reader: Reader, data: Data, limit: int | None) ->
     except CosyError as error:
         if _has_answers(task, reader, read):
             raise
+        is_read = read and all(read) and len(read) == len(sources) and _have_texts(task, read)
         try:
-            if not (read and all(read) and len(read) == len(sources) and _have_texts(task, read)):
+            # Without labels, a text file's lines are whole texts and not the rows of a table.
+            if not is_read or any(".txt" in Path(source.name).suffixes for source in sources):
                 sources = reader.sources(data, plain_text=True)
                 read = [list(source.rows) for source in sources]
         except CosyError:
