@@ -92,7 +92,7 @@ def test_the_starts_logits_never_pass_for_those_of_an_epoch_that_ties(trained):
         make_reader("en").for_columns(model.task.schema.columns).sources(toys.rows("classify", 20))
     )
     examples = read_source(model.task, source, training=False)
-    dev = OnDevRows(model, examples, model.featurize(examples))
+    dev = OnDevRows(model, examples, model.featurize(examples), by_rows=False)
     score = dev.start_scores()["accuracy"]
     dev.report(score)
     before = model.task.state.temperature
@@ -100,3 +100,16 @@ def test_the_starts_logits_never_pass_for_those_of_an_epoch_that_ties(trained):
         weight.data *= 2
     dev.report(score)
     assert model.task.state.temperature == pytest.approx(2 * before, rel=0.03)
+
+
+@pytest.mark.parametrize("holdout", [None, 0.3])
+def test_a_few_training_rows_in_another_language_do_not_halve_the_estimate(train, holdout):
+    rows = [row | {"lang": "en"} for row in toys.rows("classify", 120)]
+    swapped = {"animal": "vehicle", "vehicle": "animal"}
+    for row in rows[::13]:
+        row |= {"lang": "de", "label": swapped[row["label"]]}
+    report = train(train=rows, method="plain", holdout=holdout).scores["dev"]
+    en, de = (report["languages"][lang] for lang in ("en", "de"))
+    right = en["n"] * en["accuracy"] + de["n"] * de["accuracy"]
+    assert report["average"]["accuracy"] == pytest.approx(right / (en["n"] + de["n"]))
+    assert de["accuracy"] < 50 < report["average"]["accuracy"]

@@ -39,8 +39,13 @@ def build_report(
     predictions: Sequence[Prediction],
     train_language: str,
     per_label: bool = False,
+    *,
+    by_rows: bool = False,
 ) -> Report:
-    """Score each language. Averages weigh languages equally, and a negative gap is a loss."""
+    """Score each language. A negative gap is a loss.
+
+    Averages weigh languages equally, or with `by_rows` by their numbers of rows.
+    """
     scored, by_language = list(zip(examples, predictions, strict=True)), defaultdict(list)
     for example, prediction in scored:
         by_language[example.lang].append((example, prediction))
@@ -54,7 +59,8 @@ def build_report(
         languages[lang] = {"n": len(rows), **task.metrics.score(rows), "truncated": truncated}
 
     def average(rows: list[dict[str, float]]) -> dict[str, float]:
-        return {metric: fmean(row[metric] for row in rows) for metric in task.metrics.names}
+        weights = [row["n"] for row in rows] if by_rows else None
+        return {name: fmean([row[name] for row in rows], weights) for name in task.metrics.names}
 
     report: Report = {
         "task": task.name,
@@ -69,17 +75,21 @@ def build_report(
         source = languages[train_language]
         report["gap"] = {metric: transfer[metric] - source[metric] for metric in task.metrics.names}
     if task.targets:
-        report |= _by_target(task, scored, report, per_label)
+        report |= _by_target(task, scored, report, per_label, by_rows)
     return report | task.metrics.details(scored, per_label)
 
 
-def _by_target(task: Task[Any], rows: Scored[Any], report: Report, per_label: bool) -> Report:
+def _by_target(
+    task: Task[Any], rows: Scored[Any], report: Report, per_label: bool, by_rows: bool
+) -> Report:
     targets = {}
     for column, own_task in task.targets.items():
         if own := rows_of_target(column, rows):
             examples, predictions = zip(*own, strict=True)
             source = report["train_language"]
-            targets[column] = build_report(own_task, examples, predictions, source, per_label)
+            targets[column] = build_report(
+                own_task, examples, predictions, source, per_label, by_rows=by_rows
+            )
     by_language = {**report["languages"], "average": report["average"]}
     exact_match = {lang: scores["exact_match"] for lang, scores in by_language.items()}
     return {"targets": targets, "exact_match": exact_match}

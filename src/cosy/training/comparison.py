@@ -25,7 +25,7 @@ def plan_teacher_comparison(run: Run) -> None:
 def _credit_answers(run: Run) -> None:
     """Name the teacher, and mark scores on its answers, which are not scores on the truth."""
     run.model.training["answered_by"] = run.splits.answered_by
-    if run.splits.holds_out_answers and "dev" in run.model.scores:
+    if (run.splits.holds_out or run.splits.cross_validates) and "dev" in run.model.scores:
         run.model.scores["dev"]["against_teacher"] = True
         progress.note(
             "The dev scores measure agreement with the teacher. For accuracy, give --dev."

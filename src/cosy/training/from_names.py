@@ -134,7 +134,9 @@ def _set_weights(head: LabelHead, linear: Linear, centre: Floats) -> None:
 
 def _validate(run: Run) -> None:
     if dev := run.splits.dev:
-        validation = OnDevRows(run.model, dev, run.model.featurize(dev))
+        validation = OnDevRows(
+            run.model, dev, run.model.featurize(dev), by_rows=run.splits.holds_out
+        )
         run.model.scores["dev"] = validation.report(validation())
     else:
         progress.note("Names give no estimate of accuracy. For one, label some rows for --dev.")

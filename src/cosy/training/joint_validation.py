@@ -32,13 +32,15 @@ class JointValidation:
         for validation, own in zip(parts, scores, strict=True):
             validation.report(own)
         run.collect_targets()
-        if run.splits.dev:
-            return run.model.score(run.splits.dev)
+        source = run.model.train_language
+        if dev := run.splits.dev:
+            predicted = run.model.predict_examples(dev)
+            return build_report(run.task, dev, predicted, source, by_rows=run.splits.holds_out)
         unread = {column: iter(part.predictions) for column, part in self._parts.items()}
         examples, predictions = [], list[dict[str, Any]]()
         for example in run.splits.train:
             if golds := {k: gold for k, gold in (example.gold or {}).items() if k in unread}:
                 examples.append(replace(example, gold=golds))
                 predictions.append({column: next(unread[column]) for column in golds})
-        report = build_report(run.task, examples, predictions, run.model.train_language)
+        report = build_report(run.task, examples, predictions, source, by_rows=True)
         return report | {"folds": FOLDS}

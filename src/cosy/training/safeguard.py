@@ -46,7 +46,7 @@ def _start_head(run: Run) -> tuple[Validation | None, float | None]:
     task, splits, head, scores = run.task, run.splits, run.head, None
     validation: Validation | None = None
     if splits.dev:
-        validation = OnDevRows(run.model, splits.dev, run.dev_features)
+        validation = OnDevRows(run.model, splits.dev, run.dev_features, by_rows=splits.holds_out)
     has_new_labels = run.kept_logits is None or len(run.kept_logits) < len(task.labels)
     needs_fit = run.settings.training.head_start == "linear" and has_new_labels
     if isinstance(head, FittableHead) and splits.train and (needs_fit or splits.cross_validates):

@@ -38,6 +38,7 @@ class Splits:
     dev: Examples = field(default_factory=list)
     test: Examples = field(default_factory=list)
     cross_validates: bool = False  # in place of dev rows
+    holds_out: bool = False  # the dev rows are taken from the training rows
     pool: Pool | None = None
     unseen: Pool | None = None  # on which a student is compared with its teacher
     extra: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -45,7 +46,6 @@ class Splits:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # from `labels`; may be empty
     needs_names: bool = False  # there are too few rows to fine-tune on
     answered_by: str | None = None  # the teacher that labelled training rows
-    holds_out_answers: bool = False  # so its dev scores measure agreement with that teacher
 
     def for_distilling(self) -> Self:
         """Set aside rows for the comparison. With no pool, the teacher labels the training rows."""
@@ -130,12 +130,20 @@ def read_splits(
         if kind in data
     }
     pool = pool if asking else read_pool()
-    splits = Splits(train, dev, test, cross_validates=share is None, pool=pool, extra=extra)
+    splits = Splits(
+        train,
+        dev,
+        test,
+        cross_validates=share is None,
+        holds_out=bool(share),
+        pool=pool,
+        extra=extra,
+    )
     if descriptions:
         splits = replace(splits, descriptions=descriptions, needs_names=needs_names)
         splits = splits if train else replace(splits, train_language="en")
     if asking:
-        splits = replace(splits, answered_by=asking.teacher.name, holds_out_answers=share != 0)
+        splits = replace(splits, answered_by=asking.teacher.name)
     return splits, task
 
 

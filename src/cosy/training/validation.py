@@ -27,8 +27,12 @@ class Validation(ABC):
 
     rows_name: str
 
-    def __init__(self, model: Predictor, examples: Examples, features: Sequence[Features]) -> None:
+    def __init__(
+        self, model: Predictor, examples: Examples, features: Sequence[Features], *, by_rows: bool
+    ) -> None:
+        """Give `by_rows` for training rows, where a language may have only a stray few."""
         self._model, self._examples, self.features = model, examples, features
+        self._by_rows = by_rows
         self._logits_by_score: dict[float, Sequence[Floats]] = {}
         self.predictions: list[Prediction] = []  # those of the last report
 
@@ -73,7 +77,9 @@ class Validation(ABC):
     ) -> tuple[Report, list[Prediction]]:
         examples = self._examples
         predictions = model.predictions(examples, self.features, {"logits": logits}, top_k=1)
-        return build_report(model.task, examples, predictions, model.train_language), predictions
+        source = model.train_language
+        report = build_report(model.task, examples, predictions, source, by_rows=self._by_rows)
+        return report, predictions
 
     def _calibrate_and_report(self, logits: Sequence[Floats], subject: str) -> Report:
         self._model.task = self._calibrated(logits)
@@ -122,7 +128,7 @@ class CrossValidation(Validation):
         seen: Floats,
     ) -> None:
         """Take the logits of linear probes that were fitted without each row, and with it."""
-        super().__init__(model, examples, features)
+        super().__init__(model, examples, features, by_rows=True)
         self._unseen, self._seen = unseen, seen
 
     def start_scores(self) -> dict[str, float]:
