@@ -13,6 +13,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def nearly(value):
     if isinstance(value, list):
         return list(map(nearly, value))
+    if isinstance(value, dict):
+        return {key: nearly(own) for key, own in value.items()}
     return pytest.approx(value, abs=1e-5)
 
 
@@ -41,7 +43,8 @@ def test_a_released_model_with_the_builtin_parser_predicts_as_it_did(name, tmp_p
 @pytest.mark.parametrize(
     "name",
     ["format-1/export", "format-2/export", "format-2/nli"]
-    + [f"format-3/{name}" for name in ("classify", "multilabel", "regress", "tag", "export")],
+    + [f"format-3/{name}" for name in ("classify", "multilabel", "regress", "tag", "export")]
+    + [f"format-4/{name}" for name in ("classify", "names", "targets", "export", "static")],
 )
 def test_a_released_model_that_needs_no_download_predicts_as_it_did(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "model")
