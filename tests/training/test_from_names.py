@@ -46,6 +46,11 @@ def test_each_shape_of_file_is_read(name, text, tmp_path):
     assert read_labels(tmp_path / name, make_reader()) == {"007": "", "no": "A refusal"}
 
 
+def test_a_file_in_notepads_unicode_is_read(tmp_path):
+    (path := tmp_path / "labels.yaml").write_text("café: Où est le menu?\r\n", "utf-16")
+    assert read_labels(path, make_reader()) == {"café": "Où est le menu?"}
+
+
 def test_a_frame_is_read_and_its_labels_can_be_merged():
     frame = pd.DataFrame({"label": ["a", "b", "c"], "description": ["One.", "Two.", None]})
     assert read_labels(frame, make_reader(map_label={"b": "a"})) == {"a": "One. Two.", "c": ""}
@@ -56,7 +61,8 @@ def test_a_frame_is_read_and_its_labels_can_be_merged():
     [
         ("a: x\na: y", "'a' is listed twice"),
         ("a: [x, y]", "must be one text"),
-        ("a: [", "Cannot read the labels"),
+        ("a: x\nb: y: z", "Cannot read the labels in .*, line 2"),
+        ("", "has no labels"),
         ("[]", "has no labels"),
         ("just a line", "Give a list of names"),
     ],

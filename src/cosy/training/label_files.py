@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 import yaml
 
-from cosy.errors import CosyError, as_cosy_error, quoted
+from cosy.errors import CosyError, first_line, quoted
 from cosy.io.read.columns import Columns
+from cosy.io.read.lines import read_lines
 from cosy.io.read.sources import Reader
 
 Labels: TypeAlias = str | os.PathLike[str] | Mapping[str, str | None] | Iterable[Any]
@@ -54,14 +55,20 @@ class _Loader(yaml.BaseLoader):
 def _read_file(path: Path, reader: Reader) -> Any:
     if path.suffix.lower() not in {".yaml", ".yml", ".json", ".txt"}:
         return _read_table(path, reader)
-    errors = OSError, ValueError, yaml.YAMLError
-    with as_cosy_error(*errors, problem=f"Cannot read the labels in {path}", fix=_SHAPES):
-        text = path.read_text(reader.encoding or "utf-8-sig")
-        if path.suffix.lower() == ".txt":
-            return list(filter(str.strip, text.splitlines()))
-        if path.suffix.lower() == ".json":
-            return json.loads(text)
-        return yaml.load(text, _Loader)
+    lines = list(read_lines(path, reader.encoding))
+    if path.suffix.lower() == ".txt":
+        return list(filter(str.strip, lines))
+    text = "\n".join(lines)
+    try:
+        return (
+            json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, _Loader) or []
+        )
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise CosyError(
+            f"Cannot read the labels in {place} ({first_line(error)}). {_SHAPES}"
+        ) from None
 
 
 def _read_table(table: Any, reader: Reader) -> list[tuple[object, object]]:
