@@ -52,6 +52,8 @@ def run_stages(
             progress.note(f"Resuming from step {loop.step:,} of {loop.total:,}.")
             saved = None
         title = f"Stage {len(histories) + 1} of {len(stages)}" if len(stages) > 1 else "Training"
+        if histories:
+            progress.note(f"{title}.")
         _train_stage(loop, title, checkpoints, run_state)
         histories.append(loop.history)
     return histories[-1] if histories else []

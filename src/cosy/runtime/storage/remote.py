@@ -34,23 +34,23 @@ def model_folder(
 def _download(name: str, revision: str | None, or_checkpoint: bool) -> Path:
     """Download the manifest first, so that the wrong kind of repository costs little."""
     # These are imported late, since opening a local folder should not wait for an HTTP client.
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
 
     from cosy.hub import download_failure_reason, encoder_folder
 
     try:
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[MANIFEST]))
-        if files := owned_files(folder):
-            progress.note(f"Using {name} from the Hub.")
-            snapshot_download(name, revision=folder.name, allow_patterns=list(map(escape, files)))
-            return folder
-        if or_checkpoint:
-            return encoder_folder(name, revision)
-        reason = f"it has no {MANIFEST}."
+        folder = Path(hf_hub_download(name, MANIFEST, revision=revision)).parent
+        patterns = list(map(escape, owned_files(folder) | {MANIFEST}))
+        progress.note(f"Using {name} from the Hub.")
+        return Path(snapshot_download(name, revision=folder.name, allow_patterns=patterns))
     except CosyError:
         raise
     except Exception as error:  # the HTTP and storage libraries' errors have no common class
-        reason = download_failure_reason(error)
+        if or_checkpoint and isinstance(error, EntryNotFoundError):
+            return encoder_folder(name, revision)
+        is_missing = isinstance(error, RemoteEntryNotFoundError)
+        reason = f"it has no {MANIFEST}." if is_missing else download_failure_reason(error)
     raise CosyError(
         f"There is no model in {name}, and none came from the Hub by that name: {reason}\n"
         "Name the --out folder of a finished `cosy train`."
