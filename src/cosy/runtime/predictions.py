@@ -41,7 +41,7 @@ class PredictOptions:
             if not 0 <= (value := getattr(self, name) or 0) <= 1:
                 raise CosyError(f"{name} is {value}, but must be a probability, from 0 to 1.")
         if self.min_familiarity and not task.decoder.has_familiarity:
-            fix = "Train it again, or leave" if task.has_classes else "Leave"
+            fix = "Train it anew on labelled rows, or leave" if task.has_classes else "Leave"
             raise CosyError(f"This model has no familiarity. {fix} out min_familiarity.")
 
     def result(
