@@ -245,16 +245,24 @@ def test_with_no_reason_to_expect_a_gain_the_model_is_as_without_a_pool(train, c
 def test_adapting_judges_by_the_scores_that_the_model_was_saved_with(trained, tmp_path):
     for task, learns in (("classify", True), ("nli", False)):
         model, folder = trained(task)
-        rows = toys.rows(task, 30, seed=4)
+        rows = toys.rows(task, 40, seed=4)
         adapted = cosy.adapt(folder, unlabelled=rows, out=tmp_path / task, quiet=True)
         assert ("unlabelled" in adapted.training) == learns
         weights = (each.backend.network.head.linear.weight for each in (model, adapted))
         assert torch.equal(*weights) != learns
 
 
-def test_a_pool_that_lacks_a_label_is_not_learnt_from(train, caplog):
+def test_a_handful_of_rows_is_not_learnt_from(trained, caplog):
+    folder, pool = trained("classify").folder, toys.rows("classify", 20, seed=4)
     with caplog.at_level("INFO"):
-        assert "unlabelled" not in train(unlabelled=POOL[::2], method="plain").training
+        adapted = cosy.adapt(folder, unlabelled=pool, quiet=True)
+    assert "unlabelled" not in adapted.training and "these labels need 30" in caplog.text
+
+
+def test_a_pool_that_lacks_a_label_is_not_learnt_from(train, caplog):
+    animals = toys.rows("classify", 100, seed=4)[::2]
+    with caplog.at_level("INFO"):
+        assert "unlabelled" not in train(unlabelled=animals, method="plain").training
     assert "too few rows of 'vehicle'" in caplog.text
 
 

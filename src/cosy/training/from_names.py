@@ -16,7 +16,7 @@ from cosy.tasks.classify.names import name_prompts
 from cosy.tasks.examples import Example, Examples
 from cosy.tasks.multilabel.decoder import multi_hot
 from cosy.tasks.platt import Platt
-from cosy.training.pool import Pool
+from cosy.training.pool import Pool, rows_needed
 from cosy.training.prototypes import (
     Linear,
     broken_up_label,
@@ -27,7 +27,6 @@ from cosy.training.prototypes import (
 from cosy.training.run import Run
 from cosy.training.validation import OnDevRows
 
-_FEWEST_UNLABELLED, _FEWEST_UNLABELLED_PER_LABEL = 30, 6  # fewer rows do harm
 _MOST_UNLABELLED, _MOST_UNLABELLED_PER_LABEL = 6000, 50
 _NO_LABEL = "something else"  # the class that every label of `multilabel` competes with
 
@@ -106,7 +105,7 @@ def _usable_pool(run: Run) -> Pool | None:
     pool, chosen, labels = run.splits.pool, run.settings.training.self_training, run.task.labels
     if not pool or chosen is False:
         return None
-    needed = 2 if chosen else max(_FEWEST_UNLABELLED, _FEWEST_UNLABELLED_PER_LABEL * len(labels))
+    needed = 2 if chosen else rows_needed(len(labels))
     if len(pool.examples) < needed:
         progress.warn(f"The unlabelled rows are not used: these labels need {needed:,} of them.")
         return None

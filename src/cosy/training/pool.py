@@ -19,6 +19,7 @@ from cosy.text.language_guess import fill_missing_languages
 MOST_ROWS = 20_000
 MOST_CHARACTERS = 10_000  # of a row
 
+_FEWEST_ROWS, _FEWEST_ROWS_PER_LABEL = 30, 6
 _MAX_SEEN_KEYS = 2_000_000  # limits only the counting of repeats; none is ever kept twice
 
 
@@ -64,6 +65,11 @@ class Pool:
 
     def subset(self, rows: slice) -> Self:
         return replace(self, examples=self.examples[rows], langs=self.langs[rows])
+
+
+def rows_needed(labels: int) -> int:
+    """Return the size below which a pool does a classifier more harm than good."""
+    return max(_FEWEST_ROWS, _FEWEST_ROWS_PER_LABEL * labels)
 
 
 def indices_by_value(values: Iterable[str]) -> dict[str, list[int]]:

@@ -17,7 +17,7 @@ from cosy.errors import listed
 from cosy.tasks.task import Task
 from cosy.text.features import Features
 from cosy.training.merging import merge_inputs
-from cosy.training.pool import Pool
+from cosy.training.pool import Pool, rows_needed
 from cosy.training.pseudo_labels import PseudoLabeller
 from cosy.training.run import Run
 from cosy.training.stage import Stage
@@ -118,6 +118,9 @@ def _should_self_train(run: Run, pool: Pool) -> bool:
     if (chosen := run.settings.training.self_training) is not None:
         return chosen
     reason = _reason_against(run.task, run.model.training["start_scores"])
+    needed = rows_needed(len(run.task.labels))
+    if not reason and run.task.has_classes and len(pool.examples) < needed:
+        reason = f"these labels need {needed:,} of them"
     if not reason and run.task.has_classes:
         predictions = run.model.predict_examples(pool.examples[:_POOL_ROWS_TO_SURVEY])
         trained = Counter(map(str, [row.gold for row in run.splits.train] or run.task.labels))
