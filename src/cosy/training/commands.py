@@ -72,7 +72,10 @@ def train(
     data = {"train": train, "dev": dev, "test": test, "unlabelled": unlabelled, "phrases": phrases}
     choices, reader = user_choices(config, settings), make_reader(lang, column, map_label, encoding)
     if train is None and labels is None:
-        raise CosyError("There is nothing to learn from. Give --train, --labels or both.")
+        raise CosyError(
+            "There is nothing to learn from. Give --train, --labels or both. "
+            "Add train= or labels= to a call in Python."
+        )
     if labels is not None and not choices.keys() & {"task", "target"}:
         raise CosyError("--labels needs a task. Pass --task classify or --task multilabel.")
     if train is not None and not choices.keys() & {"task", "target"}:
