@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import huggingface_hub
 import pytest
 
-from cosy import CosyError, hub
+from cosy import CosyError, hub, load
 from tests import toys
 
 COMMIT = "a" * 40
@@ -75,7 +75,9 @@ def mock_hub(tmp_path, monkeypatch):
             return download(*given, cache_dir=tmp_path, **options | server.options)
 
         for name in ("hf_hub_download", "snapshot_download"):
-            monkeypatch.setattr(hub, name, partial(of_the_mock, getattr(huggingface_hub, name)))
+            redirected = partial(of_the_mock, getattr(huggingface_hub, name))
+            monkeypatch.setattr(hub, name, redirected)
+            monkeypatch.setattr(huggingface_hub, name, redirected)  # for code that imports late
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         yield server
         server.shutdown()
@@ -97,6 +99,12 @@ def test_a_download_that_fails_says_why(mock_hub, status, code, token, reason):
     mock_hub.status, mock_hub.code, mock_hub.options["token"] = status, code, token
     with pytest.raises(CosyError, match=reason):
         hub.encoder_folder("owner/toy")
+
+
+def test_a_repository_of_another_kind_is_a_clear_error(mock_hub):
+    mock_hub.status, mock_hub.code = 404, "EntryNotFound"
+    with pytest.raises(CosyError, match=r"by that name: it has no cosy\.json"):
+        load("owner/bert")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The Hub is never asked: its cache is laid out by hand, and its client is a mock."""
 
 import shutil
-from unittest.mock import MagicMock, create_autospec
+from unittest.mock import create_autospec
 
 import huggingface_hub
 import pytest
@@ -38,13 +38,9 @@ def test_commands_take_a_hub_name(cache, trained, run):
     assert "with its own head" in run("train", "--init", "owner/toy", *options, "--out", "on").err
 
 
-def test_a_repository_that_is_missing_or_of_another_kind_is_a_clear_error(cache, monkeypatch):
+def test_a_repository_that_cannot_be_reached_is_a_clear_error(cache):
     with pytest.raises(cosy.CosyError, match=r"none came from the Hub.*cannot be reached"):
         cosy.load("owner/nothing")
-    no_such_file = huggingface_hub.errors.RemoteEntryNotFoundError("404", response=MagicMock())
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", MagicMock(side_effect=no_such_file))
-    with pytest.raises(cosy.CosyError, match=r"by that name: it has no cosy\.json"):
-        cosy.load("owner/bert")
 
 
 def test_a_slip_in_a_path_is_not_looked_for_on_the_hub(cache, tmp_path):
